@@ -1,0 +1,205 @@
+package py
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// ParseYAML reads one YAML 1.1 document as PyYAML's pure-Python safe loader
+// does, which is how resource files and rendered templates are read. A text
+// without a document is nil. Aliases become copies. Errors are of type
+// *SyntaxError.
+func ParseYAML(text []byte) (any, error) { return parseYAML(text, true) }
+
+// ParseDatafile is ParseYAML for the bundle's datafiles, which PyYAML reads
+// through libyaml: tabs may separate tokens and '?' may stand inside a plain
+// flow scalar, but escaped surrogates are errors.
+func ParseDatafile(text []byte) (any, error) { return parseYAML(text, false) }
+
+func parseYAML(text []byte, pure bool) (any, error) {
+	root, err := compose(text, pure)
+	if root == nil || err != nil {
+		return nil, err
+	}
+	b := builder{pure: pure}
+	if err := b.check(root, false); err != nil {
+		return nil, err
+	}
+	return b.value(root, 0)
+}
+
+// Aliases may expand to about this many bytes, counting nodeCost for each node.
+const (
+	maxExpansion = 64 << 20
+	nodeCost     = 128
+)
+
+// builder turns a node tree into values.
+type builder struct {
+	pure     bool
+	anchors  map[string]bool
+	aliases  int // how many aliases the current node is reached through
+	expanded int
+}
+
+// check refuses what the parser accepts and PyYAML does not.
+func (b *builder) check(n *yaml.Node, inFlow bool) error {
+	if n.Anchor != "" {
+		if b.anchors[n.Anchor] {
+			return errorOn(n, "an anchor name is used twice")
+		}
+		if strings.ContainsFunc(n.Anchor, func(r rune) bool { return !isWordRune(r) }) {
+			return errorOn(n, "an anchor name may hold only letters, digits, '-' and '_'")
+		}
+		if b.anchors == nil {
+			b.anchors = map[string]bool{}
+		}
+		b.anchors[n.Anchor] = true
+	}
+	if inFlow && isPlain(n) && n.Value != "" {
+		if n.Value[0] == '?' || b.pure && strings.Contains(n.Value, "?") {
+			return errorOn(n, "text with '?' must be quoted inside [] or {}")
+		}
+		if n.Value[0] == ':' {
+			return errorOn(n, "text that starts with ':' must be quoted inside [] or {}")
+		}
+	}
+	for _, child := range n.Content {
+		if err := b.check(child, inFlow || n.Style&yaml.FlowStyle != 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *builder) value(n *yaml.Node, depth int) (any, error) {
+	if depth > maxDepth {
+		return nil, errorOn(n, tooDeep)
+	}
+	if b.aliases > 0 {
+		if b.expanded += nodeCost + len(n.Value); b.expanded > maxExpansion {
+			return nil, errorOn(n, "aliases expand to too much data")
+		}
+	}
+	switch tag := writtenTag(n); {
+	case n.Kind == yaml.AliasNode:
+		b.aliases++
+		defer func() { b.aliases-- }()
+		return b.value(n.Alias, depth)
+	case n.Kind == yaml.ScalarNode:
+		return scalar(n)
+	case n.Kind == yaml.MappingNode && (tag == "" || tag == "!!map"):
+		return b.mapping(n, depth)
+	case n.Kind == yaml.SequenceNode && (tag == "" || tag == "!!seq"):
+		return b.list(n.Content, depth)
+	case n.Kind == yaml.SequenceNode && (tag == "!!omap" || tag == "!!pairs"):
+		return b.pairs(n, depth)
+	}
+	return nil, errorOn(n, unsupportedTag)
+}
+
+func (b *builder) list(nodes []*yaml.Node, depth int) (any, error) {
+	list := make([]any, len(nodes))
+	for i, n := range nodes {
+		var err error
+		if list[i], err = b.value(n, depth+1); err != nil {
+			return nil, err
+		}
+	}
+	return list, nil
+}
+
+func (b *builder) pairs(n *yaml.Node, depth int) (any, error) {
+	pairs := make([]*yaml.Node, len(n.Content))
+	for i, item := range n.Content {
+		if item.Kind != yaml.MappingNode || len(item.Content) != 2 {
+			return nil, errorOn(item, "expected a mapping with one key")
+		}
+		pairs[i] = &yaml.Node{Kind: yaml.SequenceNode, Content: item.Content, Line: item.Line, Column: item.Column}
+	}
+	return b.list(pairs, depth)
+}
+
+// mapping sets merged keys first, so that its own win wherever they stand.
+func (b *builder) mapping(n *yaml.Node, depth int) (any, error) {
+	dict := &Dict{entries: make([]entry, 0, len(n.Content)/2)}
+	for i := 0; i < len(n.Content); i += 2 {
+		if isSpecialKey(n.Content[i], "<<", "!!merge") {
+			if err := b.merge(dict, n.Content[i+1], depth); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for i := 0; i < len(n.Content); i += 2 {
+		if isSpecialKey(n.Content[i], "<<", "!!merge") {
+			continue
+		}
+		key, err := b.key(n.Content[i], depth)
+		if err != nil {
+			return nil, err
+		}
+		value, err := b.value(n.Content[i+1], depth+1)
+		if err != nil {
+			return nil, err
+		}
+		dict.Set(key, value)
+	}
+	return dict, nil
+}
+
+func (b *builder) key(n *yaml.Node, depth int) (any, error) {
+	if isSpecialKey(n, "=", "!!value") {
+		return n.Value, nil
+	}
+	key, err := b.value(n, depth+1)
+	switch key.(type) {
+	case *Dict, []any:
+		return nil, errorOn(n, "a mapping or list cannot be a key; is this an unrendered template?")
+	}
+	return key, err
+}
+
+func (b *builder) merge(into *Dict, n *yaml.Node, depth int) error {
+	v, err := b.value(n, depth+1)
+	if err != nil {
+		return err
+	}
+	sources, ok := v.([]any)
+	if !ok {
+		sources = []any{v}
+	}
+	for i := len(sources) - 1; i >= 0; i-- { // the earlier wins
+		source, ok := sources[i].(*Dict)
+		if !ok {
+			return errorOn(n, "only a mapping or a list of mappings can be merged")
+		}
+		for key, value := range source.All() {
+			into.Set(key, value)
+		}
+	}
+	return nil
+}
+
+func isSpecialKey(n *yaml.Node, text, tag string) bool {
+	if written := writtenTag(n); written != "" {
+		return written == tag && n.Kind == yaml.ScalarNode
+	}
+	return n.Value == text && isPlain(n)
+}
+
+// writtenTag ignores the tags that the parser infers, which follow YAML 1.2.
+func writtenTag(n *yaml.Node) string {
+	if n.Style&yaml.TaggedStyle == 0 {
+		return ""
+	}
+	return n.Tag
+}
+
+func isPlain(n *yaml.Node) bool {
+	return n.Kind == yaml.ScalarNode && n.Style&^yaml.TaggedStyle == 0
+}
+
+func errorOn(n *yaml.Node, problem string) error {
+	return &SyntaxError{Line: n.Line, Column: n.Column, Problem: problem}
+}

@@ -1,0 +1,239 @@
+package py
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"unicode/utf16"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// The parser follows YAML 1.2 and cannot be told otherwise. Where PyYAML reads
+// a text differently, this file gets its answer by parsing an altered text.
+
+// compose returns the root node of the only document, or nil if there is none.
+func compose(text []byte, pure bool) (*yaml.Node, error) {
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	if err := checkCharacters(text); err != nil {
+		return nil, err
+	}
+	if !pure {
+		return parseLeniently(text)
+	}
+	if err := checkTabs(text); err != nil {
+		return nil, err
+	}
+	if bytes.Contains(text, []byte(`\u`)) && surrogateEscape.Match(text) {
+		return parseWithSurrogates(text)
+	}
+	return parseLeniently(text)
+}
+
+func checkCharacters(text []byte) error {
+	if err := checkUTF8(text); err != nil {
+		return err
+	}
+	for i, r := range string(text) {
+		if r < ' ' && r != '\n' && r != '\t' && r != '\r' || r >= 0x7f && (r < 0xa0 && r != 0x85 || r == 0xfffe || r == 0xffff) {
+			return errorAt(text, i, fmt.Sprintf("the character %U is not allowed", r))
+		}
+	}
+	return nil
+}
+
+// A backslash before a tab is an escape, and must stay one.
+var tabsAsLetters = strings.NewReplacer("\\\t", `\t`+tabLetter, "\t", tabLetter, tabLetter, "\ue001")
+
+const tabLetter = "\ue000"
+
+// checkTabs allows tabs only in quotes, comments and block scalars. Those are
+// the places where a letter in the tab's stead neither breaks the document nor
+// ends up in a plain scalar.
+func checkTabs(text []byte) error {
+	if !bytes.Contains(text, []byte("\t")) {
+		return nil
+	}
+	probe := tabsAsLetters.Replace(string(maskSurrogates(text, 1)))
+	root, err := parseLeniently([]byte(probe))
+	var line int
+	if syntax, ok := errors.AsType[*SyntaxError](err); ok {
+		line = syntax.Line
+		if _, own := parseLeniently(maskSurrogates(text, 1)); own != nil && own.Error() == err.Error() && !isTabAt(text, syntax) {
+			return err // tabs have nothing to do with it
+		}
+	} else if n := findTabLetter(root); n != nil {
+		line = n.Line
+	} else {
+		return nil
+	}
+	return errorAt(text, nearestTab(text, line), "a tab is allowed only in quotes, comments and block scalars")
+}
+
+func findTabLetter(n *yaml.Node) *yaml.Node {
+	if n == nil || isPlain(n) && strings.Contains(n.Value, tabLetter) {
+		return n
+	}
+	for _, child := range n.Content {
+		if found := findTabLetter(child); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+func isTabAt(text []byte, at *SyntaxError) bool {
+	return bytes.HasPrefix(text[offsetOf(text, at.Line, at.Column):], []byte("\t"))
+}
+
+// nearestTab returns the offset of the first tab from line on, or else of the last.
+func nearestTab(text []byte, line int) int {
+	start := offsetOf(text, line, 1)
+	if i := bytes.IndexByte(text[start:], '\t'); i >= 0 {
+		return start + i
+	}
+	return bytes.LastIndexByte(text, '\t')
+}
+
+var surrogateEscape = regexp.MustCompile(`\\u[dD][89a-fA-F][[:xdigit:]]{2}`)
+
+// maskSurrogates turns \ud83d into \ue83d (by 1) or \uf83d (by 2).
+func maskSurrogates(text []byte, by byte) []byte {
+	masked := bytes.Clone(text)
+	for _, match := range surrogateEscape.FindAllIndex(text, -1) {
+		masked[match[0]+2] += by
+	}
+	return masked
+}
+
+// parseWithSurrogates reads escaped surrogates, which the parser refuses. It
+// parses under two masks: the results differ just where something was masked,
+// whether that was an escape or, outside double quotes, mere text.
+func parseWithSurrogates(text []byte) (*yaml.Node, error) {
+	root, err := parseLeniently(maskSurrogates(text, 1))
+	if root == nil || err != nil {
+		return nil, err
+	}
+	twin, err := parseLeniently(maskSurrogates(text, 2))
+	if err != nil {
+		return nil, err
+	}
+	unmask(root, twin)
+	return root, nil
+}
+
+func unmask(n, twin *yaml.Node) {
+	for i, child := range n.Content {
+		unmask(child, twin.Content[i])
+	}
+	if n.Value == twin.Value {
+		return
+	}
+	chars := []rune(n.Value)
+	for i, other := range []rune(twin.Value) {
+		chars[i] -= other - chars[i]
+	}
+	var value []byte
+	for i := 0; i < len(chars); i++ {
+		r := chars[i]
+		if i+1 < len(chars) && utf16.DecodeRune(r, chars[i+1]) > 0xffff {
+			i++
+			r = utf16.DecodeRune(r, chars[i])
+		}
+		value = appendRune(value, r)
+	}
+	n.Value = string(value)
+}
+
+// maxReparsed bounds the bytes that parseLeniently goes over for one text.
+const maxReparsed = 32 << 20
+
+// parseLeniently respells what only the parser refuses, one place at a time.
+func parseLeniently(text []byte) (*yaml.Node, error) {
+	for budget := maxReparsed; ; budget -= len(text) {
+		root, err := parse(text)
+		if err == nil {
+			return root, nil
+		}
+		respelled := respell(text, err)
+		if respelled == nil || budget < 0 {
+			return nil, err
+		}
+		text = respelled
+	}
+}
+
+// respell returns text with the same meaning to PyYAML, but without the cause
+// of err, or nil if PyYAML would refuse it too.
+func respell(text []byte, err *SyntaxError) []byte {
+	at := offsetOf(text, err.Line, err.Column)
+	before, rest := string(text[:at]), string(text[at:])
+	switch {
+	case err.Problem == "found a comment without preceding whitespace" && strings.HasPrefix(rest, "#") &&
+		strings.ContainsAny(before[max(at-1, 0):], `"'[]{},`):
+		return []byte(before + " " + rest)
+	case err.Problem == "found character that cannot start any token" && strings.HasPrefix(rest, "-"):
+		return []byte(before + `"-"` + rest[1:]) // as in [-f, -]
+	}
+	return nil
+}
+
+func parse(text []byte) (*yaml.Node, *SyntaxError) {
+	loader, err := yaml.NewLoader(bytes.NewReader(text))
+	if err != nil {
+		return nil, syntaxError(text, err)
+	}
+	var first, second yaml.Node
+	if err := loader.Load(&first); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, syntaxError(text, err)
+	}
+	if err := loader.Load(&second); err == nil {
+		return nil, &SyntaxError{second.Line, second.Column, "a second document starts here; only one is allowed"}
+	} else if !errors.Is(err, io.EOF) {
+		return nil, syntaxError(text, err)
+	}
+	return first.Content[0], nil
+}
+
+// syntaxError keeps the messages of the scanner and the parser, which quote one
+// character at most. Those of later stages quote names and values.
+func syntaxError(text []byte, err error) *SyntaxError {
+	load, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return errorAt(text, 0, "not valid YAML")
+	}
+	problem := "not valid YAML"
+	switch {
+	case load.Stage == yaml.ScannerStage || load.Stage == yaml.ParserStage:
+		problem = load.Message
+	case strings.HasPrefix(load.Message, "unknown anchor"):
+		problem = "the alias has no anchor; text that starts with '*' must be quoted"
+	}
+	// These are noticed far from their cause.
+	mark := load.Mark
+	if load.ContextMark.Line > 0 && (problem == "could not find expected ':'" || problem == "found unexpected end of stream") {
+		mark = load.ContextMark
+		problem += " " + load.ContextMsg
+	}
+	return &SyntaxError{Line: max(mark.Line, 1), Column: max(mark.Column, 1), Problem: problem}
+}
+
+// offsetOf finds a position that the parser reported.
+func offsetOf(text []byte, line, column int) int {
+	for i, r := range string(text) {
+		switch {
+		case line <= 1 && column <= 1:
+			return i
+		case line <= 1:
+			column--
+		case r == '\n' || r == 0x85 || r == 0x2028 || r == 0x2029 || r == '\r' && !bytes.HasPrefix(text[i:], []byte("\r\n")):
+			line--
+		}
+	}
+	return len(text)
+}
