@@ -1,0 +1,53 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+CONFORMANCE ?= testdata/conformance
+PKGS ?= ./...
+
+# The programs that targets need. scripts/tools has their versions.
+CLUSTER_TOOLS := kube-apiserver etcd
+TEST_TOOLS := $(CLUSTER_TOOLS) moto_server
+
+.PHONY: help build test race lint generate check-generated conformance demo playground clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/qfleet
+	go build -ldflags "-X main.version=$(VERSION)" -o bin/qfleet ./cmd/qfleet
+
+demo: build ## Watch qfleet reconcile examples/app-interface on a local API server
+	@scripts/tools install $(CLUSTER_TOOLS)
+	@go build -o bin/demo ./examples/demo
+	@bin/demo
+
+playground: build ## The demo, but it stays up and suggests commands to try
+	@scripts/tools install $(CLUSTER_TOOLS)
+	@scripts/tools install --optional kubectl
+	@go build -o bin/demo ./examples/demo
+	@bin/demo -stay
+
+test: ## Run all tests, end-to-end ones included (PKGS=./dir/... for fewer)
+	@scripts/tools install --optional $(TEST_TOOLS)
+	@scripts/test $(PKGS)
+
+# In e2e only the test process would be instrumented, not the binary under test.
+race: ## Run the tests, except e2e, with the race detector
+	@scripts/tools install --optional $(TEST_TOOLS)
+	@scripts/test --race $(PKGS)
+
+conformance: ## Run the conformance tests on the cases in CONFORMANCE=DIR
+	@scripts/conformance "$(CONFORMANCE)"
+
+lint: ## Run gofmt, go vet and golangci-lint, and check that go.mod is tidy
+	@scripts/check-format
+	go mod tidy -diff
+	go vet $(PKGS)
+	scripts/tools run golangci-lint run $(PKGS)
+
+generate: ## Regenerate generated code
+	go generate ./...
+
+check-generated: ## Fail if generated code is out of date
+	@scripts/check-generated
+
+clean: ## Remove what was built; the programs in .tools stay
+	rm -rf bin dist
