@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: storefront
+spec:
+  selector:
+    app: storefront
+  ports:
+  - name: http
+    port: 80
+    targetPort: http
