@@ -1,0 +1,96 @@
+// Package fault lets an error say what should happen next. An error that says
+// nothing is retried with backoff.
+package fault
+
+import (
+	"fmt"
+	"time"
+)
+
+// Class is what an error asks for. Of several joined errors the highest class
+// counts, so that a step goes on for as long as any part of it can.
+type Class int
+
+const (
+	// None is the class of nil.
+	None Class = iota
+	// Waiting asks to look again later, at no cost in attempts.
+	Waiting
+	// Hopeless is bad input: trying again cannot help.
+	Hopeless
+	// Retryable may succeed next time.
+	Retryable
+	// Premature is Retryable, and likely to be cured by another target's work.
+	Premature
+	// Unreachable means that a cluster is down or rejects our token. The step
+	// is parked, at no cost in attempts.
+	Unreachable
+)
+
+type classed struct {
+	error
+	class Class
+	at    time.Time
+}
+
+func (c *classed) Unwrap() error { return c.error }
+
+// Mark gives err a class, in place of any that it has. It keeps nil.
+func Mark(class Class, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &classed{error: err, class: class}
+}
+
+// Permanent formats a Hopeless error.
+func Permanent(format string, args ...any) error {
+	return Mark(Hopeless, fmt.Errorf(format, args...))
+}
+
+// Wait formats a reason to look again: soon at first, then ever less often.
+func Wait(format string, args ...any) error {
+	return Mark(Waiting, fmt.Errorf(format, args...))
+}
+
+// WaitUntil formats a reason to look again at a given time.
+func WaitUntil(at time.Time, format string, args ...any) error {
+	return &classed{error: fmt.Errorf(format, args...), class: Waiting, at: at}
+}
+
+// Classify returns err's class and, if it names one, when to look again.
+func Classify(err error) (Class, time.Time) {
+	switch e := err.(type) { //nolint:errorlint // The tree is walked by hand: errors.As stops at the first match.
+	case nil:
+		return None, time.Time{}
+	case *classed:
+		return e.class, e.at
+	case interface{ Unwrap() []error }:
+		highest, earliest := None, time.Time{}
+		for _, inner := range e.Unwrap() {
+			class, at := Classify(inner)
+			highest = max(highest, class)
+			if !at.IsZero() && (earliest.IsZero() || at.Before(earliest)) {
+				earliest = at
+			}
+		}
+		return highest, earliest
+	case interface{ Unwrap() error }:
+		if inner := e.Unwrap(); inner != nil {
+			return Classify(inner)
+		}
+	}
+	return Retryable, time.Time{}
+}
+
+// Is reports whether err is of the class.
+func Is(err error, class Class) bool {
+	found, _ := Classify(err)
+	return found == class
+}
+
+// Reword returns an error of err's class that says text and wraps nothing.
+func Reword(err error, text string) error {
+	class, at := Classify(err)
+	return &classed{error: fmt.Errorf("%s", text), class: class, at: at}
+}

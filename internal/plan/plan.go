@@ -1,0 +1,105 @@
+// Package plan describes the writes that a step wants, and performs them.
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"qfleet/internal/fault"
+	"qfleet/internal/spec"
+)
+
+// Plan is what a step would do.
+type Plan struct {
+	Actions []Action
+	// Notes are warnings for people. They fail nothing.
+	Notes []string
+	// Again, if set, is when the step must run again though nothing changed.
+	Again time.Time
+	// Wakes are steps to run once this one has performed an action.
+	Wakes []Wake
+}
+
+// Wake names a step of another target. No integration means all of its steps.
+type Wake struct {
+	Target      spec.Target
+	Integration string
+}
+
+// The usual verbs of actions.
+const (
+	Create = "create"
+	Update = "update"
+	Delete = "delete"
+)
+
+// Summary says what an action does. It holds no secret.
+type Summary struct {
+	Verb   string `json:"verb"`
+	Kind   string `json:"kind"`
+	Name   string `json:"name"`
+	Detail string `json:"detail,omitempty"`
+}
+
+func (s Summary) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%s %s/%s %s", s.Verb, s.Kind, s.Name, s.Detail))
+}
+
+// Action is one change to the outside world.
+type Action struct {
+	Summary
+	// Removes marks an action that rests on something not being wanted. Those
+	// come last, and only if all else went well.
+	Removes bool
+	Do      func(context.Context) error
+}
+
+// Notef adds a note, unless the plan has it already.
+func (p *Plan) Notef(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, note) {
+		p.Notes = append(p.Notes, note)
+	}
+}
+
+// DropRemovals takes out the actions that remove, and notes each with why.
+func (p *Plan) DropRemovals(why string) {
+	p.Actions = slices.DeleteFunc(p.Actions, func(a Action) bool {
+		if a.Removes {
+			p.Notef("will not %s: %s", a.Summary, why)
+		}
+		return a.Removes
+	})
+}
+
+// Perform does the actions, and calls done after each that succeeded. One
+// failure does not hold back the others, but it does hold back every removal.
+func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
+	var errs []error
+	for _, removals := range []bool{false, true} {
+		if len(errs) > 0 {
+			break
+		}
+		for _, action := range p.Actions {
+			if action.Removes != removals {
+				continue
+			}
+			err := MayWrite(ctx)
+			if err == nil {
+				err = action.Do(ctx)
+			}
+			if err == nil {
+				done(action.Summary)
+				continue
+			}
+			errs = append(errs, fmt.Errorf("%s: %w", action.Summary, err))
+			if ctx.Err() != nil || fault.Is(err, fault.Unreachable) {
+				return errors.Join(errs...)
+			}
+		}
+	}
+	return errors.Join(errs...)
+}

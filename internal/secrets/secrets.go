@@ -1,0 +1,37 @@
+// Package secrets reads secrets, and keeps their values out of messages.
+package secrets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"qfleet/internal/config"
+	"qfleet/internal/py"
+)
+
+// ErrNotFound is wrapped by the error for a secret that does not exist.
+var ErrNotFound = errors.New("not found")
+
+// Reader reads all fields of a secret. Version 0 means the latest. Callers
+// must not change the result.
+type Reader interface {
+	Read(ctx context.Context, path string, version int) (*py.Dict, error)
+}
+
+// Tables reads secrets from the tables of config.toml, which have no versions.
+type Tables struct{ Config *config.File }
+
+// Read implements Reader.
+func (t Tables) Read(_ context.Context, path string, _ int) (*py.Dict, error) {
+	if t.Config.Path == "" {
+		return nil, fmt.Errorf("secret %s: no config.toml to read it from; pass --config", path)
+	}
+	table, ok := t.Config.Table(path)
+	if !ok {
+		return nil, fmt.Errorf("secret %s: %w: %s has no table [%s]", path, ErrNotFound, t.Config.Path, strings.ReplaceAll(path, "/", "."))
+	}
+	fields, _ := py.FromPlain(table).(*py.Dict)
+	return fields, nil
+}

@@ -1,0 +1,144 @@
+package messages
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"qfleet/internal/spec"
+)
+
+// Shard is a set of targets that share a pair of consumers, and so a limit on
+// how many run at once: those of one cluster, or of one kind that has none.
+type Shard struct {
+	Cluster string    `json:"cluster,omitempty"`
+	Kind    spec.Kind `json:"kind,omitempty"`
+}
+
+// ShardOf returns the shard that a target is in.
+func ShardOf(t spec.Target) Shard {
+	if t.Kind == spec.KindNamespace || t.Kind == spec.KindCluster {
+		return Shard{Cluster: t.Cluster}
+	}
+	return Shard{Kind: t.Kind}
+}
+
+func (s Shard) String() string { return s.Cluster + string(s.Kind) }
+
+func (s Shard) token() string {
+	if s.Kind != "" {
+		return "_k" + token(string(s.Kind))
+	}
+	return token(s.Cluster)
+}
+
+func (s Shard) consumer(lane Lane) string { return string(lane) + "_" + s.token() }
+
+// ShardConfig is a shard as the producer set it up.
+type ShardConfig struct {
+	Shard
+	// Internal is the cluster's flag of that name.
+	Internal bool `json:"internal,omitempty"`
+	// Lease is how long a silent worker keeps an item and its target.
+	Lease time.Duration `json:"lease"`
+	// HighCap and LowCap limit the items in flight, over all workers.
+	HighCap int `json:"highCap"`
+	LowCap  int `json:"lowCap"`
+}
+
+const shardKeys = "shard."
+
+// PutShard creates or updates a shard's consumers, and announces it to workers.
+func (q *Queue) PutShard(ctx context.Context, s ShardConfig) error {
+	for lane, limit := range map[Lane]int{High: s.HighCap, Low: s.LowCap} {
+		ctx, cancel := withTimeout(ctx)
+		_, err := q.work.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+			Durable:       s.consumer(lane),
+			FilterSubject: q.prefix + ".work." + string(lane) + "." + s.token() + ".*",
+			AckPolicy:     jetstream.AckExplicitPolicy,
+			AckWait:       s.Lease,
+			MaxDeliver:    -1,
+			MaxAckPending: limit,
+		})
+		cancel()
+		if err != nil {
+			return fmt.Errorf("consumer %s: %w", s.consumer(lane), err)
+		}
+	}
+	data, err := encode(s)
+	if err != nil {
+		return err
+	}
+	return q.meta.put(ctx, shardKeys+s.token(), data)
+}
+
+// DeleteShard removes a shard with its items and timers.
+func (q *Queue) DeleteShard(ctx context.Context, s Shard) error {
+	for _, lane := range []Lane{High, Low} {
+		ctx, cancel := withTimeout(ctx)
+		err := q.work.DeleteConsumer(ctx, s.consumer(lane))
+		cancel()
+		if err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
+			return fmt.Errorf("consumer %s: %w", s.consumer(lane), err)
+		}
+	}
+	if err := q.purge(ctx, q.prefix+".*.*."+s.token()+".*"); err != nil {
+		return err
+	}
+	return q.meta.remove(ctx, shardKeys+s.token(), 0)
+}
+
+// Shards returns the announced shards. One that lacks a consumer has only its
+// name filled in, so that it differs from any wanted configuration.
+func (q *Queue) Shards(ctx context.Context) (map[Shard]ShardConfig, error) {
+	listing, cancel := withTimeout(ctx)
+	defer cancel()
+	consumers, names := map[string]bool{}, q.work.ConsumerNames(listing)
+	for name := range names.Name() {
+		consumers[name] = true
+	}
+	if err := names.Err(); err != nil {
+		return nil, fmt.Errorf("listing consumers: %w", err)
+	}
+	all := map[Shard]ShardConfig{}
+	return all, q.meta.each(ctx, shardKeys+"*", func(entry jetstream.KeyValueEntry) error {
+		s, err := decodeEntry[ShardConfig](entry)
+		if !consumers[s.consumer(High)] || !consumers[s.consumer(Low)] {
+			s = ShardConfig{Shard: s.Shard}
+		}
+		all[s.Shard] = s
+		return err
+	})
+}
+
+// WatchShards calls changed with all shards, at once and after each change,
+// until ctx ends or the watch fails.
+func (q *Queue) WatchShards(ctx context.Context, changed func([]ShardConfig)) error {
+	watcher, err := q.meta.kv.Watch(ctx, shardKeys+"*")
+	if err != nil {
+		return q.meta.wrap(shardKeys, err)
+	}
+	defer stopWatcher(watcher)
+	known, complete := map[string]ShardConfig{}, false
+	for entry := range watcher.Updates() {
+		switch {
+		case entry == nil:
+			complete = true
+		case entry.Operation() != jetstream.KeyValuePut:
+			delete(known, entry.Key())
+		default:
+			if known[entry.Key()], err = decodeEntry[ShardConfig](entry); err != nil {
+				return err
+			}
+		}
+		if complete {
+			changed(slices.Collect(maps.Values(known)))
+		}
+	}
+	return ctx.Err()
+}
