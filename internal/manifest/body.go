@@ -1,0 +1,75 @@
+package manifest
+
+import (
+	"fmt"
+
+	"qfleet/internal/py"
+)
+
+// get returns the value at a path of keys, or nil.
+func get(d *py.Dict, path ...string) any {
+	var v any = d
+	for _, key := range path {
+		parent, _ := v.(*py.Dict)
+		v, _ = parent.Get(key)
+	}
+	return v
+}
+
+func text(d *py.Dict, path ...string) string {
+	s, _ := get(d, path...).(string)
+	return s
+}
+
+func has(d *py.Dict, key string) bool {
+	_, ok := d.Get(key)
+	return ok
+}
+
+func drop(d *py.Dict, keys ...string) {
+	for _, key := range keys {
+		d.Delete(key)
+	}
+}
+
+// asDict names v by path if it is no mapping.
+func asDict(v any, path string) (*py.Dict, error) {
+	d, ok := v.(*py.Dict)
+	if !ok {
+		return nil, wrongType(v, path, "a mapping")
+	}
+	return d, nil
+}
+
+// optionalDict allows key to be absent, but not null.
+func optionalDict(d *py.Dict, key, path string) (*py.Dict, error) {
+	v, ok := d.Get(key)
+	if !ok {
+		return nil, nil
+	}
+	if v == nil {
+		return nil, fmt.Errorf("%s is null; give it a mapping or leave it out", path)
+	}
+	return asDict(v, path)
+}
+
+func asDicts(v any, path string) ([]*py.Dict, error) {
+	list, ok := v.([]any)
+	if !ok {
+		return nil, wrongType(v, path, "a list")
+	}
+	dicts := make([]*py.Dict, len(list))
+	for i, item := range list {
+		if dicts[i], ok = item.(*py.Dict); !ok {
+			return nil, wrongType(item, fmt.Sprintf("%s[%d]", path, i), "a mapping")
+		}
+	}
+	return dicts, nil
+}
+
+func wrongType(v any, path, want string) error {
+	if v == nil {
+		return fmt.Errorf("%s is missing or null; it must be %s", path, want)
+	}
+	return fmt.Errorf("%s must be %s", path, want)
+}
