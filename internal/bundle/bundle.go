@@ -1,0 +1,189 @@
+// Package bundle holds one commit of app-interface in memory, read from a
+// bundle.json or from a checkout.
+//
+// Loading is one pass that checks the JSON and notes where each file is. A file
+// is decoded when something first looks into it.
+package bundle
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"sync"
+
+	"qfleet/internal/schema"
+)
+
+// Bundle is immutable, and safe for concurrent use.
+type Bundle struct {
+	// SHA is the SHA-256 of the bundle's JSON, as qontract-server names it.
+	SHA string
+	// Commit and Timestamp (Unix seconds) are as written, or empty.
+	Commit, Timestamp string
+
+	Schema    *schema.Schema
+	Datafiles Files
+	Resources Files
+
+	text     []byte
+	backRefs sync.Map // schema.Synthetic -> func() (backRefs, error)
+}
+
+// Files are the datafiles or the resources of a bundle. The slices that its
+// methods return are in bundle order, and must not be changed.
+type Files struct {
+	all      []*File
+	byPath   map[string]*File
+	bySchema map[string][]*File
+}
+
+// All returns every file.
+func (fs *Files) All() []*File { return fs.all }
+
+// Get returns the file at path, or nil.
+func (fs *Files) Get(path string) *File { return fs.byPath[path] }
+
+// OfSchema returns the files with that $schema.
+func (fs *Files) OfSchema(schema string) []*File { return fs.bySchema[schema] }
+
+// Select returns the files with that $schema that are at one of the paths.
+func (fs *Files) Select(schema string, paths []string) []*File {
+	var found []*File
+	for _, path := range paths {
+		if f := fs.byPath[path]; f != nil && f.Schema == schema {
+			found = append(found, f)
+		}
+	}
+	slices.SortFunc(found, func(a, b *File) int { return cmp.Compare(a.index, b.index) })
+	return slices.Compact(found)
+}
+
+// File is a datafile or a resource.
+type File struct {
+	Path   string
+	Schema string // $schema; empty for most resources
+	Raw    []byte // the file's JSON, a slice of the bundle
+
+	index, values int
+	once          sync.Once
+	value         *Value
+}
+
+// Value returns the file decoded, with Path as its member "path".
+func (f *File) Value() *Value {
+	f.once.Do(func() {
+		v := decode(f.Raw, f.values)
+		v.Text = f.Path
+		path := Value{Kind: String, Text: f.Path, parent: v}
+		if own := v.Get("path"); own != nil {
+			*own = path
+		} else {
+			v.Members = append(v.Members, Member{"path", new(path)})
+		}
+		f.value = v
+	})
+	return f.value
+}
+
+var byteOrderMark = []byte("\ufeff")
+
+// Parse indexes a bundle.json. It keeps text, which must not change afterwards.
+// An error is one line that starts with "name:line:column:".
+func Parse(name string, text []byte) (*Bundle, error) {
+	sum := make(chan [sha256.Size]byte, 1)
+	go func() { sum <- sha256.Sum256(text) }()
+
+	b := &Bundle{text: text}
+	s := &scanner{text: bytes.TrimPrefix(text, byteOrderMark)}
+	s.members("bundle", func(key []byte) {
+		switch string(key) {
+		case "data":
+			b.Datafiles = scanFiles(s, "data", "$schema")
+		case "resources":
+			b.Resources = scanFiles(s, "resources", "path", "content", "sha256sum")
+		case "graphql":
+			b.Schema = scanSchema(s)
+		case "git_commit":
+			b.Commit = string(s.scalar())
+		case "git_commit_timestamp":
+			b.Timestamp = string(s.scalar())
+		default:
+			s.value()
+		}
+	})
+	switch {
+	case b.Datafiles.byPath == nil:
+		s.fail(0, `not a bundle: it has no "data"`)
+	case b.Resources.byPath == nil:
+		s.fail(0, `not a bundle: it has no "resources"`)
+	case b.Schema == nil:
+		s.fail(0, `not a bundle: it has no "graphql"`)
+	}
+	hash := <-sum
+	if err := s.finish(); err != nil {
+		return nil, fmt.Errorf("%s:%w", name, err)
+	}
+	b.SHA = hex.EncodeToString(hash[:])
+	return b, nil
+}
+
+func scanSchema(s *scanner) *schema.Schema {
+	text := s.value()
+	if s.problem != "" {
+		return nil
+	}
+	confs, err := schema.Parse(string(text))
+	if err != nil {
+		s.fail(s.pos-len(text), "graphql: %v", err)
+	}
+	return confs
+}
+
+// scanFiles indexes a section of files, each of which must have text under the required keys.
+func scanFiles(s *scanner, section string, required ...string) Files {
+	fs := Files{byPath: map[string]*File{}, bySchema: map[string][]*File{}}
+	s.members(section, func(path []byte) {
+		f := scanFile(s, string(path), required)
+		if earlier := fs.byPath[f.Path]; earlier != nil {
+			f.index = earlier.index
+			fs.all[f.index] = f
+		} else {
+			f.index = len(fs.all)
+			fs.all = append(fs.all, f)
+		}
+		fs.byPath[f.Path] = f
+	})
+	for _, f := range fs.all {
+		fs.bySchema[f.Schema] = append(fs.bySchema[f.Schema], f)
+	}
+	return fs
+}
+
+func scanFile(s *scanner, path string, required []string) *File {
+	f := &File{Path: path}
+	s.peek()
+	start, before, present := s.pos, s.values, 0
+	s.members(path, func(key []byte) {
+		isText := s.peek() == '"'
+		if isText && string(key) == "$schema" {
+			f.Schema = string(s.scalar())
+		} else {
+			s.value()
+		}
+		for i, name := range required {
+			if isText && name == string(key) {
+				present |= 1 << i
+			}
+		}
+	})
+	for i, name := range required {
+		if present&(1<<i) == 0 {
+			s.fail(start, "%q has no %s", path, name)
+		}
+	}
+	f.Raw, f.values = s.text[start:s.pos:s.pos], s.values-before
+	return f
+}

@@ -1,0 +1,45 @@
+package schema
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"qfleet/internal/py"
+)
+
+// ReadFile reads qontract-schemas' schema.yml, or the same as JSON.
+func ReadFile(path string) (*Schema, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	s, err := parseYAMLOrJSON(bytes.TrimPrefix(text, []byte("\ufeff")))
+	if syntax, ok := errors.AsType[*py.SyntaxError](err); ok {
+		return nil, fmt.Errorf("%s:%d:%d: %s", path, syntax.Line, syntax.Column, syntax.Problem)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+func parseYAMLOrJSON(text []byte) (*Schema, error) {
+	parse := py.ParseDatafile
+	if json.Valid(text) {
+		parse = py.ParseJSON
+	}
+	confs, err := parse(text)
+	if err != nil {
+		return nil, err
+	}
+	// One spelling for both forms, so that the form does not change a checkout's hash.
+	if confs, err = py.Plain(confs); err != nil {
+		return nil, err
+	}
+	if text, err = json.Marshal(confs); err != nil {
+		return nil, err
+	}
+	return Parse(string(text))
+}
