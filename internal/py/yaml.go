@@ -152,6 +152,9 @@ func (b *builder) key(n *yaml.Node, depth int) (any, error) {
 	if isSpecialKey(n, "=", "!!value") {
 		return n.Value, nil
 	}
+	if n.Kind == yaml.ScalarNode && n.Style == 0 && n.Value == "" && n.Anchor == "" {
+		return nil, errorOn(n, "a key is missing")
+	}
 	key, err := b.value(n, depth+1)
 	switch key.(type) {
 	case *Dict, []any:

@@ -148,35 +148,83 @@ func unmask(n, twin *yaml.Node) {
 	n.Value = string(value)
 }
 
-// maxReparsed bounds the bytes that parseLeniently goes over for one text.
-const maxReparsed = 32 << 20
-
-// parseLeniently respells what only the parser refuses, one place at a time.
+// parseLeniently handles a last line of nothing but blanks, as an indented
+// {% endif %} leaves it. In a block scalar the parser ends that line with a line
+// break that is not there.
 func parseLeniently(text []byte) (*yaml.Node, error) {
+	root, err := parseRespelled(text)
+	trimmed := bytes.TrimRight(text, " \t")
+	if root == nil || len(trimmed) == len(text) || !bytes.HasSuffix(trimmed, []byte("\n")) {
+		return root, err
+	}
+	last := lastNode(root)
+	if last.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 {
+		return root, nil
+	}
+	shorter, err := parseRespelled(trimmed)
+	if err != nil {
+		return nil, err
+	}
+	if strings.TrimRight(last.Value, "\n") == strings.TrimRight(lastNode(shorter).Value, "\n") {
+		return shorter, nil // the blanks were only indentation
+	}
+	last.Value = strings.TrimSuffix(last.Value, "\n")
+	return root, nil
+}
+
+func lastNode(n *yaml.Node) *yaml.Node {
+	for len(n.Content) > 0 {
+		n = n.Content[len(n.Content)-1]
+	}
+	return n
+}
+
+// maxReparsed bounds the bytes that parseRespelled goes over for one text.
+const maxReparsed = 8 << 20
+
+// parseRespelled mends what only the parser refuses, one place at a time.
+func parseRespelled(text []byte) (*yaml.Node, error) {
+	var first *SyntaxError // on its line: respelling shifts the columns
 	for budget := maxReparsed; ; budget -= len(text) {
 		root, err := parse(text)
 		if err == nil {
 			return root, nil
 		}
-		respelled := respell(text, err)
-		if respelled == nil || budget < 0 {
-			return nil, err
+		if first == nil || first.Line != err.Line || first.Problem != err.Problem {
+			first = err
 		}
-		text = respelled
+		if text = respell(text, err); text == nil || budget < 0 {
+			return nil, first
+		}
 	}
 }
 
-// respell returns text with the same meaning to PyYAML, but without the cause
-// of err, or nil if PyYAML would refuse it too.
+// respell returns a text that means the same to PyYAML and may be rid of err,
+// or nil if there is none.
 func respell(text []byte, err *SyntaxError) []byte {
 	at := offsetOf(text, err.Line, err.Column)
 	before, rest := string(text[:at]), string(text[at:])
-	switch {
-	case err.Problem == "found a comment without preceding whitespace" && strings.HasPrefix(rest, "#") &&
-		strings.ContainsAny(before[max(at-1, 0):], `"'[]{},`):
-		return []byte(before + " " + rest)
-	case err.Problem == "found character that cannot start any token" && strings.HasPrefix(rest, "-"):
-		return []byte(before + `"-"` + rest[1:]) // as in [-f, -]
+	switch err.Problem {
+	case "found a comment without preceding whitespace": // "a"# comment
+		if strings.HasPrefix(rest, "#") && strings.ContainsAny(before[max(at-1, 0):], `"'[]{},:`) {
+			return []byte(before + " " + rest)
+		}
+	case "found character that cannot start any token": // [-f, -]
+		if strings.HasPrefix(rest, "-") {
+			return []byte(before + `"-"` + rest[1:])
+		}
+	case "did not find expected ',' or '}'", "did not find expected ',' or ']'": // {verbs:[get]}
+		if strings.HasSuffix(before, ":") && (strings.HasPrefix(rest, "[") || strings.HasPrefix(rest, "{")) {
+			return []byte(before + " " + rest)
+		}
+	case "mapping values are not allowed in this context": // JSON pasted in without indenting it
+		deepest := 0
+		for line := range strings.Lines(before[:strings.LastIndexByte(before, '\n')+1]) {
+			deepest = max(deepest, len(line)-len(strings.TrimLeft(line, " -?:")))
+		}
+		if short := deepest + 2 - err.Column; short > 0 && strings.HasPrefix(rest, ":") {
+			return []byte(before + strings.Repeat(" ", short) + rest)
+		}
 	}
 	return nil
 }

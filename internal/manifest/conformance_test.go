@@ -1,0 +1,121 @@
+package manifest
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"qfleet/internal/conformance"
+	"qfleet/internal/py"
+)
+
+func TestConformanceYAML(t *testing.T) {
+	var file struct {
+		Cases []struct{ Name, Text, JSON, SHA256Sum, Stage, Error string }
+	}
+	conformance.Load(t, "yaml.json", &file)
+	require.NotEmpty(t, file.Cases)
+	for _, c := range file.Cases {
+		t.Run(c.Name, func(t *testing.T) {
+			if strings.Contains(c.Error, "Circular reference") {
+				c.Stage = "parse" // aliases become copies, so a cycle shows at once
+			}
+			sent, hash, stage, err := send(c.Text)
+			require.Equal(t, c.Stage, stage, "error: %v", err)
+			assert.Equal(t, c.JSON, sent)
+			assert.Equal(t, c.SHA256Sum, hash)
+		})
+	}
+}
+
+// send takes a resource file as far as it goes, and names the stage that fails.
+func send(text string) (sent, hash, stage string, err error) {
+	if _, err := py.ParseYAML([]byte(text)); err != nil {
+		return "", "", "parse", err
+	}
+	o, err := load(text)
+	if err != nil {
+		return "", "", "resource", err
+	}
+	if hash, err = o.Hash(); err != nil {
+		return "", "", "serialize", err
+	}
+	encoded, err := py.MarshalJSON(o.Body)
+	if err != nil {
+		return "", "", "serialize", err
+	}
+	return string(encoded), hash, "", nil
+}
+
+func TestConformanceHashes(t *testing.T) {
+	var file struct {
+		Cases []struct {
+			Name, Manifest, Canonical, SHA256Sum string
+			Error                                bool
+		}
+	}
+	conformance.Load(t, "hashes.json", &file)
+	require.NotEmpty(t, file.Cases)
+	for _, c := range file.Cases {
+		t.Run(c.Name, func(t *testing.T) {
+			o, err := load(c.Manifest)
+			if c.Error {
+				if err == nil {
+					_, err = o.Hash()
+				}
+				require.Error(t, err)
+				return
+			}
+			require.NoError(t, err)
+			before := py.Repr(o.Body)
+
+			canonical, err := o.Canonical()
+			require.NoError(t, err)
+			assert.Equal(t, c.Canonical, string(canonical))
+			hash, err := o.Hash()
+			require.NoError(t, err)
+			assert.Equal(t, c.SHA256Sum, hash)
+			assert.Equal(t, before, py.Repr(o.Body), "the body was changed")
+		})
+	}
+}
+
+func TestConformanceUnchanged(t *testing.T) {
+	var file struct {
+		Cases []struct {
+			Name, Fault      string
+			Current          Live
+			Desired          json.RawMessage
+			Unchanged, Error bool
+		}
+	}
+	conformance.Load(t, "unchanged.json", &file)
+	require.NotEmpty(t, file.Cases)
+	for _, c := range file.Cases {
+		t.Run(c.Name, func(t *testing.T) {
+			desired, err := py.ParseJSON(c.Desired)
+			require.NoError(t, err)
+			want, err := New(desired.(*py.Dict), c.Name)
+			require.NoError(t, err)
+
+			unchanged, err := Unchanged(c.Current, want, testStamp)
+			if c.Error && c.Fault == "" {
+				require.Error(t, err)
+				return
+			}
+			require.NoError(t, err)
+			verdict, known := map[string]bool{
+				"":                                  c.Unchanged,
+				"rewrites on every run":             true,
+				"misses real drift":                 false,
+				"aborts the run":                    false, // on a stamp or a field that the live object lacks
+				"rewrites once after every restart": false, // kept, or hashes would differ at take-over
+			}[c.Fault]
+			require.True(t, known, "unknown fault %q", c.Fault)
+			assert.Equal(t, verdict, unchanged)
+		})
+	}
+}
