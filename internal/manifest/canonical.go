@@ -33,10 +33,8 @@ func (o *Object) Canonical() ([]byte, error) {
 	if _, err := optionalDict(metadataOf(body), "labels", "metadata.labels"); err != nil {
 		return nil, err
 	}
-	if rule := canonicalRules[o.Kind()]; rule != nil {
-		if err := rule(body); err != nil {
-			return nil, err
-		}
+	if err := applyKindRules(o.Kind(), body); err != nil {
+		return nil, err
 	}
 	return py.MarshalJSON(body)
 }
@@ -72,16 +70,29 @@ func metadataOf(body *py.Dict) *py.Dict { return get(body, "metadata").(*py.Dict
 
 func annotationsOf(body *py.Dict) *py.Dict { return get(body, "metadata", "annotations").(*py.Dict) }
 
-var canonicalRules = map[string]func(body *py.Dict) error{
-	"ClusterRoleBinding": canonicalClusterRoleBinding,
-	"ConfigMap":          canonicalConfigMap,
-	"ManagedCluster":     canonicalManagedCluster,
-	"Role":               canonicalRole,
-	"RoleBinding":        canonicalRoleBinding,
-	"Route":              canonicalRoute,
-	"Secret":             canonicalSecret,
-	"Service":            canonicalService,
-	"ServiceAccount":     canonicalServiceAccount,
+func applyKindRules(kind string, body *py.Dict) error {
+	switch kind {
+	case "ConfigMap":
+		dropDefault(body, "type", "Opaque")
+	case "Secret":
+		dropDefault(body, "type", "Opaque")
+		return foldStringData(body)
+	case "ManagedCluster":
+		dropControllerLabels(body)
+	case "ClusterRoleBinding":
+		return canonicalClusterRoleBinding(body)
+	case "Role":
+		return canonicalRole(body)
+	case "RoleBinding":
+		return canonicalRoleBinding(body)
+	case "Route":
+		return canonicalRoute(body)
+	case "Service":
+		return canonicalService(body)
+	case "ServiceAccount":
+		return canonicalServiceAccount(body)
+	}
+	return nil
 }
 
 func dropDefault(d *py.Dict, key, value string) {
@@ -94,16 +105,6 @@ func dropEmpty(d *py.Dict, key string) {
 	if !py.Truth(get(d, key)) {
 		d.Delete(key)
 	}
-}
-
-func canonicalConfigMap(body *py.Dict) error {
-	dropDefault(body, "type", "Opaque")
-	return nil
-}
-
-func canonicalSecret(body *py.Dict) error {
-	dropDefault(body, "type", "Opaque")
-	return foldStringData(body)
 }
 
 // foldStringData moves stringData into data, as the API server does.
@@ -257,12 +258,11 @@ func dropOwnGroup(binding, reference *py.Dict, path string) error {
 // The dots match any character: hashes depend on it.
 var controllerLabel = regexp.MustCompile(`^(clusterID|managed-by|openshiftVersion)$|feature.open-cluster-management.io/`)
 
-func canonicalManagedCluster(body *py.Dict) error {
+func dropControllerLabels(body *py.Dict) {
 	labels, _ := get(body, "metadata", "labels").(*py.Dict)
 	for key := range labels.Copy().All() {
 		if controllerLabel.MatchString(py.Str(key)) {
 			labels.Delete(key)
 		}
 	}
-	return nil
 }

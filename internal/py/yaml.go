@@ -87,6 +87,8 @@ func (b *builder) value(n *yaml.Node, depth int) (any, error) {
 		b.aliases++
 		defer func() { b.aliases-- }()
 		return b.value(n.Alias, depth)
+	case n.Kind == yaml.ScalarNode && !b.pure && n.Tag == "!" && n.Value == "":
+		return "", nil // null without libyaml
 	case n.Kind == yaml.ScalarNode:
 		return scalar(n)
 	case n.Kind == yaml.MappingNode && (tag == "" || tag == "!!map"):

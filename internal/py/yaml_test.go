@@ -73,10 +73,10 @@ func TestYAMLErrorsGiveThePlaceAndNoText(t *testing.T) {
 }
 
 func TestParseDatafile(t *testing.T) {
-	text := []byte("a:\tno\t\nb: [http://h/?q]\n")
+	text := []byte("a:\tno\t\nb: [http://h/?q]\nc: !\n")
 	v, err := ParseDatafile(text)
 	require.NoError(t, err)
-	assert.Equal(t, `{'a': False, 'b': ['http://h/?q']}`, Repr(v))
+	assert.Equal(t, `{'a': False, 'b': ['http://h/?q'], 'c': ''}`, Repr(v))
 
 	for _, text := range []string{"[&a 1, &a 2]", `"\ud83d\ude80"`, "a:\n\tb: 1", "a\n---\nb"} {
 		_, err := ParseDatafile([]byte(text))
