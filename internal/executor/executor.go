@@ -87,7 +87,7 @@ func Execute(ctx context.Context, b *bundle.Bundle, request Request, o Options) 
 	}
 	r := &run{ctx: ctx, bundle: b, strict: o.Strict, budget: cmp.Or(o.maxResponse, MaxResponse)}
 	operation, refusal := r.prepare(request)
-	if refusal != nil {
+	if len(refusal) > 0 {
 		return &Response{Errors: refusal, Extensions: r.extensions()}, nil
 	}
 
