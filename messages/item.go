@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"qfleet/internal/parallel"
 	"qfleet/internal/spec"
 )
 
@@ -58,8 +60,26 @@ func (q *Queue) Publish(ctx context.Context, item Item) error {
 	return q.publish(ctx, q.itemSubject(item), item, nil)
 }
 
-// PublishUnlessQueued queues an item unless its lane has one for the target.
-func (q *Queue) PublishUnlessQueued(ctx context.Context, item Item) (published bool, err error) {
+// PublishAll queues many items, and returns how many. With unlessQueued it
+// leaves out those whose lane has an item for the target already.
+func (q *Queue) PublishAll(ctx context.Context, items []Item, unlessQueued bool) (int, error) {
+	var count atomic.Int64
+	err := parallel.Each(ctx, items, func(ctx context.Context, item Item) (err error) {
+		published := true
+		if unlessQueued {
+			published, err = q.publishUnlessQueued(ctx, item)
+		} else {
+			err = q.Publish(ctx, item)
+		}
+		if published && err == nil {
+			count.Add(1)
+		}
+		return err
+	})
+	return int(count.Load()), err
+}
+
+func (q *Queue) publishUnlessQueued(ctx context.Context, item Item) (published bool, err error) {
 	err = q.publish(ctx, q.itemSubject(item), item, nats.Header{jetstream.ExpectedLastSubjSeqHeader: {"0"}})
 	// A lone server and a cluster report the refusal under different codes.
 	var refusal *jetstream.APIError

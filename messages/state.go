@@ -68,6 +68,8 @@ type Step struct {
 	// Reason is the error, or what the step waits for.
 	Reason string   `json:"reason,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
+	// Planned is what a dry run would have done.
+	Planned []plan.Summary `json:"planned,omitempty"`
 }
 
 // Performed is an action that was taken.

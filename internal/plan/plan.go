@@ -20,7 +20,7 @@ type Plan struct {
 	Notes []string
 	// Again, if set, is when the step must run again though nothing changed.
 	Again time.Time
-	// Wakes are steps to run once this one has performed an action.
+	// Wakes are steps of other targets to run after this one.
 	Wakes []Wake
 }
 

@@ -59,6 +59,19 @@ func (s *Snapshot) execute(ctx context.Context, r *graphql.Request, o executor.O
 	return executor.Execute(ctx, s.bundle, request, o)
 }
 
+// Written returns the text of a field of a list item as the datafile has it, for
+// a message about something that a query gives as null. A server cannot say.
+func (s *Snapshot) Written(datafile, list string, index int, field string) string {
+	if s.bundle == nil || s.bundle.Datafiles.Get(datafile) == nil {
+		return ""
+	}
+	items := s.bundle.Datafiles.Get(datafile).Value().Get(list)
+	if !items.Is(bundle.List) || index >= len(items.Members) || !items.Members[index].Value.Get(field).Is(bundle.String) {
+		return ""
+	}
+	return items.Members[index].Value.Get(field).Text
+}
+
 // Client returns a client for generated queries, which never gives partial
 // data: if the answer has any errors, they are returned as a gqlerror.List and
 // nothing is decoded. Except from a server, a dangling $ref is such an error.

@@ -27,6 +27,8 @@ type Options struct {
 // Source is a place that bundles come from. It is safe for concurrent use.
 type Source struct {
 	name string
+	// replicated is set for a qontract-server.
+	replicated bool
 	// fetch returns the newest snapshot, which is last if nothing has changed.
 	fetch func(ctx context.Context, last *Snapshot) (*Snapshot, error)
 	// turn holds the last snapshot while no fetch runs. Unlike a mutex, a wait for it can be cancelled.
@@ -45,7 +47,7 @@ func Open(location string, o Options) (*Source, error) {
 	case "":
 		err = s.openPath(location, o.Schema)
 	case "http://", "https://":
-		err = s.openServer(location, o.Token)
+		s.replicated, err = true, s.openServer(location, o.Token)
 	case "s3://":
 		err = s.openS3(location[len(prefix):])
 	default:
@@ -59,6 +61,9 @@ func Open(location string, o Options) (*Source, error) {
 
 // String returns the location without credentials.
 func (s *Source) String() string { return s.name }
+
+// Replicated reports whether the source may answer from a replica that lags.
+func (s *Source) Replicated() bool { return s.replicated }
 
 // Latest returns the bundle that the source has now. While that stays the same
 // it is cheap, and returns the same *Snapshot.

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"qfleet/internal/logging"
+)
+
+// version is set by the build.
+var version string
+
+// globals holds what every command has.
+type globals struct {
+	output, logFormat, logLevel string
+
+	*logging.Output
+	stdout io.Writer
+}
+
+func newRoot() *cobra.Command {
+	g := &globals{}
+	root := &cobra.Command{
+		Use:   "qfleet",
+		Short: "Keep clusters as app-interface declares them",
+		Long: `qfleet keeps clusters as app-interface declares them. It reads the same bundle
+and config.toml as qontract-reconcile, but works only on what a commit changed.
+
+Every flag is also an environment variable: --data-dir is QFLEET_DATA_DIR.
+Exit codes: 0 fine, 1 something failed to reconcile, 2 wrong usage or
+unreadable input, 3 a verdict is still open.`,
+		Example: `  # Reconcile a checkout once
+  qfleet up --once --bundle ./app-interface --config config.toml
+
+  # Stay up, and tell it of a new bundle
+  qfleet up --bundle bundle.json --config config.toml
+  curl -X POST http://127.0.0.1:8080/v1/bundles
+
+  # Scale out over an external NATS
+  qfleet producer --nats nats://nats:4222 --config config.toml
+  qfleet worker --nats nats://nats:4222 --config config.toml`,
+		Version:           currentVersion(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return g.prepare(cmd) },
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	flags := root.PersistentFlags()
+	flags.StringVarP(&g.output, "output", "o", "text", "`format` of results: text or json")
+	flags.StringVar(&g.logFormat, "log-format", "auto", "`format` of logs: text, json, or auto for text on a terminal")
+	flags.StringVar(&g.logLevel, "log-level", "info", "lowest `level` to log: debug, info, warn or error")
+	complete(root, "output", "text", "json")
+	complete(root, "log-format", "auto", "text", "json")
+	complete(root, "log-level", "debug", "info", "warn", "error")
+
+	cobra.EnableCommandSorting = false
+	addGroup(root, "Run:", upCommand(g), producerCommand(g), workerCommand(g))
+	addGroup(root, "Look into a bundle:", queryCommand(g))
+	root.AddCommand(versionCommand(g))
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		cmd.Flags().SortFlags = false
+		root.AddCommand(cmd)
+	}
+}
+
+func complete(cmd *cobra.Command, flag string, values ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// moreFormats is the annotation that lists a command's formats beyond text and json.
+const moreFormats = "formats"
+
+func (g *globals) prepare(cmd *cobra.Command) (err error) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { err = errors.Join(err, fromEnvironment(cmd.Flags(), flag), checkRange(flag)) })
+	if err != nil {
+		return err
+	}
+	if formats := append([]string{"text", "json"}, strings.Fields(cmd.Annotations[moreFormats])...); !slices.Contains(formats, g.output) {
+		return fmt.Errorf("--output is one of %s, not %q", strings.Join(formats, ", "), g.output)
+	}
+	g.stdout = cmd.OutOrStdout()
+	g.Output, err = logging.New(cmd.ErrOrStderr(), g.logFormat, g.logLevel)
+	return err
+}
+
+func fromEnvironment(flags *pflag.FlagSet, flag *pflag.Flag) error {
+	name := "QFLEET_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+	value := os.Getenv(name)
+	if flag.Changed || value == "" || flag.Name == "help" || flag.Name == "version" {
+		return nil
+	}
+	values := []string{value}
+	if flag.Value.Type() == "stringArray" {
+		values = strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\n' })
+	}
+	for _, value := range values {
+		if err := flags.Set(flag.Name, value); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// checkRange refuses negative numbers, which no flag has a use for.
+func checkRange(flag *pflag.Flag) error {
+	if kind := flag.Value.Type(); (kind == "int" || kind == "duration") && strings.HasPrefix(flag.Value.String(), "-") {
+		return fmt.Errorf("--%s cannot be negative", flag.Name)
+	}
+	return nil
+}
+
+// atLeast refuses a flag's value below a floor.
+func atLeast[T int | time.Duration](flag string, value, floor T) error {
+	if value < floor {
+		return fmt.Errorf("--%s must be at least %v", flag, floor)
+	}
+	return nil
+}
+
+// show prints a result as JSON, or else with text.
+func show[T any](g *globals, result T, text func(io.Writer)) error {
+	if g.output != "json" {
+		text(g.stdout)
+		return nil
+	}
+	encoder := json.NewEncoder(g.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
+}
+
+func currentVersion() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "(devel)" && info.Main.Version != "" {
+		return info.Main.Version
+	} else if version == "" {
+		return "dev"
+	}
+	return version
+}
+
+func versionCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			v := struct {
+				Version  string `json:"version"`
+				Go       string `json:"go"`
+				Platform string `json:"platform"`
+			}{currentVersion(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
+			return show(g, v, func(w io.Writer) { fmt.Fprintf(w, "qfleet %s (%s, %s)\n", v.Version, v.Go, v.Platform) })
+		},
+	}
+}

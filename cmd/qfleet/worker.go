@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"qfleet/internal/api"
+	"qfleet/messages"
+	"qfleet/worker"
+)
+
+type workerCommandFlags struct {
+	config             configFlag
+	nats               natsFlags
+	worker             workerFlags
+	clusters           []string
+	internal, external bool
+	listen             string
+}
+
+func workerCommand(g *globals) *cobra.Command {
+	var f workerCommandFlags
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Reconcile the targets that a producer queues",
+		Long: `Reconcile the targets that a producer queues. Workers are all alike: start as
+many as you need. SIGTERM lets running steps finish.`,
+		Example: `  qfleet worker --nats nats://nats:4222 --config config.toml
+
+  # Inside the private network, for the clusters that are only reachable there
+  qfleet worker --nats tls://nats:4222 --nats-creds worker.creds --config config.toml --internal`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context(), g) },
+	}
+	flags := cmd.Flags()
+	f.config.register(cmd)
+	f.nats.register(cmd)
+	flags.StringSliceVar(&f.clusters, "clusters", nil, "serve only the clusters of these `names`")
+	flags.BoolVar(&f.internal, "internal", false, "serve only the clusters with internal: true")
+	flags.BoolVar(&f.external, "external", false, "serve only the other clusters")
+	flags.StringVar(&f.listen, "listen", "", "HTTP `address` for probes and metrics (default: none)")
+	f.worker.register(cmd)
+	return cmd
+}
+
+func (f *workerCommandFlags) serves(shard messages.ShardConfig) bool {
+	return (len(f.clusters) == 0 || slices.Contains(f.clusters, shard.Cluster)) &&
+		(!f.internal || shard.Internal) && (!f.external || !shard.Internal)
+}
+
+func (f *workerCommandFlags) run(ctx context.Context, g *globals) error {
+	if f.internal && f.external {
+		return errors.New("--internal and --external exclude each other; give neither to serve all clusters")
+	}
+	file, err := f.config.load()
+	if err := cmp.Or(f.worker.check(), err); err != nil {
+		return err
+	}
+	q, err := f.nats.connect(ctx, g)
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	cfg := f.worker.config(g, file, q, f.nats.Shadow)
+	defer cfg.Env.Clusters.Close()
+	cfg.Serves = f.serves
+
+	// The probes answer until the drain is over.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopServing()
+	group, ctx := errgroup.WithContext(ctx)
+	var details []any
+	if f.listen != "" {
+		listener, err := api.Listen(f.listen)
+		if err != nil {
+			return err
+		}
+		routes := api.WorkerRoutes(api.Probes{Ready: func() error { return connected(q) }})
+		group.Go(func() error { return listener.Serve(serving, routes, g.Log) })
+		details = []any{"url", "http://" + listener.Addr().String()}
+	}
+	g.Log.Info("ready", details...)
+	defer context.AfterFunc(ctx, func() { g.Log.Info("stopping") })()
+	worker.New(cfg).Run(ctx)
+	stopServing()
+	return group.Wait()
+}

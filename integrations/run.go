@@ -1,0 +1,109 @@
+package integrations
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"qfleet/internal/apply"
+	"qfleet/internal/fault"
+	"qfleet/internal/kube"
+	"qfleet/internal/plan"
+	"qfleet/internal/secrets"
+	"qfleet/internal/spec"
+)
+
+// Env is what steps reach the world through. One serves a whole process.
+type Env struct {
+	Integrations List
+	Clusters     *kube.Pool
+	Secrets      *secrets.Stores
+	// Blob returns a large content by its sum.
+	Blob func(ctx context.Context, sum string) (string, error)
+}
+
+// Run is one visit to one target. Its steps share their reads, and must run one
+// after the other.
+type Run struct {
+	env      *Env
+	spec     *spec.Spec
+	mask     secrets.Mask
+	views    map[kube.Endpoint]*kube.View
+	rendered map[string]rendering
+}
+
+type rendering struct {
+	set *apply.Set
+	err error
+}
+
+// NewRun starts a visit.
+func (e *Env) NewRun(s *spec.Spec) *Run {
+	return &Run{env: e, spec: s, views: map[kube.Endpoint]*kube.View{}, rendered: map[string]rendering{}}
+}
+
+// Hide takes out of text the secret values that the run has read. Whatever a
+// run says must pass through it before it is logged, stored or shown.
+func (r *Run) Hide(text string) string { return r.mask.Hide(text) }
+
+func (r *Run) step(part *spec.Part) *Step {
+	return &Step{Target: r.spec.Target, run: r, part: part}
+}
+
+// Plan returns what a step would do. If there is an error or a doubt, nothing
+// in the plan removes anything.
+func (r *Run) Plan(ctx context.Context, part *spec.Part) (p plan.Plan, err error) {
+	switch integration := r.env.Integrations.Find(part.Integration); {
+	case integration == nil:
+		return p, fmt.Errorf("this worker has no integration %s; is it older than the producer?", part.Integration)
+	case integration.Plan == nil:
+		p, err = r.step(part).Apply(ctx)
+	default:
+		p, err = integration.Plan(ctx, r.step(part))
+	}
+	if err != nil {
+		p.DropRemovals("the step has an error")
+	} else if len(part.Doubts) > 0 {
+		p.DropRemovals(strings.Join(part.Doubts[:min(3, len(part.Doubts))], ", ") + " cannot be read")
+	}
+	return p, err
+}
+
+// Render returns the objects that a step wants. The set is nil for an
+// integration that applies none.
+func (r *Run) Render(ctx context.Context, part *spec.Part) (*apply.Set, error) {
+	done, ok := r.rendered[part.Step()]
+	if integration := r.env.Integrations.Find(part.Integration); !ok && integration != nil && integration.Render != nil {
+		done.set, done.err = integration.Render(ctx, r.step(part))
+		if ctx.Err() == nil { // One step's deadline is not the next one's.
+			r.rendered[part.Step()] = done
+		}
+	}
+	return done.set, done.err
+}
+
+// rivals looks among the other steps of the target.
+func (r *Run) rivals(own *spec.Part) apply.Rivals {
+	return func(ctx context.Context, stampedBy, group, kind, name string) (string, error) {
+		var doubt error
+		for i := range r.spec.Parts {
+			part := &r.spec.Parts[i]
+			integration := r.env.Integrations.Find(part.Integration)
+			if part.Step() == own.Step() || integration == nil || integration.Render == nil || stampedBy != "" && integration.Stamp != stampedBy {
+				continue
+			}
+			set, err := r.Render(ctx, part)
+			if set != nil && set.Find(group, kind, name) != nil {
+				return part.Step(), nil
+			}
+			manages := set == nil || slices.ContainsFunc(set.Types, func(t apply.Type) bool {
+				return t.Kind == kind || strings.HasPrefix(t.Kind, kind+".")
+			})
+			if err != nil && manages {
+				doubt = fault.Wait("%s/%s is left alone until %s, which is failing, can say whether it wants it", kind, name, part.Step())
+			}
+		}
+		return "", doubt
+	}
+}

@@ -1,0 +1,127 @@
+package integrations
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"qfleet/internal/apply"
+	"qfleet/internal/fault"
+	"qfleet/internal/kube"
+	"qfleet/internal/plan"
+	"qfleet/internal/py"
+	"qfleet/internal/spec"
+)
+
+// Step is one integration on one target.
+type Step struct {
+	Target spec.Target
+
+	run  *Run
+	part *spec.Part
+}
+
+// Piece is the data that one file gave to estate.File.Want.
+type Piece[T any] struct {
+	File string
+	Data T
+}
+
+// Pieces decodes the step's pieces, which are in order of file.
+func Pieces[T any](s *Step) ([]Piece[T], error) {
+	pieces := make([]Piece[T], len(s.part.Pieces))
+	for i, piece := range s.part.Pieces {
+		pieces[i].File = piece.File
+		if err := json.Unmarshal(piece.Data, &pieces[i].Data); err != nil {
+			return nil, fmt.Errorf("the spec from %s: %w", piece.File, err)
+		}
+	}
+	return pieces, nil
+}
+
+// Option returns the value of one of the integration's options, or "".
+func (s *Step) Option(name string) string { return s.part.Options[name] }
+
+// Text returns a content.
+func (s *Step) Text(ctx context.Context, c spec.Content) (string, error) {
+	if c.Blob == "" {
+		return c.Text, nil
+	}
+	return s.run.env.Blob(ctx, c.Blob)
+}
+
+// Secret reads all fields of a secret, which the caller must not change.
+// Version 0 means the latest.
+func (s *Step) Secret(ctx context.Context, path string, version int) (*py.Dict, error) {
+	fields, err := s.run.env.Secrets.For(s.run.spec.Settings).Read(ctx, path, version)
+	s.run.mask.Add(fields)
+	return fields, err
+}
+
+// Kube connects to the target's cluster.
+func (s *Step) Kube(ctx context.Context, admin bool) (*kube.View, error) {
+	return s.Connect(ctx, s.run.spec.Cluster, admin)
+}
+
+// Connect connects to any cluster.
+func (s *Step) Connect(ctx context.Context, cluster *spec.Cluster, admin bool) (*kube.View, error) {
+	token, err := s.token(ctx, cluster, admin)
+	if err != nil {
+		return nil, err
+	}
+	endpoint := kube.Endpoint{Cluster: cluster.Name, URL: cluster.ServerURL, Token: token, Insecure: cluster.InsecureSkipTLSVerify}
+	if s.run.views[endpoint] == nil {
+		client, err := s.run.env.Clusters.Client(endpoint)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", cluster.File, err)
+		}
+		s.run.views[endpoint] = kube.NewView(client)
+	}
+	return s.run.views[endpoint], nil
+}
+
+func (s *Step) token(ctx context.Context, cluster *spec.Cluster, admin bool) (string, error) {
+	ref, field := cluster.Token, "automationToken"
+	if admin {
+		ref, field = cluster.AdminToken, "clusterAdminAutomationToken"
+	}
+	switch {
+	case cluster.ServerURL == "":
+		return "", fault.Permanent("%s: cluster %s has no serverUrl", cluster.File, cluster.Name)
+	case ref == nil:
+		return "", fault.Permanent("%s: cluster %s has no %s", cluster.File, cluster.Name, field)
+	}
+	// Only the token is masked: the secret also holds the server's public address.
+	fields, err := s.run.env.Secrets.For(s.run.spec.Settings).Read(ctx, ref.Path, ref.Version)
+	if err != nil {
+		return "", fmt.Errorf("%s: %s: %w", cluster.File, field, err)
+	}
+	// This is what keeps an edited serverUrl from being sent the token.
+	if server, _ := fields.Get("server"); server != cluster.ServerURL {
+		return "", fmt.Errorf("%s: %s: the field server of secret %s is not the cluster's serverUrl, %s", cluster.File, field, ref.Path, cluster.ServerURL)
+	}
+	value, _ := fields.Get(ref.Field)
+	token, _ := value.(string)
+	if token = strings.TrimSpace(token); token == "" {
+		return "", fmt.Errorf("%s: %s: secret %s has no text in its field %s", cluster.File, field, ref.Path, ref.Field)
+	}
+	s.run.mask.Add(token)
+	return token, nil
+}
+
+// Apply plans the writes that make the cluster hold what Render returns.
+func (s *Step) Apply(ctx context.Context) (plan.Plan, error) {
+	set, renderErr := s.run.Render(ctx, s.part)
+	if set == nil {
+		return plan.Plan{}, renderErr
+	}
+	view, err := s.Kube(ctx, set.Admin)
+	if err != nil {
+		return plan.Plan{}, errors.Join(renderErr, err)
+	}
+	p, err := apply.Plan(ctx, view, set, s.run.rivals(s.part))
+	p.Notes = append(p.Notes, set.Notes...)
+	return p, errors.Join(renderErr, err)
+}

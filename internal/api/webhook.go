@@ -1,0 +1,85 @@
+package api
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+)
+
+// GitHub sends no more than this.
+const largestWebhook = 25 << 20
+
+// Tokens are the secrets that callers prove themselves with.
+type Tokens struct {
+	// Operator is good for everything.
+	Operator string
+	// Webhook is good for the webhook only.
+	Webhook string
+}
+
+// Empty reports whether there is none, which leaves everything open.
+func (t Tokens) Empty() bool { return t.Operator == "" && t.Webhook == "" }
+
+// webhook takes a hint. The body is never looked into: whoever can call this
+// can only make the producer read its own source.
+func webhook(tokens Tokens, hint func()) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, largestWebhook)
+		allowed, err := tokens.allowWebhook(r)
+		var tooLarge *http.MaxBytesError
+		switch {
+		case errors.As(err, &tooLarge):
+			refuse(w, http.StatusRequestEntityTooLarge, "the body is larger than %d bytes", largestWebhook)
+		case err != nil:
+			refuse(w, http.StatusBadRequest, "cannot read the body")
+		case !allowed:
+			refuse(w, http.StatusUnauthorized, "want the webhook's token as a bearer token, in X-Gitlab-Token, or as the key of X-Hub-Signature-256")
+		default:
+			hint()
+			reply(w, http.StatusAccepted, struct {
+				Status string `json:"status"`
+			}{"accepted"})
+		}
+	}
+}
+
+func (t Tokens) allowWebhook(r *http.Request) (bool, error) {
+	if t.Empty() {
+		return true, nil
+	}
+	keys := []string{t.Webhook, t.Operator}
+	for _, key := range keys {
+		if matches(bearer(r), key) || matches(r.Header.Get("X-Gitlab-Token"), key) {
+			return true, nil
+		}
+	}
+	signature, signed := strings.CutPrefix(r.Header.Get("X-Hub-Signature-256"), "sha256=")
+	if !signed {
+		return false, nil
+	}
+	first, second := hmac.New(sha256.New, []byte(keys[0])), hmac.New(sha256.New, []byte(keys[1]))
+	if _, err := io.Copy(io.MultiWriter(first, second), r.Body); err != nil {
+		return false, err
+	}
+	return keys[0] != "" && matches(signature, hex.EncodeToString(first.Sum(nil))) ||
+		keys[1] != "" && matches(signature, hex.EncodeToString(second.Sum(nil))), nil
+}
+
+func bearer(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(token)
+}
+
+// matches compares digests, so that its time shows neither content nor length.
+func matches(given, secret string) bool {
+	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(secret))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && secret != ""
+}

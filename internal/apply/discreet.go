@@ -1,0 +1,42 @@
+package apply
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Parts of the server's messages that are known to quote no value.
+var harmless = regexp.MustCompile(strings.Join([]string{
+	`User "[^"]*" cannot \w+ resource "[^"]*"`,
+	`admission webhook "[^"]*" denied the request`,
+	`failed calling webhook "[^"]*"`,
+	`ValidatingAdmissionPolicy '[^']*'`,
+	`exceeded quota: [\w.-]+`,
+	`illegal base64 data`,
+	`cannot unmarshal \w+ into Go struct field [\w.]+ of type [\w.\[\]]+`,
+	`field is immutable( when .immutable. is set)?`,
+}, "|"))
+
+// discreet says what it safely can of the refusal of an object that holds
+// secrets. The server's own words may quote the object, or the whole patch.
+func discreet(status metav1.Status) error {
+	var facts []string
+	if status.Details != nil {
+		for _, cause := range status.Details.Causes {
+			if cause.Field != "" {
+				facts = append(facts, cause.Field+" ("+strings.TrimPrefix(string(cause.Type), "FieldValue")+")")
+			}
+		}
+	}
+	facts = slices.Compact(append(facts, harmless.FindAllString(status.Message, 3)...))
+	text := fmt.Sprintf("the server answered %d %s", status.Code, http.StatusText(int(status.Code)))
+	if len(facts) > 0 {
+		text += ": " + strings.Join(facts, ", ")
+	}
+	return fmt.Errorf("%s; its full message is withheld, as the object holds secrets", text)
+}

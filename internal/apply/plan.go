@@ -1,0 +1,214 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"qfleet/internal/fault"
+	"qfleet/internal/kube"
+	"qfleet/internal/manifest"
+	"qfleet/internal/plan"
+)
+
+// Rivals says which other step of the target wants an object, if any does. Only
+// the steps that stamp as stampedBy are asked; all of them if it is empty. It
+// fails if it cannot tell.
+type Rivals func(ctx context.Context, stampedBy, group, kind, name string) (step string, err error)
+
+type planner struct {
+	view   *kube.View
+	set    *Set
+	rivals Rivals
+	plan   plan.Plan
+	errs   []error
+
+	// read holds the types whose live objects are known. Nothing is written to the others.
+	read map[*Type]*liveType
+	// pruning holds what is to be deleted. Two type strings can name one resource.
+	pruning map[kube.Ref]bool
+	// occupied is set once an object was seen in the namespace, which proves that it exists.
+	occupied bool
+}
+
+type liveType struct {
+	// resource is zero if the cluster does not serve the type.
+	resource kube.Resource
+	objects  []manifest.Live
+}
+
+// Plan reads the cluster and returns the actions that make it hold the set.
+// With an error it still returns the actions that are certain; the caller must
+// then drop those that remove.
+func Plan(ctx context.Context, view *kube.View, set *Set, rivals Rivals) (plan.Plan, error) {
+	p := &planner{view: view, set: set, rivals: rivals, read: map[*Type]*liveType{}, pruning: map[kube.Ref]bool{}}
+	for i := range set.Types {
+		if err := p.readType(ctx, &set.Types[i]); p.fail(ctx, err) {
+			return plan.Plan{}, err
+		}
+	}
+	if len(set.Objects) > 0 && (len(p.errs) > 0 || !p.occupied) {
+		if err := p.awaitNamespace(ctx); err != nil {
+			return plan.Plan{}, err
+		}
+	}
+	objects := slices.Clone(set.Objects)
+	slices.SortStableFunc(objects, func(a, b *manifest.Object) int { return cmp.Compare(rank(a), rank(b)) })
+	for _, o := range objects {
+		if err := p.planObject(ctx, o); p.fail(ctx, err) {
+			return plan.Plan{}, err
+		}
+	}
+	for i := range set.Types {
+		if err := p.planPruning(ctx, &set.Types[i]); p.fail(ctx, err) {
+			return plan.Plan{}, err
+		}
+	}
+	return p.plan, errors.Join(p.errs...)
+}
+
+// fail records an error, and reports whether going on is pointless.
+func (p *planner) fail(ctx context.Context, err error) bool {
+	if err == nil {
+		return false
+	}
+	p.errs = append(p.errs, err)
+	return ctx.Err() != nil || fault.Is(err, fault.Unreachable)
+}
+
+// rank puts first what other objects depend on.
+func rank(o *manifest.Object) int {
+	switch o.Kind() {
+	case "CustomResourceDefinition", "Namespace":
+		return 0
+	case "ServiceAccount", "Role", "ClusterRole":
+		return 1
+	case "Secret", "ConfigMap":
+		return 2
+	}
+	return 3
+}
+
+func (p *planner) readType(ctx context.Context, t *Type) error {
+	kind, err := kube.ParseKind(t.Kind)
+	if err != nil {
+		return fault.Permanent("managed type: %w", err)
+	}
+	resource, err := p.view.Resolve(ctx, kind)
+	switch {
+	case errors.Is(err, kube.ErrNotServed):
+		p.read[t] = &liveType{}
+		if p.set.Declared && !slices.ContainsFunc(p.set.Types, func(other Type) bool { return other.Kind != t.Kind && sameKind(other, kind) }) {
+			p.plan.Notef("%v", err)
+		}
+		return nil
+	case err != nil:
+		return err
+	case p.set.Declared && !resource.Namespaced && !t.Named:
+		return fault.Permanent("%s is cluster-scoped, so managedResourceNames must list the objects of it that this namespace manages", t.Kind)
+	}
+	live := &liveType{resource: resource}
+	if len(t.Names) == 0 {
+		if live.objects, err = p.view.List(ctx, resource, p.set.Namespace); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(t.Names))) {
+		object, err := p.view.Get(ctx, p.ref(resource, name))
+		if err != nil {
+			return err
+		}
+		if object != nil {
+			live.objects = append(live.objects, object)
+		}
+	}
+	p.read[t] = live
+	p.occupied = p.occupied || resource.Namespaced && len(live.objects) > 0
+	return nil
+}
+
+// sameKind reports whether t is kind in some group. Of several groups that
+// offer one kind, a cluster is not expected to serve all.
+func sameKind(t Type, kind kube.Kind) bool {
+	other, err := kube.ParseKind(t.Kind)
+	return err == nil && other.Name == kind.Name
+}
+
+func (p *planner) ref(r kube.Resource, name string) kube.Ref {
+	return kube.Ref{Resource: r, Namespace: p.set.Namespace, Name: name}
+}
+
+// awaitNamespace fails with a reason to wait unless the namespace can take objects.
+func (p *planner) awaitNamespace(ctx context.Context) error {
+	if p.set.Namespace == "" {
+		return nil
+	}
+	namespace, err := p.view.Namespace(ctx, p.set.Namespace)
+	switch {
+	case fault.Is(err, fault.Unreachable):
+		return err
+	case apierrors.IsForbidden(err):
+		return nil // A token may be good for a namespace's contents only.
+	case err != nil:
+		p.errs = append(p.errs, err)
+	case namespace == nil:
+		return errNoNamespace(p.set.Namespace)
+	}
+	return nil
+}
+
+func errNoNamespace(name string) error {
+	return fault.Wait("namespace %s does not exist yet", name)
+}
+
+func (p *planner) planObject(ctx context.Context, o *manifest.Object) error {
+	if p.read[p.set.typeOf(o)] == nil {
+		return nil
+	}
+	w := &writer{view: p.view, stamp: p.set.Stamp, want: o, ref: p.ref(kube.Resource{}, o.Name())}
+	summary := plan.Summary{Verb: plan.Create, Kind: o.Kind(), Name: o.Name()}
+	err := w.resolve(ctx)
+	if errors.Is(err, kube.ErrNotServed) {
+		// Its definition may be among this step's objects, or another target's.
+		p.plan.Actions = append(p.plan.Actions, plan.Action{Summary: summary, Do: w.do})
+		return nil
+	}
+	var live manifest.Live
+	if err == nil {
+		live, err = p.view.Get(ctx, w.ref)
+	}
+	if err == nil && live != nil {
+		summary.Verb = plan.Update
+		var settled bool
+		if settled, err = w.settled(ctx, live); settled {
+			return nil
+		}
+		if err == nil {
+			err = p.checkRival(ctx, o, live)
+		}
+	}
+	if fault.Is(err, fault.Unreachable) {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", o.Source, err)
+	}
+	p.plan.Actions = append(p.plan.Actions, plan.Action{Summary: summary, Do: w.do})
+	return nil
+}
+
+// checkRival keeps two steps from taking an object from each other for ever.
+func (p *planner) checkRival(ctx context.Context, o *manifest.Object, live manifest.Live) error {
+	holder := live.Annotation(manifest.IntegrationKey)
+	if holder == "" || holder == p.set.Stamp.Integration {
+		return nil
+	}
+	rival, err := p.rivals(ctx, holder, o.Group(), o.Kind(), o.Name())
+	if err == nil && rival != "" {
+		err = fault.Permanent("%s/%s is also wanted by %s, which keeps it", o.Kind(), o.Name(), rival)
+	}
+	return err
+}

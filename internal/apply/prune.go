@@ -1,0 +1,86 @@
+package apply
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"qfleet/internal/kube"
+	"qfleet/internal/manifest"
+	"qfleet/internal/plan"
+)
+
+func (p *planner) planPruning(ctx context.Context, t *Type) error {
+	known := p.read[t]
+	if known == nil {
+		return nil
+	}
+	for _, live := range known.objects {
+		ref := p.ref(known.resource, live.Name())
+		summary := plan.Summary{Verb: plan.Delete, Kind: ref.Kind, Name: ref.Name}
+		if p.pruning[ref] || !p.prunable(live) || p.wanted(t, ref) {
+			continue
+		}
+		if inherited, err := p.inherited(ctx, live); err != nil {
+			return err
+		} else if inherited {
+			continue
+		}
+		// A rival takes the object over in its own step, and its uid stays.
+		if rival, err := p.rivals(ctx, "", ref.Group, ref.Kind, ref.Name); err != nil {
+			return err
+		} else if rival != "" {
+			continue
+		}
+		p.pruning[ref] = true
+		p.plan.Actions = append(p.plan.Actions, plan.Action{Summary: summary, Removes: true, Do: func(ctx context.Context) error {
+			return p.view.Change(ctx, ref, func(now manifest.Live) error {
+				if now == nil || now.UID() != live.UID() || !p.prunable(now) {
+					return nil
+				}
+				return p.view.Delete(ctx, ref, now, metav1.DeletePropagationBackground, kube.Real)
+			})
+		}})
+	}
+	return nil
+}
+
+// wanted also goes by type and name, as two groups can serve the same objects.
+func (p *planner) wanted(t *Type, ref kube.Ref) bool {
+	return slices.ContainsFunc(p.set.Objects, func(o *manifest.Object) bool {
+		return o.Name() == ref.Name && o.Kind() == ref.Kind && (o.Group() == ref.Group || p.set.typeOf(o) == t)
+	})
+}
+
+func (p *planner) prunable(live manifest.Live) bool {
+	if live.Terminating() || p.set.Declared && live.Label("app.kubernetes.io/part-of") == "argocd" {
+		return false
+	}
+	return p.set.Stamp.Owns(live) || p.set.TakeOver && len(live.Owners()) == 0
+}
+
+// inherited reports whether a controller made the object and copied the stamps
+// from its parent, as happens to the ReplicaSets of a Deployment.
+func (p *planner) inherited(ctx context.Context, live manifest.Live) (bool, error) {
+	owners := live.Owners()
+	i := slices.IndexFunc(owners, func(o manifest.Owner) bool { return o.Controller })
+	if i < 0 {
+		return false, nil
+	}
+	var applied manifest.Live
+	if json.Unmarshal([]byte(live.Annotation(manifest.LastAppliedKey)), &applied) == nil && applied.Kind() != "" {
+		return applied.Kind() != live.Kind() || applied.Name() != live.Name(), nil
+	}
+	resource, err := p.view.ResolveVersion(ctx, owners[i].APIVersion, owners[i].Kind)
+	if errors.Is(err, kube.ErrNotServed) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	// The children of a parent that is gone are the garbage collector's.
+	parent, err := p.view.Get(ctx, p.ref(resource, owners[i].Name))
+	return parent == nil || parent.Annotation(manifest.IntegrationKey) != "", err
+}

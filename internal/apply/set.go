@@ -1,0 +1,107 @@
+// Package apply makes a cluster hold a set of objects: it plans what to create,
+// update and prune, and writes the way that oc apply does.
+package apply
+
+import (
+	"fmt"
+	"slices"
+
+	"qfleet/internal/fault"
+	"qfleet/internal/kube"
+	"qfleet/internal/manifest"
+)
+
+// Set is what one step wants in one namespace.
+type Set struct {
+	Stamp manifest.Stamp
+	// Namespace is empty for cluster-wide work.
+	Namespace string
+	// Admin asks for the cluster's admin token.
+	Admin bool
+
+	Types   []Type
+	Objects []*manifest.Object
+	Notes   []string
+
+	// TakeOver also prunes objects that are not ours, unless something owns them.
+	TakeOver bool
+	// Declared is for types and objects that come from people's files: a
+	// cluster-scoped type needs names, and what Argo CD's operator has
+	// labelled is never pruned.
+	Declared bool
+}
+
+// Type is a managed type: only its objects are applied, and only they are pruned.
+type Type struct {
+	// Kind is a kind string.
+	Kind string
+	// Names, if Named, are the only objects that are managed. No names means
+	// that none may be wanted, and all of ours are pruned.
+	Names []string
+	Named bool
+}
+
+// typeOf finds the type that an object comes under.
+func (s *Set) typeOf(o *manifest.Object) *Type {
+	kinds := []string{o.Kind()}
+	if o.Group() != "" {
+		kinds = []string{o.Kind() + "." + o.Group(), o.Kind()}
+	}
+	for _, kind := range kinds {
+		if i := slices.IndexFunc(s.Types, func(t Type) bool { return t.Kind == kind }); i >= 0 {
+			return &s.Types[i]
+		}
+	}
+	return nil
+}
+
+// Add adds a wanted object, if the set's types allow it.
+func (s *Set) Add(o *manifest.Object) error {
+	id := o.Kind() + "/" + o.Name()
+	switch t := s.typeOf(o); {
+	case t == nil:
+		return fault.Permanent("%s: %s is not of a managed type; is %s missing from managedResourceTypes?", o.Source, id, o.Kind())
+	case t.Named && !slices.Contains(t.Names, o.Name()):
+		return fault.Permanent("%s: %s is not in managedResourceNames", o.Source, id)
+	}
+	if twin := s.Find(o.Group(), o.Kind(), o.Name()); twin != nil {
+		return fault.Permanent("%s: %s is wanted twice, also by %s", o.Source, id, twin.Source)
+	}
+	s.Objects = append(s.Objects, o)
+	return nil
+}
+
+// Find returns the wanted object of that identity, or nil.
+func (s *Set) Find(group, kind, name string) *manifest.Object {
+	for _, o := range s.Objects {
+		if o.Name() == name && o.Kind() == kind && o.Group() == group {
+			return o
+		}
+	}
+	return nil
+}
+
+// Manage adds a type. If the set has it already, the narrower one counts, and
+// two lists of names add up.
+func (s *Set) Manage(t Type) error {
+	if _, err := kube.ParseKind(t.Kind); err != nil {
+		return fmt.Errorf("managed type: %w", err)
+	}
+	if i := slices.IndexFunc(s.Types, func(old Type) bool { return old.Kind == t.Kind }); i >= 0 {
+		s.Types[i].Names, s.Types[i].Named = slices.Concat(s.Types[i].Names, t.Names), s.Types[i].Named || t.Named
+	} else {
+		s.Types = append(s.Types, t)
+	}
+	return nil
+}
+
+// Unused lists the types of which no object is wanted.
+func (s *Set) Unused() []string {
+	var kinds []string
+	for i := range s.Types {
+		if !slices.ContainsFunc(s.Objects, func(o *manifest.Object) bool { return s.typeOf(o) == &s.Types[i] }) {
+			kinds = append(kinds, s.Types[i].Kind)
+		}
+	}
+	return kinds
+}

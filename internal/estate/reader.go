@@ -1,0 +1,130 @@
+// Package estate turns a bundle into specs. Integrations say what one datafile
+// wants; this package runs their queries, isolates broken files, and puts the
+// pieces together.
+package estate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/Khan/genqlient/graphql"
+
+	"qfleet/internal/source"
+	"qfleet/internal/spec"
+)
+
+// A content larger than this is stored once, and not in each spec that uses it.
+const largestInline = 4 << 10
+
+// Reader is the part of an integration that reads the files of one root.
+type Reader struct {
+	root *Root
+	read func(p *pass, integration string) error
+}
+
+// Read makes a reader that calls visit for each file that the query can read.
+// An error from visit makes the file a broken one.
+func Read[T any](q *Query[T], visit func(*File, *T) error) Reader {
+	return Reader{root: q.root, read: func(p *pass, integration string) error {
+		found, err := ask(p, q)
+		if err != nil {
+			return err
+		}
+		for path, err := range found.broken {
+			p.breaks(q.root, path, err)
+		}
+		for i := range found.items {
+			f := &File{pass: p, integration: integration, Path: q.path(&found.items[i])}
+			if err := visit(f, &found.items[i]); err != nil {
+				p.breaks(q.root, f.Path, fmt.Errorf("%s: %w", f.Path, err))
+			}
+		}
+		return p.failure
+	}}
+}
+
+// pass is one reading of one bundle.
+type pass struct {
+	ctx      context.Context
+	snapshot *source.Snapshot
+	client   graphql.Client
+	settings Settings
+	// answers is keyed by query, so that integrations can share one.
+	answers map[any]any
+	// failure ends the pass. Unlike a broken file, it is not the bundle's fault.
+	failure error
+
+	wants  []want
+	blobs  map[string]string
+	broken map[string]brokenFile
+}
+
+type want struct {
+	integration string
+	target      spec.Target
+	piece       spec.Piece
+}
+
+type brokenFile struct {
+	root *Root
+	err  error
+}
+
+func (p *pass) breaks(root *Root, path string, err error) {
+	if _, known := p.broken[path]; !known {
+		p.broken[path] = brokenFile{root: root, err: err}
+	}
+}
+
+func ask[T any](p *pass, q *Query[T]) (*answer[T], error) {
+	if found, ok := p.answers[q].(*answer[T]); ok {
+		return found, nil
+	}
+	found, err := q.all(p.ctx, p.client)
+	if err == nil {
+		p.answers[q] = found
+	}
+	return found, err
+}
+
+// File collects what one datafile wants of one integration.
+type File struct {
+	Path string
+
+	pass        *pass
+	integration string
+	blobs       []string
+}
+
+// Settings returns the bundle's settings file.
+func (f *File) Settings() Settings { return f.pass.settings }
+
+// Written is source.Snapshot.Written.
+func (f *File) Written(datafile, list string, index int, field string) string {
+	return f.pass.snapshot.Written(datafile, list, index, field)
+}
+
+// Content prepares a text for use in the data of the next Want.
+func (f *File) Content(text string) spec.Content {
+	if len(text) <= largestInline {
+		return spec.Content{Text: text}
+	}
+	sum := spec.Sum([]byte(text))
+	f.pass.blobs[sum] = text
+	f.blobs = append(f.blobs, sum)
+	return spec.Content{Blob: sum}
+}
+
+// Want gives the integration a step on the target, and hands it data.
+func (f *File) Want(target spec.Target, data any) error {
+	text, err := json.Marshal(data)
+	if err != nil {
+		return err
+	}
+	slices.Sort(f.blobs)
+	piece := spec.Piece{File: f.Path, Data: text, Blobs: slices.Compact(f.blobs)}
+	f.pass.wants, f.blobs = append(f.pass.wants, want{integration: f.integration, target: target, piece: piece}), nil
+	return nil
+}

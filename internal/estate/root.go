@@ -1,0 +1,61 @@
+package estate
+
+import (
+	"context"
+
+	"github.com/Khan/genqlient/graphql"
+
+	"qfleet/internal/queries"
+	"qfleet/internal/spec"
+)
+
+// Root is one kind of datafile that integrations start from.
+type Root struct {
+	// paths lists the files, broken ones included, in the order of the root list.
+	paths func(context.Context, graphql.Client) ([]string, error)
+	// reach guesses which targets a broken file might want something of.
+	reach func(ctx context.Context, client graphql.Client, path string) func(spec.Target) bool
+}
+
+func anywhere(spec.Target) bool { return true }
+
+// Clusters are the cluster files. A broken one holds its cluster's specs as they
+// are, so it casts no doubt on any.
+var Clusters = &Root{
+	paths: pathsOf(queries.ClusterPaths, (*queries.ClusterPathsResponse).GetItems),
+	reach: func(context.Context, graphql.Client, string) func(spec.Target) bool {
+		return func(spec.Target) bool { return false }
+	},
+}
+
+// Namespaces are the namespace files.
+var Namespaces = &Root{
+	paths: pathsOf(queries.NamespacePaths, (*queries.NamespacePathsResponse).GetItems),
+	reach: func(ctx context.Context, client graphql.Client, path string) func(spec.Target) bool {
+		reply, err := queries.NamespaceName(ctx, client, path)
+		if err != nil || len(reply.Items) != 1 {
+			return anywhere
+		}
+		return func(t spec.Target) bool { return t.Namespace() == reply.Items[0].Name }
+	},
+}
+
+// datafile is a generated type that has a path.
+type datafile[T any] interface {
+	*T
+	GetPath() string
+}
+
+func pathsOf[R, T any, P datafile[T]](run func(context.Context, graphql.Client) (R, error), items func(R) []T) func(context.Context, graphql.Client) ([]string, error) {
+	return func(ctx context.Context, client graphql.Client) ([]string, error) {
+		reply, err := run(ctx, client)
+		if err != nil {
+			return nil, err
+		}
+		var paths []string
+		for _, item := range items(reply) {
+			paths = append(paths, P(&item).GetPath())
+		}
+		return paths, nil
+	}
+}

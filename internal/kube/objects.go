@@ -1,0 +1,201 @@
+package kube
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"qfleet/internal/manifest"
+)
+
+// Upstream writes with oc. Under its name, managedFields stay as they were.
+const fieldManager = "kubectl-client-side-apply"
+
+const pageSize = "500"
+
+// Ref names an object. The namespace of a cluster-scoped one is ignored.
+type Ref struct {
+	Resource
+	Namespace, Name string
+}
+
+// Mode says whether a write is real.
+type Mode bool
+
+// The modes of a write.
+const (
+	Real Mode = false
+	// DryRun has the server validate, admit and answer, and store nothing.
+	DryRun Mode = true
+)
+
+func (c *Client) request(method string, ref Ref) *rest.Request {
+	root := "/apis"
+	if ref.Group == "" {
+		root = "/api"
+	}
+	r := c.rest.Verb(method).AbsPath(root, ref.APIVersion()).Resource(ref.Plural).
+		NamespaceIfScoped(ref.Namespace, ref.Namespaced).MaxRetries(0)
+	if ref.Name != "" {
+		r = r.Name(ref.Name)
+	}
+	return r
+}
+
+// send makes a request and decodes the reply, keeping numbers exact.
+func send[T any](ctx context.Context, c *Client, writes bool, build func() *rest.Request) (reply T, err error) {
+	err = c.call(ctx, writes, func(ctx context.Context) error {
+		result := build().Do(ctx)
+		body, err := result.Raw()
+		if err != nil {
+			return result.Error()
+		}
+		decoder := json.NewDecoder(bytes.NewReader(body))
+		decoder.UseNumber()
+		var fresh T
+		if decoder.Decode(&fresh) != nil {
+			return errors.New("the API server's reply is not the JSON that was expected")
+		}
+		reply = fresh
+		return nil
+	})
+	return reply, err
+}
+
+// Get reads an object. It is nil if there is none.
+func (c *Client) Get(ctx context.Context, ref Ref) (manifest.Live, error) {
+	if ref.Name == "" {
+		return nil, fmt.Errorf("reading a %s: it has no name", ref.Kind)
+	}
+	live, err := send[manifest.Live](ctx, c, false, func() *rest.Request { return c.request(http.MethodGet, ref) })
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, reading(err, ref.Kind+"/"+ref.Name)
+	case live.Name() != ref.Name:
+		return nil, reading(errors.New("the reply is not that object"), ref.Kind+"/"+ref.Name)
+	}
+	return live, nil
+}
+
+type page struct {
+	Metadata *metav1.ListMeta `json:"metadata"`
+	Kind     string           `json:"kind"`
+	Items    []manifest.Live  `json:"items"`
+}
+
+// List reads all objects of a resource in a namespace, or fails.
+func (c *Client) List(ctx context.Context, r Resource, namespace string) ([]manifest.Live, error) {
+	var all []manifest.Live
+	for next := ""; ; {
+		reply, err := send[page](ctx, c, false, func() *rest.Request {
+			request := c.request(http.MethodGet, Ref{Resource: r, Namespace: namespace}).Param("limit", pageSize)
+			if next != "" {
+				request.Param("continue", next)
+			}
+			return request
+		})
+		if err == nil && (reply.Metadata == nil || reply.Kind == "Status") {
+			err = errors.New("the reply is not a list")
+		}
+		if apierrors.IsNotFound(err) {
+			c.forgetCatalog() // The resource is gone, or that version of it.
+		}
+		if err != nil {
+			return nil, reading(err, r.Plural)
+		}
+		for _, item := range reply.Items {
+			if item.Name() == "" {
+				return nil, reading(errors.New("the list has an item without a name"), r.Plural)
+			}
+			item["apiVersion"], item["kind"] = r.APIVersion(), r.Kind
+			all = append(all, item)
+		}
+		if next = reply.Metadata.Continue; next == "" {
+			return all, nil
+		}
+	}
+}
+
+func reading(err error, what string) error {
+	var down *unreachable
+	if errors.As(err, &down) {
+		return err
+	}
+	return fmt.Errorf("reading %s: %w", what, err)
+}
+
+func (c *Client) write(ctx context.Context, method string, ref Ref, contentType string, body any, mode Mode) (manifest.Live, error) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	return send[manifest.Live](ctx, c, mode == Real, func() *rest.Request {
+		request := c.request(method, ref).SetHeader("Content-Type", contentType).Body(data)
+		if method != http.MethodDelete {
+			request.Param("fieldManager", fieldManager)
+		}
+		if mode == DryRun {
+			request.Param("dryRun", metav1.DryRunAll)
+		}
+		return request
+	})
+}
+
+// Create creates an object.
+func (c *Client) Create(ctx context.Context, ref Ref, body manifest.Live, mode Mode) (manifest.Live, error) {
+	ref.Name = ""
+	return c.write(ctx, http.MethodPost, ref, "application/json", body, mode)
+}
+
+// Replace puts body, which must have a resourceVersion, in an object's place.
+func (c *Client) Replace(ctx context.Context, ref Ref, body manifest.Live, mode Mode) (manifest.Live, error) {
+	return c.write(ctx, http.MethodPut, ref, "application/json", body, mode)
+}
+
+// Patch is a change to an object.
+type Patch struct {
+	Strategic bool
+	Body      map[string]any
+}
+
+// Patch changes an object, unless it has changed since it was read as live.
+func (c *Client) Patch(ctx context.Context, ref Ref, live manifest.Live, patch Patch, mode Mode) (manifest.Live, error) {
+	metadata, _ := patch.Body["metadata"].(map[string]any)
+	if metadata == nil {
+		metadata = map[string]any{}
+		patch.Body["metadata"] = metadata
+	}
+	metadata["resourceVersion"] = live.ResourceVersion()
+	contentType := types.MergePatchType
+	if patch.Strategic {
+		contentType = types.StrategicMergePatchType
+	}
+	return c.write(ctx, http.MethodPatch, ref, string(contentType), patch.Body, mode)
+}
+
+// Delete deletes an object, unless it has changed since it was read as live.
+// One that is already gone counts as deleted.
+func (c *Client) Delete(ctx context.Context, ref Ref, live manifest.Live, dependents metav1.DeletionPropagation, mode Mode) error {
+	options := metav1.DeleteOptions{
+		PropagationPolicy: &dependents,
+		Preconditions:     &metav1.Preconditions{UID: new(types.UID(live.UID())), ResourceVersion: new(live.ResourceVersion())},
+	}
+	if mode == DryRun {
+		options.DryRun = []string{metav1.DryRunAll} // With a body, the server ignores the query.
+	}
+	_, err := c.write(ctx, http.MethodDelete, ref, "application/json", options, mode)
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

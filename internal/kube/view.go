@@ -1,0 +1,132 @@
+package kube
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/cenkalti/backoff/v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"qfleet/internal/manifest"
+)
+
+// View is a client that remembers what it has read and written, so that the
+// steps of one run share their reads. It is not safe for concurrent use.
+type View struct {
+	*Client
+	// Both are keyed without a name. listed marks the collections known whole;
+	// in the others, a nil object is one known to be absent.
+	seen   map[Ref]map[string]manifest.Live
+	listed map[Ref]bool
+}
+
+// NewView returns a view that has read nothing.
+func NewView(c *Client) *View {
+	return &View{Client: c, seen: map[Ref]map[string]manifest.Live{}, listed: map[Ref]bool{}}
+}
+
+func collection(ref Ref) Ref {
+	ref.Name = ""
+	if !ref.Namespaced {
+		ref.Namespace = ""
+	}
+	return ref
+}
+
+func (v *View) remember(ref Ref, live manifest.Live) {
+	in := collection(ref)
+	if v.seen[in] == nil {
+		v.seen[in] = map[string]manifest.Live{}
+	}
+	v.seen[in][ref.Name] = live
+}
+
+// Get is Client.Get, answered from memory where it can be.
+func (v *View) Get(ctx context.Context, ref Ref) (manifest.Live, error) {
+	in := collection(ref)
+	if live, known := v.seen[in][ref.Name]; known || v.listed[in] {
+		return live, nil
+	}
+	return v.Reread(ctx, ref)
+}
+
+// Reread is Client.Get, always answered by the server.
+func (v *View) Reread(ctx context.Context, ref Ref) (manifest.Live, error) {
+	live, err := v.Client.Get(ctx, ref)
+	if err == nil {
+		v.remember(ref, live)
+	}
+	return live, err
+}
+
+// List is Client.List in order of name, answered from memory where it can be.
+func (v *View) List(ctx context.Context, r Resource, namespace string) ([]manifest.Live, error) {
+	in := collection(Ref{Resource: r, Namespace: namespace})
+	if !v.listed[in] {
+		items, err := v.Client.List(ctx, r, namespace)
+		if err != nil {
+			return nil, err
+		}
+		v.seen[in], v.listed[in] = map[string]manifest.Live{}, true
+		for _, item := range items {
+			v.seen[in][item.Name()] = item
+		}
+	}
+	var items []manifest.Live
+	for _, name := range slices.Sorted(maps.Keys(v.seen[in])) {
+		if live := v.seen[in][name]; live != nil {
+			items = append(items, live)
+		}
+	}
+	return items, nil
+}
+
+func (v *View) wrote(ref Ref, mode Mode) func(manifest.Live, error) (manifest.Live, error) {
+	return func(live manifest.Live, err error) (manifest.Live, error) {
+		if err == nil && mode == Real {
+			v.remember(ref, live)
+		}
+		return live, err
+	}
+}
+
+// Create is Client.Create, remembered.
+func (v *View) Create(ctx context.Context, ref Ref, body manifest.Live, mode Mode) (manifest.Live, error) {
+	return v.wrote(ref, mode)(v.Client.Create(ctx, ref, body, mode))
+}
+
+// Replace is Client.Replace, remembered.
+func (v *View) Replace(ctx context.Context, ref Ref, body manifest.Live, mode Mode) (manifest.Live, error) {
+	return v.wrote(ref, mode)(v.Client.Replace(ctx, ref, body, mode))
+}
+
+// Patch is Client.Patch, remembered.
+func (v *View) Patch(ctx context.Context, ref Ref, live manifest.Live, patch Patch, mode Mode) (manifest.Live, error) {
+	return v.wrote(ref, mode)(v.Client.Patch(ctx, ref, live, patch, mode))
+}
+
+// Delete is Client.Delete, remembered.
+func (v *View) Delete(ctx context.Context, ref Ref, live manifest.Live, dependents metav1.DeletionPropagation, mode Mode) error {
+	_, err := v.wrote(ref, mode)(nil, v.Client.Delete(ctx, ref, live, dependents, mode))
+	return err
+}
+
+// Change calls write with the object as last seen, which is nil if there is
+// none. If the object turns out to have changed, it reads it and calls again.
+func (v *View) Change(ctx context.Context, ref Ref, write func(live manifest.Live) error) error {
+	read := v.Get
+	return backoff.Retry(func() error {
+		live, err := read(ctx, ref)
+		if err != nil {
+			return backoff.Permanent(err)
+		}
+		read = v.Reread
+		err = write(live)
+		if err == nil || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || live != nil && apierrors.IsNotFound(err) {
+			return err
+		}
+		return backoff.Permanent(err)
+	}, quickly(ctx))
+}

@@ -1,0 +1,50 @@
+package messages
+
+import (
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Leader is the record of the producer that leads.
+type Leader struct {
+	ID   string        `json:"id"`
+	Term time.Duration `json:"term"`
+
+	// Revision and Written are the record's own. Revision is 0 if there is none.
+	Revision uint64    `json:"-"`
+	Written  time.Time `json:"-"`
+}
+
+const leaderKey = "leader"
+
+// Alive reports whether the leader has renewed its record within its term.
+func (l Leader) Alive(now time.Time) bool { return l.Revision != 0 && now.Sub(l.Written) < l.Term }
+
+// Leader reads the leader's record.
+func (q *Queue) Leader(ctx context.Context) (Leader, error) {
+	entry, err := q.meta.get(ctx, leaderKey)
+	if entry == nil || err != nil {
+		return Leader{}, err
+	}
+	leader, err := decodeEntry[Leader](entry)
+	leader.Revision, leader.Written = entry.Revision(), entry.Created()
+	return leader, err
+}
+
+// PutLeader stores l, unless the record has changed since revision l.Revision.
+func (q *Queue) PutLeader(ctx context.Context, l Leader) error {
+	_, err := write(ctx, q.meta, leaderKey, l, l.Revision)
+	return err
+}
+
+// SendHint tells the other producers that the source may have a new bundle. It
+// is not stored: a producer that starts to lead looks anyway.
+func (q *Queue) SendHint(from string) error { return q.conn.Publish(q.prefix+".hint", []byte(from)) }
+
+// OnHint calls heard for each hint, until stop is called.
+func (q *Queue) OnHint(heard func(from string)) (stop func(), err error) {
+	sub, err := q.conn.Subscribe(q.prefix+".hint", func(msg *nats.Msg) { heard(string(msg.Data)) })
+	return func() { _ = sub.Unsubscribe() }, err // It fails only if the connection is closed.
+}

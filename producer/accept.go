@@ -1,0 +1,165 @@
+package producer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"qfleet/internal/estate"
+	"qfleet/internal/source"
+	"qfleet/internal/spec"
+	"qfleet/messages"
+)
+
+// A bundle's record lists no more than this many, so that it fits in a message.
+const mostListed = 500
+
+// leader is what a producer knows while it leads: a copy of what it has stored.
+type leader struct {
+	*Config
+	targets *atomic.Pointer[[]spec.Target]
+	// quiet leaves the queueing of changed targets to the caller.
+	quiet bool
+
+	// loaded is unset when the copy is in doubt.
+	loaded bool
+	bundle messages.Bundle
+	specs  map[spec.Target]*messages.StoredSpec
+	shards map[messages.Shard]messages.ShardConfig
+	blobs  map[string]bool
+	// fresh holds the targets that were queued since the last sweep.
+	fresh map[spec.Target]bool
+	// settled is the bundle whose specs this leader has seen to. Another
+	// producer may have stored the same bundle with other options.
+	settled string
+	refused string
+}
+
+func (l *leader) load(ctx context.Context) (err error) {
+	if l.loaded {
+		return nil
+	}
+	if l.bundle, err = l.Queue.Bundle(ctx); err != nil {
+		return err
+	}
+	if l.specs, err = l.Queue.Specs(ctx); err != nil {
+		return err
+	}
+	if l.shards, err = l.Queue.Shards(ctx); err != nil {
+		return err
+	}
+	if err := l.collectBlobs(ctx); err != nil {
+		return err
+	}
+	l.loaded, l.settled, l.fresh = true, "", map[spec.Target]bool{}
+	l.listTargets()
+	return nil
+}
+
+// look takes in the source's bundle, and reports whether it was a new one.
+func (l *leader) look(ctx context.Context) (found bool, err error) {
+	if err := l.load(ctx); err != nil {
+		return false, err
+	}
+	snapshot, err := l.Source.Latest(ctx)
+	switch {
+	case err != nil:
+		return false, InputError{err}
+	case snapshot.SHA == l.settled:
+		return false, nil
+	case isOlder(snapshot, l.bundle):
+		if l.refused != snapshot.SHA {
+			l.refused = snapshot.SHA
+			l.Log.Warn("ignoring an older bundle", "commit", snapshot.Commit, "time", snapshot.Time, "newest", l.bundle.Commit, "newest_time", l.bundle.Time)
+		}
+		return false, nil
+	}
+	return true, l.accept(ctx, snapshot)
+}
+
+func isOlder(s *source.Snapshot, newest messages.Bundle) bool {
+	if s.Checkout || s.SHA == newest.SHA || newest.Time.IsZero() {
+		return false
+	}
+	return s.Time.Before(newest.Time) || s.Time.Equal(newest.Time) && slices.Contains(newest.Passed, s.SHA)
+}
+
+// successor is the record that follows newest once the snapshot is accepted.
+func successor(s *source.Snapshot, newest messages.Bundle) messages.Bundle {
+	if s.SHA == newest.SHA {
+		return newest
+	}
+	next := messages.Bundle{
+		Origin: spec.Origin{Number: newest.Number + 1, Commit: s.Commit, Time: s.Time},
+		SHA:    s.SHA, Accepted: time.Now(), Revision: newest.Revision,
+	}
+	if !s.Checkout && s.Time.Equal(newest.Time) {
+		next.Passed = append(slices.Clone(newest.Passed[max(0, len(newest.Passed)-mostListed):]), newest.SHA)
+	}
+	return next
+}
+
+func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
+	start := time.Now()
+	previous := make(map[spec.Target]*spec.Spec, len(l.specs))
+	for target, stored := range l.specs {
+		previous[target] = stored.Spec
+	}
+	wanted, err := estate.Compile(ctx, snapshot, l.Integrations, previous)
+	if err != nil {
+		return InputError{fmt.Errorf("%s: %w", l.Source, err)}
+	}
+	next := successor(snapshot, l.bundle)
+	next.Stored, next.Problems = false, wanted.Problems[:min(len(wanted.Problems), mostListed)]
+	var changed []*spec.Spec
+	for target, s := range wanted.Specs {
+		differs, err := s.Seal(previous[target], next.Origin)
+		if err != nil {
+			return err
+		}
+		if differs {
+			changed = append(changed, s)
+		}
+	}
+
+	// The bundle is recorded first. Whoever finds it half stored then refuses
+	// an older one, and finishes it by comparing with the bucket.
+	l.loaded = false
+	if err := l.Queue.PutBundle(ctx, &next); err != nil {
+		return err
+	}
+	l.bundle = next
+	forgotten, err := l.store(ctx, wanted, changed)
+	if err != nil {
+		return err
+	}
+	for _, s := range changed {
+		l.fresh[s.Target] = true
+	}
+	l.bundle.Stored = true
+	if err := l.Queue.PutBundle(ctx, &l.bundle); err != nil {
+		return err
+	}
+	l.loaded, l.settled = true, snapshot.SHA
+	l.listTargets()
+
+	if l.quiet {
+		return nil
+	}
+	for _, problem := range wanted.Problems {
+		l.Log.Error("cannot read a file; what it last wanted stands", "file", problem.File, "error", problem.Error)
+	}
+	l.Log.Info("bundle accepted", "commit", next.Commit, "number", next.Number, "targets", len(l.specs),
+		"changed", len(changed), "forgotten", forgotten, "took", time.Since(start).Round(100*time.Microsecond).String())
+	return nil
+}
+
+func (l *leader) listTargets() {
+	targets := make([]spec.Target, 0, len(l.specs))
+	for target := range l.specs {
+		targets = append(targets, target)
+	}
+	l.targets.Store(&targets)
+}

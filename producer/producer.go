@@ -1,0 +1,187 @@
+// Package producer turns bundles into specs, and queues the targets whose specs
+// have changed.
+package producer
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"qfleet/internal/estate"
+	"qfleet/internal/source"
+	"qfleet/internal/spec"
+	"qfleet/messages"
+)
+
+// Defaults of Config.
+const (
+	DefaultLease         = 30 * time.Second
+	DefaultClusterCap    = 4
+	DefaultSweepInterval = time.Minute
+)
+
+// Config configures a producer.
+type Config struct {
+	Queue        *messages.Queue
+	Source       *source.Source
+	Integrations []estate.Integration
+	Log          *slog.Logger
+
+	// PollInterval is how often the source is looked at unasked. Zero is never.
+	PollInterval time.Duration
+	// ResyncInterval is how often each target runs though nothing changed. Zero is never.
+	ResyncInterval time.Duration
+	// SweepInterval is how often lost items are looked for. Zero means the default.
+	SweepInterval time.Duration
+	// Lease is how long a silent worker keeps its target. A silent leader is
+	// replaced after a third of it. Zero means the default.
+	Lease time.Duration
+	// ClusterCap is how many changes run at once on one cluster, over all
+	// workers. Resyncs get half as many again. Zero means the default.
+	ClusterCap int
+	// Sole says that no other producer can be alive, so there is no leader to wait out.
+	Sole bool
+}
+
+// Producer keeps the spec bucket in line with a source of bundles. Several may
+// run on one queue; one of them leads, and only that one writes.
+type Producer struct {
+	cfg   Config
+	id    string
+	hints chan struct{}
+
+	ready     chan struct{}
+	markReady func()
+	// targets is the leader's current list, for its resyncs.
+	targets atomic.Pointer[[]spec.Target]
+}
+
+// New returns a producer that has not started.
+func New(cfg Config) *Producer {
+	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	cfg.SweepInterval = cmp.Or(cfg.SweepInterval, DefaultSweepInterval)
+	cfg.Lease = cmp.Or(cfg.Lease, DefaultLease)
+	cfg.ClusterCap = cmp.Or(cfg.ClusterCap, DefaultClusterCap)
+	host, _ := os.Hostname() // The rest is unique without it.
+	p := &Producer{cfg: cfg, id: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), rand.Text()[:4]), hints: make(chan struct{}, 1), ready: make(chan struct{})}
+	p.markReady = sync.OnceFunc(func() { close(p.ready) })
+	return p
+}
+
+// Hint asks the leader to look at the source. It never blocks, and hints that
+// come while the leader is busy count as one.
+func (p *Producer) Hint() {
+	p.hear("")
+	if err := p.cfg.Queue.SendHint(p.id); err != nil {
+		p.cfg.Log.Warn("cannot pass the hint on to other producers", "error", err)
+	}
+}
+
+func (p *Producer) hear(from string) {
+	if from == p.id {
+		return
+	}
+	select {
+	case p.hints <- struct{}{}:
+	default:
+	}
+}
+
+// Ready is closed once the producer has looked at the source, or has found that
+// another one leads.
+func (p *Producer) Ready() <-chan struct{} { return p.ready }
+
+// InputError is a source or a bundle that cannot be read.
+type InputError struct{ error }
+
+func (e InputError) Unwrap() error { return e.error }
+
+// Run leads, or stands by, until ctx ends. It fails only at the start: when the
+// source cannot be read, and the queue has no earlier bundle to go on with.
+func (p *Producer) Run(ctx context.Context) error {
+	stop, err := p.cfg.Queue.OnHint(p.hear)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	for ctx.Err() == nil {
+		err := p.asLeader(ctx, p.lead)
+		var input InputError
+		if errors.As(err, &input) {
+			return err
+		}
+		if ctx.Err() == nil {
+			p.cfg.Log.Warn("no longer leading", "reason", err)
+		}
+	}
+	return nil
+}
+
+// lead is the leader's loop. Everything that writes specs happens in it, one
+// thing at a time.
+func (p *Producer) lead(ctx context.Context) error {
+	var resyncs sync.WaitGroup
+	defer resyncs.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	l := &leader{Config: &p.cfg, targets: &p.targets}
+	looks := lookout{log: p.cfg.Log, lagging: p.cfg.Source.Replicated()}
+	_, err := l.look(ctx)
+	var input InputError
+	if starting := !isClosed(p.ready); starting && errors.As(err, &input) && l.bundle.Revision == 0 {
+		return err
+	}
+	retry := looks.after(ctx, true, err)
+	l.sweepAndLog(ctx, true)
+	p.markReady()
+	resyncs.Go(func() { p.resyncPeriodically(ctx) })
+
+	polls, sweeps := time.Tick(p.cfg.PollInterval), time.Tick(p.cfg.SweepInterval)
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-sweeps:
+			l.sweepAndLog(ctx, false)
+			continue
+		case <-p.hints:
+			looks.hinted()
+		case <-polls:
+		case <-retry:
+		}
+		found, err := l.look(ctx)
+		retry = looks.after(ctx, found, err)
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// Once stores the source's bundle, queues nothing, and calls then with the
+// bundle and its targets while it still leads.
+func (p *Producer) Once(ctx context.Context, then func(context.Context, messages.Bundle, []spec.Target) error) error {
+	if err := p.claim(ctx, p.cfg.Lease/3); err != nil {
+		return err
+	}
+	return p.asLeader(ctx, func(ctx context.Context) error {
+		l := &leader{Config: &p.cfg, targets: &p.targets, quiet: true}
+		if _, err := l.look(ctx); err != nil {
+			return err
+		}
+		return then(ctx, l.bundle, *p.targets.Load())
+	})
+}

@@ -1,0 +1,129 @@
+package producer
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"qfleet/internal/estate"
+	"qfleet/internal/parallel"
+	"qfleet/internal/spec"
+	"qfleet/messages"
+)
+
+// store makes the buckets hold an estate. Each thing is stored before whatever
+// points at it: consumers and contents, then a spec, then its item.
+func (l *leader) store(ctx context.Context, wanted *estate.Estate, changed []*spec.Spec) (forgotten int, err error) {
+	shards := l.shardsOf(wanted)
+	for name, shard := range shards {
+		if l.shards[name] != shard {
+			if err := l.Queue.PutShard(ctx, shard); err != nil {
+				return 0, err
+			}
+			l.shards[name] = shard
+		}
+	}
+	if err := l.storeBlobs(ctx, wanted, changed); err != nil {
+		return 0, err
+	}
+	if err := l.storeSpecs(ctx, changed); err != nil {
+		return 0, err
+	}
+
+	var gone []*messages.StoredSpec
+	for target, stored := range l.specs {
+		if wanted.Specs[target] == nil {
+			gone = append(gone, stored)
+			delete(l.specs, target)
+		}
+	}
+	if err := parallel.Each(ctx, gone, l.forget); err != nil {
+		return 0, err
+	}
+	for name := range l.shards {
+		if _, kept := shards[name]; !kept {
+			if err := l.Queue.DeleteShard(ctx, name); err != nil {
+				return 0, err
+			}
+			delete(l.shards, name)
+		}
+	}
+	return len(gone), nil
+}
+
+func (l *leader) shardsOf(wanted *estate.Estate) map[messages.Shard]messages.ShardConfig {
+	shards := map[messages.Shard]messages.ShardConfig{}
+	for target, s := range wanted.Specs {
+		shard := messages.ShardOf(target)
+		shards[shard] = messages.ShardConfig{
+			Shard: shard, Internal: s.Cluster != nil && s.Cluster.Internal,
+			Lease: l.Lease, HighCap: l.ClusterCap, LowCap: (l.ClusterCap + 1) / 2,
+		}
+	}
+	return shards
+}
+
+func (l *leader) storeBlobs(ctx context.Context, wanted *estate.Estate, changed []*spec.Spec) error {
+	var missing []string
+	for _, s := range changed {
+		for _, sum := range s.Blobs() {
+			if text, known := wanted.Blobs[sum]; known && !l.blobs[sum] {
+				l.blobs[sum], missing = true, append(missing, text)
+			}
+		}
+	}
+	return parallel.Each(ctx, missing, func(ctx context.Context, text string) error { return l.Queue.PutBlob(ctx, []byte(text)) })
+}
+
+func (l *leader) storeSpecs(ctx context.Context, changed []*spec.Spec) error {
+	// By name, so that every cluster gets work from the start.
+	slices.SortFunc(changed, func(a, b *spec.Spec) int { return strings.Compare(a.Target.Name, b.Target.Name) })
+	var mu sync.Mutex
+	stored := make(map[spec.Target]*messages.StoredSpec, len(changed))
+	defer func() { maps.Copy(l.specs, stored) }()
+	return parallel.Each(ctx, changed, func(ctx context.Context, s *spec.Spec) error {
+		var revision uint64
+		if old := l.specs[s.Target]; old != nil {
+			revision = old.Revision
+		}
+		fresh, err := l.Queue.PutSpec(ctx, s, revision)
+		if err != nil {
+			return err
+		}
+		mu.Lock()
+		stored[s.Target] = fresh
+		mu.Unlock()
+		if l.quiet {
+			return nil
+		}
+		return l.Queue.Publish(ctx, messages.Item{Target: s.Target, Lane: messages.High, Spec: fresh.Revision})
+	})
+}
+
+// forget drops a target that has left the bundle. Its objects stay.
+func (l *leader) forget(ctx context.Context, stored *messages.StoredSpec) error {
+	if err := l.Queue.DeleteSpec(ctx, stored); err != nil {
+		return err
+	}
+	l.Log.Info("target forgotten; its objects stay", "target", stored.Target.String())
+	state, err := l.Queue.State(ctx, stored.Target)
+	if err != nil {
+		return err
+	}
+	return l.dropState(ctx, state)
+}
+
+// dropState leaves a state that is in use to the next sweep, as it is a lease too.
+func (l *leader) dropState(ctx context.Context, state *messages.State) error {
+	if state.Revision == 0 || state.Held(time.Now()) {
+		return nil
+	}
+	if err := l.Queue.DeleteState(ctx, state); !errors.Is(err, messages.ErrConflict) {
+		return err
+	}
+	return nil
+}

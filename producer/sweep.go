@@ -1,0 +1,75 @@
+package producer
+
+import (
+	"context"
+	"time"
+
+	"qfleet/messages"
+)
+
+// A timer may be this late before the sweep steps in.
+const timerGrace = 5 * time.Second
+
+func (l *leader) sweepAndLog(ctx context.Context, first bool) {
+	queued, err := l.sweep(ctx, first)
+	switch {
+	case ctx.Err() != nil:
+	case err != nil:
+		l.Log.Error("sweep failed", "error", err)
+	case queued > 0:
+		l.Log.Info("sweep queued targets that had no item", "targets", queued)
+	}
+}
+
+// sweep queues the targets that are behind and may have lost their item, and
+// removes what nothing refers to.
+func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) {
+	if err := l.load(ctx); err != nil {
+		return 0, err
+	}
+	states, err := l.Queue.States(ctx)
+	if err != nil {
+		return 0, err
+	}
+	now := time.Now()
+	for target, state := range states {
+		if l.specs[target] == nil {
+			if err := l.dropState(ctx, state); err != nil {
+				return 0, err
+			}
+		}
+	}
+	var items []messages.Item
+	for target, stored := range l.specs {
+		item, state := messages.Item{Target: target, Lane: messages.High, Spec: stored.Revision}, states[target]
+		switch {
+		case l.fresh[target]:
+		case state == nil, state.Spec < stored.Revision, state.Lease != nil && !state.Held(now):
+			items = append(items, item)
+		case state.Lease == nil && !state.Due().IsZero() && (first || now.Sub(state.Due()) > timerGrace):
+			item.Lane = state.Lane
+			items = append(items, item)
+		}
+	}
+	clear(l.fresh)
+	if queued, err = l.Queue.PublishAll(ctx, items, !first); err != nil {
+		return queued, err
+	}
+	if err := l.collectBlobs(ctx); err != nil {
+		l.loaded = false
+		return queued, err
+	}
+	return queued, l.Queue.Compact(ctx)
+}
+
+func (l *leader) collectBlobs(ctx context.Context) (err error) {
+	used := map[string]bool{}
+	for _, stored := range l.specs {
+		used[stored.Blob] = true
+		for _, sum := range stored.Blobs() {
+			used[sum] = true
+		}
+	}
+	l.blobs, err = l.Queue.CollectBlobs(ctx, used)
+	return err
+}

@@ -1,0 +1,111 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"qfleet/internal/plan"
+	"qfleet/messages"
+)
+
+// errLater asks for the item to be offered again in a moment.
+var errLater = errors.New("not now")
+
+// handle sees one item through. It acknowledges last, so that a crash at any
+// point has the item delivered again.
+func (w *Worker) handle(ctx context.Context, d *messages.Delivery) {
+	err := w.visit(ctx, d)
+	interrupted := ctx.Err() != nil
+	ctx = context.WithoutCancel(ctx)
+	if errors.Is(err, errLater) || errors.Is(err, messages.ErrConflict) {
+		err = w.cfg.Queue.Defer(ctx, d.Item)
+	}
+	switch {
+	case err == nil:
+		d.Ack()
+	case errors.Is(err, errLeaseLost):
+		// A late write of ours may have undone the next holder's work. And a
+		// late acknowledgement would take the item from that holder.
+		w.cfg.Log.Warn("lost the lease; the target will run again", "target", d.Target.String())
+		redo := messages.Item{Target: d.Target, Lane: messages.High, Force: true}
+		if err := insist(ctx, d.Lease, func() error { return w.cfg.Queue.Publish(ctx, redo) }); err != nil {
+			w.cfg.Log.Error("cannot ask for the target to run again; the next resync will", "target", d.Target.String(), "error", err)
+		}
+	case interrupted:
+		d.Return()
+	default:
+		w.cfg.Log.Error("cannot work on the item; it will come again", "target", d.Target.String(), "error", err)
+	}
+}
+
+func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
+	q := w.cfg.Queue
+	if once := w.cfg.Once; once != nil && (!d.Force || !once.Match(d.Target)) {
+		return nil
+	}
+	// The state is read first, so that taking the lease fails if another
+	// worker has acted on a newer spec than the one read next.
+	state, err := q.State(ctx, d.Target)
+	if err != nil {
+		return err
+	}
+	if state.Held(time.Now()) {
+		return errLater
+	}
+	stored, err := q.Spec(ctx, d.Target)
+	switch {
+	case errors.Is(err, messages.ErrNoBlob):
+		return errLater
+	case err != nil:
+		return err
+	case stored == nil && state.Revision != 0:
+		return q.DeleteState(ctx, state)
+	case stored == nil:
+		return nil
+	case stored.Revision < max(d.Spec, state.Spec):
+		return errLater
+	}
+
+	parts, changed := w.decide(state, stored, d.Item, time.Now())
+	if len(parts) == 0 {
+		// This also renews a timer that fired early by our clock.
+		if err := q.SetTimer(ctx, state); err != nil || !changed {
+			return err
+		}
+		return q.PutState(ctx, state)
+	}
+
+	lease, err := takeLease(ctx, q, state, w.id, d)
+	if err != nil {
+		return err
+	}
+	report := w.run(lease.hold(ctx), stored.Spec, parts, d.Lane)
+	lease.stopRenewing()
+
+	ctx = context.WithoutCancel(ctx)
+	if err := w.wake(ctx, d.Lease, report.wakes); err != nil {
+		return err
+	}
+	if err := lease.release(ctx, func(s *messages.State) { w.settle(s, &report, time.Now()) }); err != nil {
+		return err
+	}
+	w.publish(report)
+	return nil
+}
+
+func (w *Worker) wake(ctx context.Context, patience time.Duration, wakes []plan.Wake) error {
+	for _, wake := range wakes {
+		// Without a spec there may be no consumer, and the item would stay for ever.
+		err := insist(ctx, patience/3, func() error {
+			if stored, err := w.cfg.Queue.Spec(ctx, wake.Target); stored == nil || err != nil {
+				return err
+			}
+			return w.cfg.Queue.Publish(ctx, messages.Item{Target: wake.Target, Lane: messages.High, Force: true, Integration: wake.Integration})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

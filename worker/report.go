@@ -1,0 +1,104 @@
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"qfleet/internal/fault"
+	"qfleet/internal/plan"
+	"qfleet/internal/spec"
+	"qfleet/messages"
+)
+
+// Report tells of one run of a target. It holds no secret.
+type Report struct {
+	Target spec.Target
+	Lane   messages.Lane
+	Steps  []StepReport
+
+	wakes []plan.Wake
+}
+
+// StepReport tells of one step of a run.
+type StepReport struct {
+	Step, Integration string
+	// Bundle is the bundle that last changed what the step wants.
+	Bundle  spec.Origin
+	Started time.Time
+	Took    time.Duration
+	Actions []plan.Summary
+	Notes   []string
+	// Class and Reason are those of the step's error.
+	Class  fault.Class
+	Reason string
+	// Phase, Tries and Due are the step's state after the run.
+	Phase messages.Phase
+	Tries int
+	Due   time.Time
+
+	// again is the step's own timer; timed says that its error asked for it.
+	again time.Time
+	timed bool
+	// interrupted is set if the run ended under the step, through no fault of its own.
+	interrupted bool
+	// changed is set if the step says something else than last time.
+	changed bool
+}
+
+func logAction(log *slog.Logger, action plan.Summary, dryRun bool) {
+	attrs := []any{"verb", action.Verb, "kind", action.Kind, "name", action.Name}
+	if action.Detail != "" {
+		attrs = append(attrs, "detail", action.Detail)
+	}
+	if dryRun {
+		attrs = append(attrs, "dry_run", true)
+	}
+	log.Info("action", attrs...)
+}
+
+// publish logs a run and tells the observer. What is no news is logged at debug level.
+func (w *Worker) publish(report Report) {
+	log := w.cfg.Log.With("target", report.Target.String())
+	var actions, failed, idle int
+	var took time.Duration
+	for _, step := range report.Steps {
+		actions, took = actions+len(step.Actions), took+step.Took
+		log := log.With("integration", step.Step)
+		switch {
+		case step.interrupted:
+			log.Info("step interrupted; it will run again", "reason", step.Reason)
+		case step.Class == fault.Unreachable || step.Class == fault.Waiting:
+			idle++
+			// The cluster's client reports a quarantine, once.
+			log.Log(context.Background(), levelIf(step.changed && step.Class == fault.Waiting), "step waits", "reason", step.Reason)
+		case step.Class == fault.None:
+		case w.cfg.Once != nil:
+			failed++ // The summary names it.
+		case step.Phase == messages.Dead:
+			failed++
+			log.Error("dead letter", "attempts", step.Tries, "error", step.Reason)
+		default:
+			failed++
+			log.Warn("step failed", "attempt", step.Tries, "retry_in", time.Until(step.Due).Round(100*time.Millisecond).String(), "error", step.Reason)
+		}
+		if step.changed && w.cfg.Once == nil {
+			for _, note := range step.Notes {
+				log.Warn("note", "text", note)
+			}
+		}
+	}
+	news := actions > 0 || w.cfg.Once == nil && (failed > 0 || report.Lane == messages.High && idle < len(report.Steps))
+	log.Log(context.Background(), levelIf(news), "reconciled",
+		"steps", len(report.Steps), "actions", actions, "failed", failed, "took", took.Round(100*time.Microsecond).String())
+	if w.cfg.Observe != nil {
+		w.cfg.Observe(report)
+	}
+}
+
+func levelIf(news bool) slog.Level {
+	if news {
+		return slog.LevelInfo
+	}
+	return slog.LevelDebug
+}

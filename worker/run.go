@@ -1,0 +1,121 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"qfleet/integrations"
+	"qfleet/internal/fault"
+	"qfleet/internal/plan"
+	"qfleet/internal/spec"
+	"qfleet/messages"
+)
+
+const (
+	// A step that ignores its deadline for this long is left behind. It can no
+	// longer write.
+	abandonAfter = 5 * time.Second
+	// A state record must fit in one message, however much its steps have to say.
+	longestText = 4 << 10
+	mostNotes   = 10
+)
+
+// run runs steps in order. One that fails does not stop the next.
+func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, lane messages.Lane) Report {
+	report := Report{Target: s.Target, Lane: lane}
+	run := w.cfg.Env.NewRun(s)
+	for _, part := range parts {
+		start := time.Now()
+		outcome, abandoned := w.runStep(held, s.Target, run, part)
+		result := StepReport{Step: part.Step(), Integration: part.Integration, Bundle: part.Since, Started: start, Took: time.Since(start), Actions: outcome.actions}
+		result.Class, result.again = fault.Classify(outcome.err)
+		result.timed = !result.again.IsZero()
+		if again := outcome.plan.Again; !again.IsZero() && (!result.timed || again.Before(result.again)) {
+			result.again = again
+		}
+		if outcome.err != nil {
+			result.Reason = shorten(run.Hide(outcome.err.Error()), longestText)
+			result.interrupted = held.reads.Err() != nil || errors.Is(outcome.err, errLeaseLost)
+		}
+		for _, note := range outcome.plan.Notes[:min(len(outcome.plan.Notes), mostNotes)] {
+			result.Notes = append(result.Notes, shorten(run.Hide(note), longestText/8))
+		}
+		report.Steps, report.wakes = append(report.Steps, result), append(report.wakes, outcome.plan.Wakes...)
+		if abandoned {
+			run = w.cfg.Env.NewRun(s)
+		}
+	}
+	return report
+}
+
+type outcome struct {
+	plan    plan.Plan
+	actions []plan.Summary
+	err     error
+}
+
+// runStep gives a step its deadline, and survives its panic or its hanging.
+func (w *Worker) runStep(held heldContext, target spec.Target, run *integrations.Run, part *spec.Part) (_ outcome, abandoned bool) {
+	if held.reads.Err() != nil {
+		return outcome{err: context.Cause(held.reads)}, false
+	}
+	ctx, cancel := context.WithTimeoutCause(held.reads, w.cfg.StepTimeout, fmt.Errorf("the step took longer than %s", w.cfg.StepTimeout))
+	defer cancel()
+	log := w.cfg.Log.With("target", target.String(), "integration", part.Step())
+
+	finished := make(chan outcome, 1)
+	go func() {
+		var o outcome
+		defer func() {
+			if r := recover(); r != nil {
+				o.err = fmt.Errorf("qfleet has a bug: panic: %v", r)
+				log.Error("panic", "error", run.Hide(o.err.Error()), "stack", string(debug.Stack()))
+			}
+			finished <- o
+		}()
+		o.plan, o.err = run.Plan(ctx, part)
+		done := func(action plan.Summary) {
+			action.Name, action.Detail = run.Hide(action.Name), run.Hide(action.Detail)
+			o.actions = append(o.actions, action)
+			logAction(log, action, w.cfg.DryRun)
+		}
+		if !w.cfg.DryRun {
+			o.err = errors.Join(o.err, o.plan.Perform(held.permit(ctx), done))
+			return
+		}
+		for _, action := range o.plan.Actions {
+			done(action.Summary)
+		}
+	}()
+
+	select {
+	case o := <-finished:
+		return o.withCause(ctx), false
+	case <-ctx.Done():
+	}
+	select {
+	case o := <-finished:
+		return o.withCause(ctx), false
+	case <-time.After(abandonAfter):
+		return outcome{err: context.Cause(ctx)}, true
+	}
+}
+
+// withCause says why the context ended, in place of "context canceled".
+func (o outcome) withCause(ctx context.Context) outcome {
+	if ctx.Err() != nil && errors.Is(o.err, ctx.Err()) {
+		o.err = context.Cause(ctx)
+	}
+	return o
+}
+
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}

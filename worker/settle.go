@@ -1,0 +1,95 @@
+package worker
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"qfleet/internal/fault"
+	"qfleet/messages"
+)
+
+const (
+	longestBackoff = 5 * time.Minute
+	longestLook    = time.Minute
+	recentActions  = 20
+)
+
+// settle writes the outcome of each step into the state, and the phase that
+// follows from it into the report. No other place turns one into the other.
+func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
+	for i := range report.Steps {
+		result := &report.Steps[i]
+		step := state.Steps[result.Step]
+		step.Running, step.Suspect = false, false
+		result.changed = step.Reason != result.Reason || !slices.Equal(step.Notes, result.Notes)
+		switch {
+		case result.interrupted:
+			step.Tries, step.Due = max(0, step.Tries-1), now
+		case result.Class == fault.None:
+			enter(step, messages.Done, "", now)
+			step.Tries, step.Due = 0, result.again
+		case result.Class == fault.Unreachable && step.Phase == messages.Dead:
+			step.Tries-- // The try that a dead letter was given has shown nothing.
+		case result.Class == fault.Unreachable:
+			postpone(step, messages.Parked, result, now)
+		case result.Class == fault.Waiting:
+			postpone(step, messages.Waiting, result, now)
+		default:
+			w.fail(step, result.Reason, result.Class == fault.Hopeless, now)
+			// A timer such as a role's expiry holds whatever else has failed.
+			if !result.again.IsZero() && (step.Due.IsZero() || result.again.Before(step.Due)) {
+				step.Due = result.again
+			}
+		}
+		if !result.interrupted {
+			step.Notes = result.Notes
+		}
+		result.Phase, result.Tries, result.Due = step.Phase, step.Tries, step.Due
+		if w.cfg.DryRun {
+			step.Planned = result.Actions[:min(len(result.Actions), recentActions)]
+			continue
+		}
+		for _, action := range result.Actions {
+			state.Recent = append(state.Recent, messages.Performed{Summary: action, Step: result.Step, Commit: step.Bundle.Commit, At: now})
+		}
+	}
+	state.Recent = state.Recent[max(0, len(state.Recent)-recentActions):]
+}
+
+func enter(step *messages.Step, phase messages.Phase, reason string, now time.Time) {
+	if step.Phase != phase {
+		step.Entered = now
+	}
+	step.Phase, step.Reason = phase, reason
+}
+
+// postpone looks again at no cost: unless the step named a time, after half as
+// long as it has waited so far.
+func postpone(step *messages.Step, phase messages.Phase, result *StepReport, now time.Time) {
+	enter(step, phase, result.Reason, now)
+	step.Tries, step.Due = max(0, step.Tries-1), result.again
+	if look := now.Add(jitter(min(max(now.Sub(step.Entered)/2, time.Second), longestLook))); !result.timed && (step.Due.IsZero() || look.Before(step.Due)) {
+		step.Due = look
+	}
+}
+
+func (w *Worker) fail(step *messages.Step, reason string, hopeless bool, now time.Time) {
+	if hopeless || step.Phase == messages.Dead || step.Tries >= w.cfg.MaxAttempts {
+		enter(step, messages.Dead, reason, now)
+		step.Due = time.Time{}
+		return
+	}
+	enter(step, messages.Retrying, reason, now)
+	step.Due = now.Add(w.backoff(step.Tries))
+}
+
+func (w *Worker) backoff(tries int) time.Duration {
+	wait := w.cfg.RetryBase
+	for ; tries > 1 && wait < longestBackoff; tries-- {
+		wait *= 2
+	}
+	return jitter(min(wait, longestBackoff))
+}
+
+func jitter(d time.Duration) time.Duration { return d/2 + rand.N(d) }

@@ -1,0 +1,169 @@
+// Package worker takes work items off the queue, and reconciles their targets.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"qfleet/integrations"
+	"qfleet/internal/spec"
+	"qfleet/messages"
+)
+
+// Defaults of Config.
+const (
+	DefaultSlots        = 16
+	DefaultMaxAttempts  = 10
+	DefaultRetryBase    = time.Second
+	DefaultStepTimeout  = 5 * time.Minute
+	DefaultDrainTimeout = 25 * time.Second
+)
+
+// Config configures a worker. Zero numbers mean their defaults.
+type Config struct {
+	Queue *messages.Queue
+	Env   *integrations.Env
+	Log   *slog.Logger
+
+	// Serves picks the shards to work for. Nil picks all.
+	Serves func(messages.ShardConfig) bool
+	// Slots is how many targets it works on at once. Resyncs may take half.
+	Slots int
+	// MaxAttempts is how often a step may fail before it is a dead letter.
+	MaxAttempts int
+	// RetryBase is the wait after a first failure. It doubles with each
+	// further one, up to five minutes, and varies by half either way.
+	RetryBase time.Duration
+	// StepTimeout is the deadline of one step.
+	StepTimeout time.Duration
+	// DrainTimeout is how long running steps get to finish at shutdown. Those
+	// that are then cut short lose no attempt.
+	DrainTimeout time.Duration
+
+	// DryRun plans, and performs nothing.
+	DryRun bool
+	// Once, if set, limits the worker to forced items for the targets that it
+	// picks. Nothing is retried, and what is skipped is left to the next sweep.
+	Once *spec.Filter
+	// Observe, if set, is called after each run, from any goroutine.
+	Observe func(Report)
+}
+
+// Worker reconciles targets.
+type Worker struct {
+	cfg      Config
+	id       string
+	slots    *slots
+	handling sync.WaitGroup
+}
+
+// New returns a worker that has not started.
+func New(cfg Config) *Worker {
+	cfg.Log = cmp.Or(cfg.Log, slog.Default())
+	cfg.Slots = cmp.Or(cfg.Slots, DefaultSlots)
+	cfg.MaxAttempts = cmp.Or(cfg.MaxAttempts, DefaultMaxAttempts)
+	cfg.RetryBase = cmp.Or(cfg.RetryBase, DefaultRetryBase)
+	cfg.StepTimeout = cmp.Or(cfg.StepTimeout, DefaultStepTimeout)
+	cfg.DrainTimeout = cmp.Or(cfg.DrainTimeout, DefaultDrainTimeout)
+	host, _ := os.Hostname() // The rest is unique without it.
+	return &Worker{cfg: cfg, id: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), rand.Text()[:4]), slots: newSlots(cfg.Slots)}
+}
+
+var errShutdown = errors.New("the worker is shutting down")
+
+// Run works until ctx ends, then drains, and returns when all has stopped.
+func (w *Worker) Run(ctx context.Context) {
+	work, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer interrupt(nil)
+
+	var pulling sync.WaitGroup
+	served := map[messages.ShardConfig]context.CancelFunc{}
+	follow := func(shards []messages.ShardConfig) {
+		wanted := map[messages.ShardConfig]bool{}
+		for _, shard := range shards {
+			wanted[shard] = w.cfg.Serves == nil || w.cfg.Serves(shard)
+			if !wanted[shard] || served[shard] != nil {
+				continue
+			}
+			ctx, stop := context.WithCancel(ctx)
+			served[shard] = stop
+			w.cfg.Log.Debug("serving", "shard", shard.String())
+			for _, lane := range []messages.Lane{messages.High, messages.Low} {
+				pulling.Go(func() { w.pull(ctx, work, shard, lane) })
+			}
+		}
+		for shard, stop := range served {
+			if !wanted[shard] {
+				stop()
+				delete(served, shard)
+			}
+		}
+	}
+	w.persist(ctx, "watching the list of clusters", func() error {
+		// A watch does not notice that its bucket was made anew.
+		watch, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		if err := w.cfg.Queue.WatchShards(watch, follow); watch.Err() == nil {
+			return cmp.Or(err, errors.New("the watch ended"))
+		}
+		return nil
+	})
+
+	deadline := time.AfterFunc(w.cfg.DrainTimeout, func() { interrupt(errShutdown) })
+	defer deadline.Stop()
+	pulling.Wait()
+	w.handling.Wait()
+}
+
+// persist repeats an activity until ctx ends. A failure is logged if it lasts:
+// a short one is an election in NATS, or a cluster that is being removed.
+func (w *Worker) persist(ctx context.Context, what string, activity func() error) {
+	for failures := 0; ctx.Err() == nil; {
+		start := time.Now()
+		err := activity()
+		if err == nil || time.Since(start) > 10*time.Second {
+			failures = 0
+		}
+		if err == nil {
+			continue
+		}
+		if failures++; failures == 5 && ctx.Err() == nil {
+			w.cfg.Log.Warn(what+" keeps failing", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(min(time.Duration(failures)*200*time.Millisecond, 2*time.Second)):
+		}
+	}
+}
+
+// pull serves one lane until ctx ends. The items it took live on under work.
+func (w *Worker) pull(ctx, work context.Context, shard messages.ShardConfig, lane messages.Lane) {
+	w.persist(ctx, "taking work for "+shard.String(), func() error {
+		return w.cfg.Queue.Pull(ctx, shard, lane, func(d *messages.Delivery) {
+			// Holding an item that cannot start would take up one of the
+			// cluster's few places, which another worker could use.
+			patience, cancel := context.WithTimeout(ctx, min(2*time.Second, d.Lease/4))
+			release := w.slots.take(patience, lane)
+			cancel()
+			if release == nil {
+				d.Return()
+				if release = w.slots.take(ctx, lane); release != nil {
+					release()
+				}
+				return
+			}
+			w.handling.Go(func() {
+				defer release()
+				w.handle(work, d)
+			})
+		})
+	})
+}
