@@ -2,9 +2,11 @@ package integrations
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"qfleet/internal/apply"
 	"qfleet/internal/fault"
@@ -21,6 +23,10 @@ type Env struct {
 	Secrets      *secrets.Stores
 	// Blob returns a large content by its sum.
 	Blob func(ctx context.Context, sum string) (string, error)
+	// Ask answers a GraphQL query with the body that qontract-server would send.
+	Ask func(context.Context, spec.Question) ([]byte, error)
+
+	shared sync.Map
 }
 
 // Run is one visit to one target. Its steps share their reads, and must run one
@@ -31,6 +37,7 @@ type Run struct {
 	mask     secrets.Mask
 	views    map[kube.Endpoint]*kube.View
 	rendered map[string]rendering
+	answers  map[asked]json.RawMessage
 }
 
 type rendering struct {
@@ -40,7 +47,7 @@ type rendering struct {
 
 // NewRun starts a visit.
 func (e *Env) NewRun(s *spec.Spec) *Run {
-	return &Run{env: e, spec: s, views: map[kube.Endpoint]*kube.View{}, rendered: map[string]rendering{}}
+	return &Run{env: e, spec: s, views: map[kube.Endpoint]*kube.View{}, rendered: map[string]rendering{}, answers: map[asked]json.RawMessage{}}
 }
 
 // Hide takes out of text the secret values that the run has read. Whatever a

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
+	"sync"
 
 	"qfleet/internal/apply"
 	"qfleet/internal/fault"
@@ -43,6 +45,12 @@ func Pieces[T any](s *Step) ([]Piece[T], error) {
 
 // Option returns the value of one of the integration's options, or "".
 func (s *Step) Option(name string) string { return s.part.Options[name] }
+
+// Shared returns the process's one value of type T, such as a cache of clients.
+func Shared[T any](s *Step, create func() T) T {
+	once, _ := s.run.env.shared.LoadOrStore(reflect.TypeFor[T](), sync.OnceValue(create))
+	return once.(func() T)()
+}
 
 // Text returns a content.
 func (s *Step) Text(ctx context.Context, c spec.Content) (string, error) {

@@ -48,10 +48,24 @@ func (m *Mask) Add(value any) {
 	}
 }
 
+// Holds reports whether text contains a remembered value that is too long to be
+// there by chance. A secret's user name is often an app's name too.
+func (m *Mask) Holds(text string) bool {
+	return slices.ContainsFunc(m.find(text), func(form string) bool { return len(form) >= 2*shortestMasked })
+}
+
 // Hide replaces every remembered value in text, in each spelling that it knows.
 func (m *Mask) Hide(text string) string {
+	for _, form := range m.find(text) {
+		text = strings.ReplaceAll(text, form, Hidden)
+	}
+	return text
+}
+
+// find returns the spellings that occur in text, longest first.
+func (m *Mask) find(text string) []string {
 	if text == "" {
-		return ""
+		return nil
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -67,10 +81,7 @@ func (m *Mask) Hide(text string) string {
 		}
 	}
 	slices.SortFunc(found, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	for _, form := range found {
-		text = strings.ReplaceAll(text, form, Hidden)
-	}
-	return text
+	return found
 }
 
 func spellings(value string) []string {

@@ -11,8 +11,13 @@ import (
 	"qfleet/internal/py"
 )
 
-// ErrNotFound is wrapped by the error for a secret that does not exist.
-var ErrNotFound = errors.New("not found")
+var (
+	// ErrNotFound is wrapped by the error for an unversioned secret that does not exist.
+	ErrNotFound = errors.New("not found")
+	// ErrNoVersion is its counterpart for KV v2. Templates may do without the
+	// former, but not without this.
+	ErrNoVersion = errors.New("no such secret or version")
+)
 
 // Reader reads all fields of a secret. Version 0 means the latest. Callers
 // must not change the result.

@@ -1,0 +1,69 @@
+package integrations
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/Khan/genqlient/graphql"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"qfleet/internal/fault"
+	"qfleet/internal/spec"
+)
+
+// Ask returns the data that the newest bundle gives for a query. The step runs
+// again when a later bundle gives other data.
+func (s *Step) Ask(ctx context.Context, query spec.Query) (json.RawMessage, error) {
+	if data, ok := s.run.answers[asked{s.part.Step(), query}]; ok {
+		return data, nil
+	}
+	// The query travels through NATS, and is stored there.
+	if text := query.Text + query.Variables; s.run.mask.Holds(text) {
+		return nil, fault.Permanent("a query must not contain a secret's value")
+	}
+	body, err := s.run.env.Ask(ctx, spec.Question{Target: s.Target, Step: s.part.Step(), Fingerprint: s.part.Fingerprint, Query: query})
+	if err != nil {
+		return nil, err
+	}
+	var answer struct {
+		Data   json.RawMessage `json:"data"`
+		Errors gqlerror.List   `json:"errors"`
+	}
+	switch err := json.Unmarshal(body, &answer); {
+	case err != nil:
+		return nil, err
+	case len(answer.Errors) > 0:
+		return nil, fault.Permanent("query: %s", answer.Errors[0].Message)
+	case len(answer.Data) == 0 || string(answer.Data) == "null":
+		return nil, errors.New("query: the answer has no data")
+	}
+	s.run.answers[asked{s.part.Step(), query}] = answer.Data
+	return answer.Data, nil
+}
+
+type asked struct {
+	step  string
+	query spec.Query
+}
+
+// GraphQL is Ask, for generated queries.
+func (s *Step) GraphQL() graphql.Client { return asker{s} }
+
+type asker struct{ step *Step }
+
+func (a asker) MakeRequest(ctx context.Context, request *graphql.Request, into *graphql.Response) error {
+	query := spec.Query{Text: request.Query}
+	if request.Variables != nil {
+		variables, err := json.Marshal(request.Variables)
+		if err != nil {
+			return err
+		}
+		query.Variables = string(variables)
+	}
+	data, err := a.step.Ask(ctx, query)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into.Data)
+}
