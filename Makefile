@@ -4,7 +4,7 @@ PKGS ?= ./...
 
 # The programs that targets need. scripts/tools has their versions.
 CLUSTER_TOOLS := kube-apiserver etcd
-TEST_TOOLS := $(CLUSTER_TOOLS) moto_server
+TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault
 
 .PHONY: help build test race lint generate check-generated conformance demo playground clean
 

@@ -2,23 +2,20 @@ package secrets
 
 import (
 	"context"
-	"fmt"
 
 	"qfleet/internal/config"
-	"qfleet/internal/fault"
-	"qfleet/internal/py"
 	"qfleet/internal/spec"
 )
 
 // Stores holds the places where secrets can be. The bundle's settings pick one.
 type Stores struct {
 	tables Reader
-	vault  Reader
+	vault  *vault
 }
 
 // NewStores contacts nothing.
 func NewStores(file *config.File) *Stores {
-	return &Stores{tables: Tables{Config: file}, vault: noVault{}}
+	return &Stores{tables: Tables{Config: file}, vault: newVault(file)}
 }
 
 // For returns the store that the settings name.
@@ -29,8 +26,11 @@ func (s *Stores) For(settings spec.Settings) Reader {
 	return s.tables
 }
 
-type noVault struct{}
+// Vault returns Vault, whatever the settings say.
+func (s *Stores) Vault() Reader { return s.vault }
 
-func (noVault) Read(_ context.Context, path string, _ int) (*py.Dict, error) {
-	return nil, fault.Mark(fault.Hopeless, fmt.Errorf("secret %s: the settings say vault: true, and Vault is not supported", path))
+// Write replaces all fields of a secret in Vault, whatever the settings say. On
+// KV v2 that makes a new version even if nothing differs.
+func (s *Stores) Write(ctx context.Context, path string, fields map[string]string) error {
+	return s.vault.write(ctx, path, fields)
 }

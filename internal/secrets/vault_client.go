@@ -1,0 +1,83 @@
+package secrets
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/hashicorp/vault/api"
+	"github.com/hashicorp/vault/api/auth/approle"
+	"github.com/hashicorp/vault/api/auth/kubernetes"
+
+	"qfleet/internal/config"
+	"qfleet/internal/fault"
+)
+
+const podTokenPath = "/var/run/secrets/kubernetes.io/serviceaccount/token"
+
+func checkTable(file *config.File) error {
+	table := file.Vault
+	server, err := url.Parse(table.Server)
+	switch {
+	case file.Path == "":
+		return fault.Permanent("it is in Vault, and there is no config.toml with a [vault] table; pass --config")
+	case table == config.Vault{}:
+		return fault.Permanent("it is in Vault, and %s has no [vault] table", file.Path)
+	case err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https":
+		return fault.Permanent("%s: [vault] needs a server, such as https://vault.example.com", file.Path)
+	case table.RoleID != "" && table.SecretID == "", table.RoleID == "" && table.KubeAuthRole == "":
+		return fault.Permanent("%s: [vault] needs role_id and secret_id, or kube_auth_role", file.Path)
+	}
+	return nil
+}
+
+// newClient takes only certificates from the environment. The address, token
+// and namespace there are those of whoever last used the vault command.
+func newClient(file *config.File) (*api.Client, error) {
+	if err := checkTable(file); err != nil {
+		return nil, err
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = 16
+	settings := &api.Config{Address: file.Vault.Server, HttpClient: &http.Client{
+		Transport: transport,
+		// The client follows a standby's redirect itself, and never from HTTPS to HTTP.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	err := settings.ConfigureTLS(&api.TLSConfig{
+		CACert: os.Getenv(api.EnvVaultCACert), CAPath: os.Getenv(api.EnvVaultCAPath),
+		ClientCert: os.Getenv(api.EnvVaultClientCert), ClientKey: os.Getenv(api.EnvVaultClientKey),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the certificates for Vault: %w", err)
+	}
+	client, err := api.NewClient(settings)
+	if err != nil {
+		return nil, fmt.Errorf("the VAULT_ variables of the environment: %w", err)
+	}
+	client.ClearToken()
+	client.ClearNamespace()
+	client.SetWrappingLookupFunc(func(string, string) string { return "" })
+	return client, nil
+}
+
+// loginMethod reads the pod's token anew, since the kubelet rotates it.
+func loginMethod(table config.Vault) (api.AuthMethod, error) {
+	if table.RoleID != "" {
+		return approle.NewAppRoleAuth(table.RoleID, &approle.SecretID{FromString: table.SecretID})
+	}
+	path := cmp.Or(os.Getenv("KUBE_SA_TOKEN_PATH"), podTokenPath)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	jwt := strings.TrimSpace(string(text))
+	if jwt == "" {
+		return nil, fmt.Errorf("%s is empty", path)
+	}
+	return kubernetes.NewKubernetesAuth(table.KubeAuthRole,
+		kubernetes.WithServiceAccountToken(jwt), kubernetes.WithMountPath(cmp.Or(table.KubeAuthMount, "kubernetes")))
+}

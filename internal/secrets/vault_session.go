@@ -1,0 +1,178 @@
+package secrets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/vault/api"
+
+	"qfleet/internal/config"
+	"qfleet/internal/plan"
+	"qfleet/internal/remote"
+)
+
+const (
+	// After a failed login, requests share its error for this long.
+	loginPause = 2 * time.Second
+	// A plain 403 is worth a new login this often: the role may have gained a
+	// policy, and an old Vault says no more of a dead token.
+	doubtPause = time.Minute
+	// The term of a token that does not expire.
+	longTerm = 24 * time.Hour
+)
+
+// session makes requests with a token that it keeps fresh. It does so as they
+// come, so an idle process leaves Vault alone.
+type session struct {
+	file *config.File
+
+	mu     sync.Mutex
+	client *api.Client
+	token  string
+	// term is how long the token was good for at login.
+	term         time.Duration
+	renewable    bool
+	due, expires time.Time
+	// tried and failure are of the last login; revived is of the last that replaced a dead token.
+	tried, revived time.Time
+	failure        error
+}
+
+func (s *session) get(ctx context.Context, path string, query map[string][]string) (reply, error) {
+	return s.do(ctx, func(client *api.Client) (r reply, err error) {
+		err = retry(ctx, func() (int, error) {
+			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+			defer cancel()
+			r, err = readReply(client.Logical().ReadRawWithDataWithContext(ctx, path, query)) //nolint:bodyclose // readReply does.
+			return r.status, err
+		})
+		return r, err
+	})
+}
+
+func (s *session) put(ctx context.Context, path string, body []byte) (reply, error) {
+	return s.do(ctx, func(client *api.Client) (reply, error) {
+		if err := plan.MayWrite(ctx); err != nil {
+			return reply{}, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		return readReply(client.Logical().WriteRawWithContext(ctx, path, body)) //nolint:bodyclose // readReply does.
+	})
+}
+
+// do sends a request, and once more if a 403 has led to another token.
+func (s *session) do(ctx context.Context, send func(*api.Client) (reply, error)) (reply, error) {
+	token, err := s.current(ctx)
+	if err != nil {
+		return reply{}, err
+	}
+	r, err := send(s.as(token))
+	if err != nil || r.status != http.StatusForbidden {
+		return r, err
+	}
+	s.refused(ctx, token, r.tokenDead())
+	next, err := s.current(ctx)
+	if err != nil || next == token {
+		return r, err
+	}
+	return send(s.as(next))
+}
+
+func (s *session) as(token string) *api.Client {
+	return s.client.WithRequestCallbacks(func(r *api.Request) { r.ClientToken = token })
+}
+
+// current returns a token that has not expired.
+func (s *session) current(ctx context.Context) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.client == nil {
+		client, err := newClient(s.file)
+		if err != nil {
+			return "", err
+		}
+		s.client = client
+	}
+	pausing := s.failure != nil && time.Since(s.tried) < loginPause
+	if !time.Now().Before(s.due) && !pausing && !s.renew(ctx) {
+		s.login(ctx)
+	}
+	if s.failure != nil && !time.Now().Before(s.expires) {
+		return "", s.failure
+	}
+	return s.token, nil
+}
+
+// refused takes note of a 403.
+func (s *session) refused(ctx context.Context, token string, dead bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case token != s.token:
+	case dead && time.Since(s.revived) >= loginPause:
+		s.due, s.expires, s.revived = time.Time{}, time.Time{}, time.Now()
+	case time.Since(s.tried) >= doubtPause:
+		s.login(ctx)
+	}
+}
+
+// renew reports whether the token got another term. Near its maximum age it does not.
+func (s *session) renew(ctx context.Context) bool {
+	start := time.Now()
+	if !s.renewable || !start.Before(s.expires) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	secret, err := s.as(s.token).Auth().Token().RenewSelfWithContext(ctx, 0)
+	if err != nil || secret == nil || secret.Auth == nil {
+		return false
+	}
+	term := time.Duration(secret.Auth.LeaseDuration) * time.Second
+	s.due, s.expires = start.Add(term/2), start.Add(term)
+	return term > s.term/2
+}
+
+// login replaces the token. If it fails, the old one stays.
+func (s *session) login(ctx context.Context) {
+	// The outcome is everyone's, so one caller's deadline must not decide it.
+	ctx = context.WithoutCancel(ctx)
+	start := time.Now()
+	auth, err := s.authenticate(ctx)
+	s.tried, s.failure = time.Now(), nil
+	if err != nil {
+		s.failure = fmt.Errorf("logging in to Vault: %w", err)
+		return
+	}
+	s.token, s.renewable, s.term = auth.ClientToken, auth.Renewable, time.Duration(auth.LeaseDuration)*time.Second
+	if s.term <= 0 {
+		s.term = longTerm
+	}
+	s.due, s.expires = start.Add(s.term/2), start.Add(s.term)
+}
+
+func (s *session) authenticate(ctx context.Context) (auth *api.SecretAuth, _ error) {
+	method, err := loginMethod(s.file.Vault)
+	if err != nil {
+		return nil, err
+	}
+	err = retry(ctx, func() (int, error) {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		secret, err := method.Login(ctx, s.client)
+		if refusal, ok := errors.AsType[*api.ResponseError](err); ok {
+			return refusal.StatusCode, reply{status: refusal.StatusCode}.unexpected()
+		}
+		if err != nil || secret == nil || secret.Auth == nil || secret.Auth.ClientToken == "" {
+			return 0, remote.Brief(err)
+		}
+		auth = secret.Auth
+		return http.StatusOK, nil
+	})
+	return auth, err
+}
