@@ -9,6 +9,80 @@ import (
 	"github.com/Khan/genqlient/graphql"
 )
 
+// AWSAccountItemsAWSAccount_v1 includes the requested fields of the GraphQL type AWSAccount_v1.
+type AWSAccountItemsAWSAccount_v1 struct {
+	Name                   string    `json:"name"`
+	ResourcesDefaultRegion string    `json:"resourcesDefaultRegion"`
+	AutomationToken        SecretRef `json:"automationToken"`
+}
+
+// GetName returns AWSAccountItemsAWSAccount_v1.Name, and is useful for accessing the field via an interface.
+func (v *AWSAccountItemsAWSAccount_v1) GetName() string { return v.Name }
+
+// GetResourcesDefaultRegion returns AWSAccountItemsAWSAccount_v1.ResourcesDefaultRegion, and is useful for accessing the field via an interface.
+func (v *AWSAccountItemsAWSAccount_v1) GetResourcesDefaultRegion() string {
+	return v.ResourcesDefaultRegion
+}
+
+// GetAutomationToken returns AWSAccountItemsAWSAccount_v1.AutomationToken, and is useful for accessing the field via an interface.
+func (v *AWSAccountItemsAWSAccount_v1) GetAutomationToken() SecretRef { return v.AutomationToken }
+
+// AWSAccountResponse is returned by AWSAccount on success.
+type AWSAccountResponse struct {
+	Items []AWSAccountItemsAWSAccount_v1 `json:"items"`
+}
+
+// GetItems returns AWSAccountResponse.Items, and is useful for accessing the field via an interface.
+func (v *AWSAccountResponse) GetItems() []AWSAccountItemsAWSAccount_v1 { return v.Items }
+
+// Access includes the requested fields of the GraphQL type Access_v1.
+type Access struct {
+	Namespace   *AccessNamespaceNamespace_v1 `json:"namespace"`
+	Cluster     *ClusterName                 `json:"cluster"`
+	Role        *string                      `json:"role"`
+	ClusterRole *string                      `json:"clusterRole"`
+	Group       *string                      `json:"group"`
+}
+
+// GetNamespace returns Access.Namespace, and is useful for accessing the field via an interface.
+func (v *Access) GetNamespace() *AccessNamespaceNamespace_v1 { return v.Namespace }
+
+// GetCluster returns Access.Cluster, and is useful for accessing the field via an interface.
+func (v *Access) GetCluster() *ClusterName { return v.Cluster }
+
+// GetRole returns Access.Role, and is useful for accessing the field via an interface.
+func (v *Access) GetRole() *string { return v.Role }
+
+// GetClusterRole returns Access.ClusterRole, and is useful for accessing the field via an interface.
+func (v *Access) GetClusterRole() *string { return v.ClusterRole }
+
+// GetGroup returns Access.Group, and is useful for accessing the field via an interface.
+func (v *Access) GetGroup() *string { return v.Group }
+
+// AccessNamespaceNamespace_v1 includes the requested fields of the GraphQL type Namespace_v1.
+type AccessNamespaceNamespace_v1 struct {
+	Name    string      `json:"name"`
+	Cluster ClusterName `json:"cluster"`
+}
+
+// GetName returns AccessNamespaceNamespace_v1.Name, and is useful for accessing the field via an interface.
+func (v *AccessNamespaceNamespace_v1) GetName() string { return v.Name }
+
+// GetCluster returns AccessNamespaceNamespace_v1.Cluster, and is useful for accessing the field via an interface.
+func (v *AccessNamespaceNamespace_v1) GetCluster() ClusterName { return v.Cluster }
+
+// Amounts includes the GraphQL fields of ResourceValues_v1 requested by the fragment Amounts.
+type Amounts struct {
+	Cpu    *string `json:"cpu"`
+	Memory *string `json:"memory"`
+}
+
+// GetCpu returns Amounts.Cpu, and is useful for accessing the field via an interface.
+func (v *Amounts) GetCpu() *string { return v.Cpu }
+
+// GetMemory returns Amounts.Memory, and is useful for accessing the field via an interface.
+func (v *Amounts) GetMemory() *string { return v.Memory }
+
 // Cluster includes the requested fields of the GraphQL type Cluster_v1.
 type Cluster struct {
 	Path                         string                                      `json:"path"`
@@ -54,6 +128,38 @@ func (v *Cluster) GetClusterAdminAutomationTokens() []TokenEntry {
 
 // GetDisable returns Cluster.Disable, and is useful for accessing the field via an interface.
 func (v *Cluster) GetDisable() *ClusterDisableDisableClusterAutomations_v1 { return v.Disable }
+
+// ClusterAuth includes the requested fields of the GraphQL type Cluster_v1.
+type ClusterAuth struct {
+	Path string                          `json:"path"`
+	Auth []ClusterAuthAuthClusterAuth_v1 `json:"auth"`
+}
+
+// GetPath returns ClusterAuth.Path, and is useful for accessing the field via an interface.
+func (v *ClusterAuth) GetPath() string { return v.Path }
+
+// GetAuth returns ClusterAuth.Auth, and is useful for accessing the field via an interface.
+func (v *ClusterAuth) GetAuth() []ClusterAuthAuthClusterAuth_v1 { return v.Auth }
+
+// ClusterAuthAuthClusterAuth_v1 includes the requested fields of the GraphQL type ClusterAuth_v1.
+type ClusterAuthAuthClusterAuth_v1 struct {
+	Typename *string `json:"__typename"`
+	Service  string  `json:"service"`
+}
+
+// GetTypename returns ClusterAuthAuthClusterAuth_v1.Typename, and is useful for accessing the field via an interface.
+func (v *ClusterAuthAuthClusterAuth_v1) GetTypename() *string { return v.Typename }
+
+// GetService returns ClusterAuthAuthClusterAuth_v1.Service, and is useful for accessing the field via an interface.
+func (v *ClusterAuthAuthClusterAuth_v1) GetService() string { return v.Service }
+
+// ClusterAuthsResponse is returned by ClusterAuths on success.
+type ClusterAuthsResponse struct {
+	Items []ClusterAuth `json:"items"`
+}
+
+// GetItems returns ClusterAuthsResponse.Items, and is useful for accessing the field via an interface.
+func (v *ClusterAuthsResponse) GetItems() []ClusterAuth { return v.Items }
 
 // ClusterDisableDisableClusterAutomations_v1 includes the requested fields of the GraphQL type DisableClusterAutomations_v1.
 type ClusterDisableDisableClusterAutomations_v1 struct {
@@ -108,6 +214,265 @@ func (v *Environment) GetName() string { return v.Name }
 
 // GetParameters returns Environment.Parameters, and is useful for accessing the field via an interface.
 func (v *Environment) GetParameters() *string { return v.Parameters }
+
+// GitHubOrgsItemsGithubOrg_v1 includes the requested fields of the GraphQL type GithubOrg_v1.
+type GitHubOrgsItemsGithubOrg_v1 struct {
+	Name    string    `json:"name"`
+	Default *bool     `json:"default"`
+	Token   SecretRef `json:"token"`
+}
+
+// GetName returns GitHubOrgsItemsGithubOrg_v1.Name, and is useful for accessing the field via an interface.
+func (v *GitHubOrgsItemsGithubOrg_v1) GetName() string { return v.Name }
+
+// GetDefault returns GitHubOrgsItemsGithubOrg_v1.Default, and is useful for accessing the field via an interface.
+func (v *GitHubOrgsItemsGithubOrg_v1) GetDefault() *bool { return v.Default }
+
+// GetToken returns GitHubOrgsItemsGithubOrg_v1.Token, and is useful for accessing the field via an interface.
+func (v *GitHubOrgsItemsGithubOrg_v1) GetToken() SecretRef { return v.Token }
+
+// GitHubOrgsResponse is returned by GitHubOrgs on success.
+type GitHubOrgsResponse struct {
+	Settings []GitHubOrgsSettingsAppInterfaceSettings_v1 `json:"settings"`
+	Items    []GitHubOrgsItemsGithubOrg_v1               `json:"items"`
+}
+
+// GetSettings returns GitHubOrgsResponse.Settings, and is useful for accessing the field via an interface.
+func (v *GitHubOrgsResponse) GetSettings() []GitHubOrgsSettingsAppInterfaceSettings_v1 {
+	return v.Settings
+}
+
+// GetItems returns GitHubOrgsResponse.Items, and is useful for accessing the field via an interface.
+func (v *GitHubOrgsResponse) GetItems() []GitHubOrgsItemsGithubOrg_v1 { return v.Items }
+
+// GitHubOrgsSettingsAppInterfaceSettings_v1 includes the requested fields of the GraphQL type AppInterfaceSettings_v1.
+type GitHubOrgsSettingsAppInterfaceSettings_v1 struct {
+	Vault bool `json:"vault"`
+}
+
+// GetVault returns GitHubOrgsSettingsAppInterfaceSettings_v1.Vault, and is useful for accessing the field via an interface.
+func (v *GitHubOrgsSettingsAppInterfaceSettings_v1) GetVault() bool { return v.Vault }
+
+// LabelledNamespace includes the requested fields of the GraphQL type Namespace_v1.
+type LabelledNamespace struct {
+	NamespaceHead `json:"-"`
+	Labels        *string `json:"labels"`
+}
+
+// GetLabels returns LabelledNamespace.Labels, and is useful for accessing the field via an interface.
+func (v *LabelledNamespace) GetLabels() *string { return v.Labels }
+
+// GetPath returns LabelledNamespace.Path, and is useful for accessing the field via an interface.
+func (v *LabelledNamespace) GetPath() string { return v.NamespaceHead.Path }
+
+// GetName returns LabelledNamespace.Name, and is useful for accessing the field via an interface.
+func (v *LabelledNamespace) GetName() string { return v.NamespaceHead.Name }
+
+// GetDelete returns LabelledNamespace.Delete, and is useful for accessing the field via an interface.
+func (v *LabelledNamespace) GetDelete() *bool { return v.NamespaceHead.Delete }
+
+// GetClusterAdmin returns LabelledNamespace.ClusterAdmin, and is useful for accessing the field via an interface.
+func (v *LabelledNamespace) GetClusterAdmin() *bool { return v.NamespaceHead.ClusterAdmin }
+
+// GetCluster returns LabelledNamespace.Cluster, and is useful for accessing the field via an interface.
+func (v *LabelledNamespace) GetCluster() ClusterName { return v.NamespaceHead.Cluster }
+
+func (v *LabelledNamespace) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*LabelledNamespace
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.LabelledNamespace = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.NamespaceHead)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalLabelledNamespace struct {
+	Labels *string `json:"labels"`
+
+	Path string `json:"path"`
+
+	Name string `json:"name"`
+
+	Delete *bool `json:"delete"`
+
+	ClusterAdmin *bool `json:"clusterAdmin"`
+
+	Cluster ClusterName `json:"cluster"`
+}
+
+func (v *LabelledNamespace) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *LabelledNamespace) __premarshalJSON() (*__premarshalLabelledNamespace, error) {
+	var retval __premarshalLabelledNamespace
+
+	retval.Labels = v.Labels
+	retval.Path = v.NamespaceHead.Path
+	retval.Name = v.NamespaceHead.Name
+	retval.Delete = v.NamespaceHead.Delete
+	retval.ClusterAdmin = v.NamespaceHead.ClusterAdmin
+	retval.Cluster = v.NamespaceHead.Cluster
+	return &retval, nil
+}
+
+// Limit includes the requested fields of the GraphQL type LimitRangeItem_v1.
+type Limit struct {
+	Type                 *string  `json:"type"`
+	Default              *Amounts `json:"default"`
+	DefaultRequest       *Amounts `json:"defaultRequest"`
+	Max                  *Amounts `json:"max"`
+	MaxLimitRequestRatio *Amounts `json:"maxLimitRequestRatio"`
+	Min                  *Amounts `json:"min"`
+}
+
+// GetType returns Limit.Type, and is useful for accessing the field via an interface.
+func (v *Limit) GetType() *string { return v.Type }
+
+// GetDefault returns Limit.Default, and is useful for accessing the field via an interface.
+func (v *Limit) GetDefault() *Amounts { return v.Default }
+
+// GetDefaultRequest returns Limit.DefaultRequest, and is useful for accessing the field via an interface.
+func (v *Limit) GetDefaultRequest() *Amounts { return v.DefaultRequest }
+
+// GetMax returns Limit.Max, and is useful for accessing the field via an interface.
+func (v *Limit) GetMax() *Amounts { return v.Max }
+
+// GetMaxLimitRequestRatio returns Limit.MaxLimitRequestRatio, and is useful for accessing the field via an interface.
+func (v *Limit) GetMaxLimitRequestRatio() *Amounts { return v.MaxLimitRequestRatio }
+
+// GetMin returns Limit.Min, and is useful for accessing the field via an interface.
+func (v *Limit) GetMin() *Amounts { return v.Min }
+
+// LimitRange includes the requested fields of the GraphQL type LimitRange_v1.
+type LimitRange struct {
+	Name   string  `json:"name"`
+	Limits []Limit `json:"limits"`
+}
+
+// GetName returns LimitRange.Name, and is useful for accessing the field via an interface.
+func (v *LimitRange) GetName() string { return v.Name }
+
+// GetLimits returns LimitRange.Limits, and is useful for accessing the field via an interface.
+func (v *LimitRange) GetLimits() []Limit { return v.Limits }
+
+// LimitRangeNamespace includes the requested fields of the GraphQL type Namespace_v1.
+type LimitRangeNamespace struct {
+	NamespaceHead        `json:"-"`
+	ManagedResourceNames []ManagedNames `json:"managedResourceNames"`
+	LimitRanges          *LimitRange    `json:"limitRanges"`
+}
+
+// GetManagedResourceNames returns LimitRangeNamespace.ManagedResourceNames, and is useful for accessing the field via an interface.
+func (v *LimitRangeNamespace) GetManagedResourceNames() []ManagedNames { return v.ManagedResourceNames }
+
+// GetLimitRanges returns LimitRangeNamespace.LimitRanges, and is useful for accessing the field via an interface.
+func (v *LimitRangeNamespace) GetLimitRanges() *LimitRange { return v.LimitRanges }
+
+// GetPath returns LimitRangeNamespace.Path, and is useful for accessing the field via an interface.
+func (v *LimitRangeNamespace) GetPath() string { return v.NamespaceHead.Path }
+
+// GetName returns LimitRangeNamespace.Name, and is useful for accessing the field via an interface.
+func (v *LimitRangeNamespace) GetName() string { return v.NamespaceHead.Name }
+
+// GetDelete returns LimitRangeNamespace.Delete, and is useful for accessing the field via an interface.
+func (v *LimitRangeNamespace) GetDelete() *bool { return v.NamespaceHead.Delete }
+
+// GetClusterAdmin returns LimitRangeNamespace.ClusterAdmin, and is useful for accessing the field via an interface.
+func (v *LimitRangeNamespace) GetClusterAdmin() *bool { return v.NamespaceHead.ClusterAdmin }
+
+// GetCluster returns LimitRangeNamespace.Cluster, and is useful for accessing the field via an interface.
+func (v *LimitRangeNamespace) GetCluster() ClusterName { return v.NamespaceHead.Cluster }
+
+func (v *LimitRangeNamespace) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*LimitRangeNamespace
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.LimitRangeNamespace = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.NamespaceHead)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalLimitRangeNamespace struct {
+	ManagedResourceNames []ManagedNames `json:"managedResourceNames"`
+
+	LimitRanges *LimitRange `json:"limitRanges"`
+
+	Path string `json:"path"`
+
+	Name string `json:"name"`
+
+	Delete *bool `json:"delete"`
+
+	ClusterAdmin *bool `json:"clusterAdmin"`
+
+	Cluster ClusterName `json:"cluster"`
+}
+
+func (v *LimitRangeNamespace) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *LimitRangeNamespace) __premarshalJSON() (*__premarshalLimitRangeNamespace, error) {
+	var retval __premarshalLimitRangeNamespace
+
+	retval.ManagedResourceNames = v.ManagedResourceNames
+	retval.LimitRanges = v.LimitRanges
+	retval.Path = v.NamespaceHead.Path
+	retval.Name = v.NamespaceHead.Name
+	retval.Delete = v.NamespaceHead.Delete
+	retval.ClusterAdmin = v.NamespaceHead.ClusterAdmin
+	retval.Cluster = v.NamespaceHead.Cluster
+	return &retval, nil
+}
+
+// LimitRangesResponse is returned by LimitRanges on success.
+type LimitRangesResponse struct {
+	Items []LimitRangeNamespace `json:"items"`
+}
+
+// GetItems returns LimitRangesResponse.Items, and is useful for accessing the field via an interface.
+func (v *LimitRangesResponse) GetItems() []LimitRangeNamespace { return v.Items }
 
 // ManagedNames includes the GraphQL fields of ManagedResourceNames_v1 requested by the fragment ManagedNames.
 type ManagedNames struct {
@@ -228,6 +593,14 @@ func (v *NamespaceHead) GetClusterAdmin() *bool { return v.ClusterAdmin }
 // GetCluster returns NamespaceHead.Cluster, and is useful for accessing the field via an interface.
 func (v *NamespaceHead) GetCluster() ClusterName { return v.Cluster }
 
+// NamespaceLabelsResponse is returned by NamespaceLabels on success.
+type NamespaceLabelsResponse struct {
+	Items []LabelledNamespace `json:"items"`
+}
+
+// GetItems returns NamespaceLabelsResponse.Items, and is useful for accessing the field via an interface.
+func (v *NamespaceLabelsResponse) GetItems() []LabelledNamespace { return v.Items }
+
 // NamespaceNameItemsNamespace_v1 includes the requested fields of the GraphQL type Namespace_v1.
 type NamespaceNameItemsNamespace_v1 struct {
 	Name string `json:"name"`
@@ -267,6 +640,271 @@ type NamespacesResponse struct {
 
 // GetItems returns NamespacesResponse.Items, and is useful for accessing the field via an interface.
 func (v *NamespacesResponse) GetItems() []Namespace { return v.Items }
+
+// NetworkPoliciesResponse is returned by NetworkPolicies on success.
+type NetworkPoliciesResponse struct {
+	Items []PolicyNamespace `json:"items"`
+}
+
+// GetItems returns NetworkPoliciesResponse.Items, and is useful for accessing the field via an interface.
+func (v *NetworkPoliciesResponse) GetItems() []PolicyNamespace { return v.Items }
+
+// PolicyNamespace includes the requested fields of the GraphQL type Namespace_v1.
+type PolicyNamespace struct {
+	NamespaceHead        `json:"-"`
+	NetworkPoliciesAllow []PolicySource `json:"networkPoliciesAllow"`
+}
+
+// GetNetworkPoliciesAllow returns PolicyNamespace.NetworkPoliciesAllow, and is useful for accessing the field via an interface.
+func (v *PolicyNamespace) GetNetworkPoliciesAllow() []PolicySource { return v.NetworkPoliciesAllow }
+
+// GetPath returns PolicyNamespace.Path, and is useful for accessing the field via an interface.
+func (v *PolicyNamespace) GetPath() string { return v.NamespaceHead.Path }
+
+// GetName returns PolicyNamespace.Name, and is useful for accessing the field via an interface.
+func (v *PolicyNamespace) GetName() string { return v.NamespaceHead.Name }
+
+// GetDelete returns PolicyNamespace.Delete, and is useful for accessing the field via an interface.
+func (v *PolicyNamespace) GetDelete() *bool { return v.NamespaceHead.Delete }
+
+// GetClusterAdmin returns PolicyNamespace.ClusterAdmin, and is useful for accessing the field via an interface.
+func (v *PolicyNamespace) GetClusterAdmin() *bool { return v.NamespaceHead.ClusterAdmin }
+
+// GetCluster returns PolicyNamespace.Cluster, and is useful for accessing the field via an interface.
+func (v *PolicyNamespace) GetCluster() ClusterName { return v.NamespaceHead.Cluster }
+
+func (v *PolicyNamespace) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*PolicyNamespace
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.PolicyNamespace = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.NamespaceHead)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalPolicyNamespace struct {
+	NetworkPoliciesAllow []PolicySource `json:"networkPoliciesAllow"`
+
+	Path string `json:"path"`
+
+	Name string `json:"name"`
+
+	Delete *bool `json:"delete"`
+
+	ClusterAdmin *bool `json:"clusterAdmin"`
+
+	Cluster ClusterName `json:"cluster"`
+}
+
+func (v *PolicyNamespace) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *PolicyNamespace) __premarshalJSON() (*__premarshalPolicyNamespace, error) {
+	var retval __premarshalPolicyNamespace
+
+	retval.NetworkPoliciesAllow = v.NetworkPoliciesAllow
+	retval.Path = v.NamespaceHead.Path
+	retval.Name = v.NamespaceHead.Name
+	retval.Delete = v.NamespaceHead.Delete
+	retval.ClusterAdmin = v.NamespaceHead.ClusterAdmin
+	retval.Cluster = v.NamespaceHead.Cluster
+	return &retval, nil
+}
+
+// PolicySource includes the requested fields of the GraphQL type Namespace_v1.
+type PolicySource struct {
+	Name    string      `json:"name"`
+	Cluster ClusterName `json:"cluster"`
+}
+
+// GetName returns PolicySource.Name, and is useful for accessing the field via an interface.
+func (v *PolicySource) GetName() string { return v.Name }
+
+// GetCluster returns PolicySource.Cluster, and is useful for accessing the field via an interface.
+func (v *PolicySource) GetCluster() ClusterName { return v.Cluster }
+
+// Quota includes the requested fields of the GraphQL type ResourceQuota_v1.
+type Quota struct {
+	Quotas []QuotaQuotasResourceQuotaItem_v1 `json:"quotas"`
+}
+
+// GetQuotas returns Quota.Quotas, and is useful for accessing the field via an interface.
+func (v *Quota) GetQuotas() []QuotaQuotasResourceQuotaItem_v1 { return v.Quotas }
+
+// QuotaNamespace includes the requested fields of the GraphQL type Namespace_v1.
+type QuotaNamespace struct {
+	NamespaceHead        `json:"-"`
+	ManagedResourceNames []ManagedNames `json:"managedResourceNames"`
+	Quota                *Quota         `json:"quota"`
+}
+
+// GetManagedResourceNames returns QuotaNamespace.ManagedResourceNames, and is useful for accessing the field via an interface.
+func (v *QuotaNamespace) GetManagedResourceNames() []ManagedNames { return v.ManagedResourceNames }
+
+// GetQuota returns QuotaNamespace.Quota, and is useful for accessing the field via an interface.
+func (v *QuotaNamespace) GetQuota() *Quota { return v.Quota }
+
+// GetPath returns QuotaNamespace.Path, and is useful for accessing the field via an interface.
+func (v *QuotaNamespace) GetPath() string { return v.NamespaceHead.Path }
+
+// GetName returns QuotaNamespace.Name, and is useful for accessing the field via an interface.
+func (v *QuotaNamespace) GetName() string { return v.NamespaceHead.Name }
+
+// GetDelete returns QuotaNamespace.Delete, and is useful for accessing the field via an interface.
+func (v *QuotaNamespace) GetDelete() *bool { return v.NamespaceHead.Delete }
+
+// GetClusterAdmin returns QuotaNamespace.ClusterAdmin, and is useful for accessing the field via an interface.
+func (v *QuotaNamespace) GetClusterAdmin() *bool { return v.NamespaceHead.ClusterAdmin }
+
+// GetCluster returns QuotaNamespace.Cluster, and is useful for accessing the field via an interface.
+func (v *QuotaNamespace) GetCluster() ClusterName { return v.NamespaceHead.Cluster }
+
+func (v *QuotaNamespace) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*QuotaNamespace
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.QuotaNamespace = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.NamespaceHead)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalQuotaNamespace struct {
+	ManagedResourceNames []ManagedNames `json:"managedResourceNames"`
+
+	Quota *Quota `json:"quota"`
+
+	Path string `json:"path"`
+
+	Name string `json:"name"`
+
+	Delete *bool `json:"delete"`
+
+	ClusterAdmin *bool `json:"clusterAdmin"`
+
+	Cluster ClusterName `json:"cluster"`
+}
+
+func (v *QuotaNamespace) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *QuotaNamespace) __premarshalJSON() (*__premarshalQuotaNamespace, error) {
+	var retval __premarshalQuotaNamespace
+
+	retval.ManagedResourceNames = v.ManagedResourceNames
+	retval.Quota = v.Quota
+	retval.Path = v.NamespaceHead.Path
+	retval.Name = v.NamespaceHead.Name
+	retval.Delete = v.NamespaceHead.Delete
+	retval.ClusterAdmin = v.NamespaceHead.ClusterAdmin
+	retval.Cluster = v.NamespaceHead.Cluster
+	return &retval, nil
+}
+
+// QuotaQuotasResourceQuotaItem_v1 includes the requested fields of the GraphQL type ResourceQuotaItem_v1.
+type QuotaQuotasResourceQuotaItem_v1 struct {
+	Name      string                                                                `json:"name"`
+	Scopes    []string                                                              `json:"scopes"`
+	Resources QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1 `json:"resources"`
+}
+
+// GetName returns QuotaQuotasResourceQuotaItem_v1.Name, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItem_v1) GetName() string { return v.Name }
+
+// GetScopes returns QuotaQuotasResourceQuotaItem_v1.Scopes, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItem_v1) GetScopes() []string { return v.Scopes }
+
+// GetResources returns QuotaQuotasResourceQuotaItem_v1.Resources, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItem_v1) GetResources() QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1 {
+	return v.Resources
+}
+
+// QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1 includes the requested fields of the GraphQL type ResourceQuotaItemResources_v1.
+type QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1 struct {
+	Limits   *Amounts `json:"limits"`
+	Requests *Amounts `json:"requests"`
+	Pods     *int     `json:"pods"`
+}
+
+// GetLimits returns QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1.Limits, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1) GetLimits() *Amounts {
+	return v.Limits
+}
+
+// GetRequests returns QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1.Requests, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1) GetRequests() *Amounts {
+	return v.Requests
+}
+
+// GetPods returns QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1.Pods, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1) GetPods() *int {
+	return v.Pods
+}
+
+// QuotasResponse is returned by Quotas on success.
+type QuotasResponse struct {
+	Items []QuotaNamespace `json:"items"`
+}
+
+// GetItems returns QuotasResponse.Items, and is useful for accessing the field via an interface.
+func (v *QuotasResponse) GetItems() []QuotaNamespace { return v.Items }
+
+// ResourceContentItemsResource_v1 includes the requested fields of the GraphQL type Resource_v1.
+type ResourceContentItemsResource_v1 struct {
+	Content string `json:"content"`
+}
+
+// GetContent returns ResourceContentItemsResource_v1.Content, and is useful for accessing the field via an interface.
+func (v *ResourceContentItemsResource_v1) GetContent() string { return v.Content }
+
+// ResourceContentResponse is returned by ResourceContent on success.
+type ResourceContentResponse struct {
+	Items []ResourceContentItemsResource_v1 `json:"items"`
+}
+
+// GetItems returns ResourceContentResponse.Items, and is useful for accessing the field via an interface.
+func (v *ResourceContentResponse) GetItems() []ResourceContentItemsResource_v1 { return v.Items }
 
 // ResourceNamespace includes the requested fields of the GraphQL type Namespace_v1.
 type ResourceNamespace struct {
@@ -342,6 +980,264 @@ type ResourcesResponse struct {
 // GetItems returns ResourcesResponse.Items, and is useful for accessing the field via an interface.
 func (v *ResourcesResponse) GetItems() []ResourceNamespace { return v.Items }
 
+// Role includes the requested fields of the GraphQL type Role_v1.
+type Role struct {
+	Path           string           `json:"path"`
+	ExpirationDate *string          `json:"expirationDate"`
+	Users          []User           `json:"users"`
+	Bots           []RoleBotsBot_v1 `json:"bots"`
+	Access         []Access         `json:"access"`
+}
+
+// GetPath returns Role.Path, and is useful for accessing the field via an interface.
+func (v *Role) GetPath() string { return v.Path }
+
+// GetExpirationDate returns Role.ExpirationDate, and is useful for accessing the field via an interface.
+func (v *Role) GetExpirationDate() *string { return v.ExpirationDate }
+
+// GetUsers returns Role.Users, and is useful for accessing the field via an interface.
+func (v *Role) GetUsers() []User { return v.Users }
+
+// GetBots returns Role.Bots, and is useful for accessing the field via an interface.
+func (v *Role) GetBots() []RoleBotsBot_v1 { return v.Bots }
+
+// GetAccess returns Role.Access, and is useful for accessing the field via an interface.
+func (v *Role) GetAccess() []Access { return v.Access }
+
+// RoleBotsBot_v1 includes the requested fields of the GraphQL type Bot_v1.
+type RoleBotsBot_v1 struct {
+	Openshift_serviceaccount *string `json:"openshift_serviceaccount"`
+}
+
+// GetOpenshift_serviceaccount returns RoleBotsBot_v1.Openshift_serviceaccount, and is useful for accessing the field via an interface.
+func (v *RoleBotsBot_v1) GetOpenshift_serviceaccount() *string { return v.Openshift_serviceaccount }
+
+// RoleCluster includes the requested fields of the GraphQL type Cluster_v1.
+type RoleCluster struct {
+	Path                string                                    `json:"path"`
+	Name                string                                    `json:"name"`
+	ManagedClusterRoles *bool                                     `json:"managedClusterRoles"`
+	ManagedGroups       []string                                  `json:"managedGroups"`
+	Ocm                 *RoleClusterOcmOpenShiftClusterManager_v1 `json:"ocm"`
+}
+
+// GetPath returns RoleCluster.Path, and is useful for accessing the field via an interface.
+func (v *RoleCluster) GetPath() string { return v.Path }
+
+// GetName returns RoleCluster.Name, and is useful for accessing the field via an interface.
+func (v *RoleCluster) GetName() string { return v.Name }
+
+// GetManagedClusterRoles returns RoleCluster.ManagedClusterRoles, and is useful for accessing the field via an interface.
+func (v *RoleCluster) GetManagedClusterRoles() *bool { return v.ManagedClusterRoles }
+
+// GetManagedGroups returns RoleCluster.ManagedGroups, and is useful for accessing the field via an interface.
+func (v *RoleCluster) GetManagedGroups() []string { return v.ManagedGroups }
+
+// GetOcm returns RoleCluster.Ocm, and is useful for accessing the field via an interface.
+func (v *RoleCluster) GetOcm() *RoleClusterOcmOpenShiftClusterManager_v1 { return v.Ocm }
+
+// RoleClusterOcmOpenShiftClusterManager_v1 includes the requested fields of the GraphQL type OpenShiftClusterManager_v1.
+type RoleClusterOcmOpenShiftClusterManager_v1 struct {
+	Name string `json:"name"`
+}
+
+// GetName returns RoleClusterOcmOpenShiftClusterManager_v1.Name, and is useful for accessing the field via an interface.
+func (v *RoleClusterOcmOpenShiftClusterManager_v1) GetName() string { return v.Name }
+
+// RoleClustersResponse is returned by RoleClusters on success.
+type RoleClustersResponse struct {
+	Items []RoleCluster `json:"items"`
+}
+
+// GetItems returns RoleClustersResponse.Items, and is useful for accessing the field via an interface.
+func (v *RoleClustersResponse) GetItems() []RoleCluster { return v.Items }
+
+// RoleNamespace includes the requested fields of the GraphQL type Namespace_v1.
+type RoleNamespace struct {
+	NamespaceHead        `json:"-"`
+	ManagedRoles         *bool          `json:"managedRoles"`
+	ManagedResourceNames []ManagedNames `json:"managedResourceNames"`
+}
+
+// GetManagedRoles returns RoleNamespace.ManagedRoles, and is useful for accessing the field via an interface.
+func (v *RoleNamespace) GetManagedRoles() *bool { return v.ManagedRoles }
+
+// GetManagedResourceNames returns RoleNamespace.ManagedResourceNames, and is useful for accessing the field via an interface.
+func (v *RoleNamespace) GetManagedResourceNames() []ManagedNames { return v.ManagedResourceNames }
+
+// GetPath returns RoleNamespace.Path, and is useful for accessing the field via an interface.
+func (v *RoleNamespace) GetPath() string { return v.NamespaceHead.Path }
+
+// GetName returns RoleNamespace.Name, and is useful for accessing the field via an interface.
+func (v *RoleNamespace) GetName() string { return v.NamespaceHead.Name }
+
+// GetDelete returns RoleNamespace.Delete, and is useful for accessing the field via an interface.
+func (v *RoleNamespace) GetDelete() *bool { return v.NamespaceHead.Delete }
+
+// GetClusterAdmin returns RoleNamespace.ClusterAdmin, and is useful for accessing the field via an interface.
+func (v *RoleNamespace) GetClusterAdmin() *bool { return v.NamespaceHead.ClusterAdmin }
+
+// GetCluster returns RoleNamespace.Cluster, and is useful for accessing the field via an interface.
+func (v *RoleNamespace) GetCluster() ClusterName { return v.NamespaceHead.Cluster }
+
+func (v *RoleNamespace) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*RoleNamespace
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.RoleNamespace = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.NamespaceHead)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalRoleNamespace struct {
+	ManagedRoles *bool `json:"managedRoles"`
+
+	ManagedResourceNames []ManagedNames `json:"managedResourceNames"`
+
+	Path string `json:"path"`
+
+	Name string `json:"name"`
+
+	Delete *bool `json:"delete"`
+
+	ClusterAdmin *bool `json:"clusterAdmin"`
+
+	Cluster ClusterName `json:"cluster"`
+}
+
+func (v *RoleNamespace) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *RoleNamespace) __premarshalJSON() (*__premarshalRoleNamespace, error) {
+	var retval __premarshalRoleNamespace
+
+	retval.ManagedRoles = v.ManagedRoles
+	retval.ManagedResourceNames = v.ManagedResourceNames
+	retval.Path = v.NamespaceHead.Path
+	retval.Name = v.NamespaceHead.Name
+	retval.Delete = v.NamespaceHead.Delete
+	retval.ClusterAdmin = v.NamespaceHead.ClusterAdmin
+	retval.Cluster = v.NamespaceHead.Cluster
+	return &retval, nil
+}
+
+// RoleNamespacesResponse is returned by RoleNamespaces on success.
+type RoleNamespacesResponse struct {
+	Items []RoleNamespace `json:"items"`
+}
+
+// GetItems returns RoleNamespacesResponse.Items, and is useful for accessing the field via an interface.
+func (v *RoleNamespacesResponse) GetItems() []RoleNamespace { return v.Items }
+
+// RolePathsItemsRole_v1 includes the requested fields of the GraphQL type Role_v1.
+type RolePathsItemsRole_v1 struct {
+	Path string `json:"path"`
+}
+
+// GetPath returns RolePathsItemsRole_v1.Path, and is useful for accessing the field via an interface.
+func (v *RolePathsItemsRole_v1) GetPath() string { return v.Path }
+
+// RolePathsResponse is returned by RolePaths on success.
+type RolePathsResponse struct {
+	Items []RolePathsItemsRole_v1 `json:"items"`
+}
+
+// GetItems returns RolePathsResponse.Items, and is useful for accessing the field via an interface.
+func (v *RolePathsResponse) GetItems() []RolePathsItemsRole_v1 { return v.Items }
+
+// RoleReachItemsRole_v1 includes the requested fields of the GraphQL type Role_v1.
+type RoleReachItemsRole_v1 struct {
+	Access []RoleReachItemsRole_v1AccessAccess_v1 `json:"access"`
+}
+
+// GetAccess returns RoleReachItemsRole_v1.Access, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRole_v1) GetAccess() []RoleReachItemsRole_v1AccessAccess_v1 { return v.Access }
+
+// RoleReachItemsRole_v1AccessAccess_v1 includes the requested fields of the GraphQL type Access_v1.
+type RoleReachItemsRole_v1AccessAccess_v1 struct {
+	Namespace *RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1 `json:"namespace"`
+	Cluster   *RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1     `json:"cluster"`
+}
+
+// GetNamespace returns RoleReachItemsRole_v1AccessAccess_v1.Namespace, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRole_v1AccessAccess_v1) GetNamespace() *RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1 {
+	return v.Namespace
+}
+
+// GetCluster returns RoleReachItemsRole_v1AccessAccess_v1.Cluster, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRole_v1AccessAccess_v1) GetCluster() *RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1 {
+	return v.Cluster
+}
+
+// RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1 includes the requested fields of the GraphQL type Cluster_v1.
+type RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1 struct {
+	Name string `json:"name"`
+}
+
+// GetName returns RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1.Name, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1) GetName() string { return v.Name }
+
+// RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1 includes the requested fields of the GraphQL type Namespace_v1.
+type RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1 struct {
+	Name    string                                                                     `json:"name"`
+	Cluster RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1 `json:"cluster"`
+}
+
+// GetName returns RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1.Name, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1) GetName() string { return v.Name }
+
+// GetCluster returns RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1.Cluster, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1) GetCluster() RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1 {
+	return v.Cluster
+}
+
+// RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1 includes the requested fields of the GraphQL type Cluster_v1.
+type RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1 struct {
+	Name string `json:"name"`
+}
+
+// GetName returns RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1.Name, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1) GetName() string {
+	return v.Name
+}
+
+// RoleReachResponse is returned by RoleReach on success.
+type RoleReachResponse struct {
+	Items []RoleReachItemsRole_v1 `json:"items"`
+}
+
+// GetItems returns RoleReachResponse.Items, and is useful for accessing the field via an interface.
+func (v *RoleReachResponse) GetItems() []RoleReachItemsRole_v1 { return v.Items }
+
+// RolesResponse is returned by Roles on success.
+type RolesResponse struct {
+	Items []Role `json:"items"`
+}
+
+// GetItems returns RolesResponse.Items, and is useful for accessing the field via an interface.
+func (v *RolesResponse) GetItems() []Role { return v.Items }
+
 // SecretRef includes the GraphQL fields of VaultSecret_v1 requested by the fragment SecretRef.
 type SecretRef struct {
 	Path    string  `json:"path"`
@@ -364,9 +1260,10 @@ func (v *SecretRef) GetFormat() *string { return v.Format }
 
 // SettingsItemsAppInterfaceSettings_v1 includes the requested fields of the GraphQL type AppInterfaceSettings_v1.
 type SettingsItemsAppInterfaceSettings_v1 struct {
-	Path    string `json:"path"`
-	Vault   bool   `json:"vault"`
-	RepoUrl string `json:"repoUrl"`
+	Path    string         `json:"path"`
+	Vault   bool           `json:"vault"`
+	RepoUrl string         `json:"repoUrl"`
+	State   *StateSettings `json:"state"`
 }
 
 // GetPath returns SettingsItemsAppInterfaceSettings_v1.Path, and is useful for accessing the field via an interface.
@@ -377,6 +1274,9 @@ func (v *SettingsItemsAppInterfaceSettings_v1) GetVault() bool { return v.Vault 
 
 // GetRepoUrl returns SettingsItemsAppInterfaceSettings_v1.RepoUrl, and is useful for accessing the field via an interface.
 func (v *SettingsItemsAppInterfaceSettings_v1) GetRepoUrl() string { return v.RepoUrl }
+
+// GetState returns SettingsItemsAppInterfaceSettings_v1.State, and is useful for accessing the field via an interface.
+func (v *SettingsItemsAppInterfaceSettings_v1) GetState() *StateSettings { return v.State }
 
 // SettingsResponse is returned by Settings on success.
 type SettingsResponse struct {
@@ -398,6 +1298,104 @@ func (v *SharedResources) GetPath() string { return v.Path }
 // GetOpenshiftResources returns SharedResources.OpenshiftResources, and is useful for accessing the field via an interface.
 func (v *SharedResources) GetOpenshiftResources() []Entry { return v.OpenshiftResources }
 
+// TemplateCluster includes the requested fields of the GraphQL type Cluster_v1.
+type TemplateCluster struct {
+	Name                        string                                              `json:"name"`
+	Labels                      *string                                             `json:"labels"`
+	ServerUrl                   string                                              `json:"serverUrl"`
+	Auth                        json.RawMessage                                     `json:"auth"`
+	InsecureSkipTLSVerify       *bool                                               `json:"insecureSkipTLSVerify"`
+	Spec                        json.RawMessage                                     `json:"spec"`
+	Network                     *TemplateClusterNetworkClusterNetwork_v1            `json:"network"`
+	AutomationToken             *SecretRef                                          `json:"automationToken"`
+	ClusterAdminAutomationToken *SecretRef                                          `json:"clusterAdminAutomationToken"`
+	Internal                    *bool                                               `json:"internal"`
+	Disable                     *TemplateClusterDisableDisableClusterAutomations_v1 `json:"disable"`
+	Path                        string                                              `json:"path"`
+}
+
+// GetName returns TemplateCluster.Name, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetName() string { return v.Name }
+
+// GetLabels returns TemplateCluster.Labels, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetLabels() *string { return v.Labels }
+
+// GetServerUrl returns TemplateCluster.ServerUrl, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetServerUrl() string { return v.ServerUrl }
+
+// GetAuth returns TemplateCluster.Auth, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetAuth() json.RawMessage { return v.Auth }
+
+// GetInsecureSkipTLSVerify returns TemplateCluster.InsecureSkipTLSVerify, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetInsecureSkipTLSVerify() *bool { return v.InsecureSkipTLSVerify }
+
+// GetSpec returns TemplateCluster.Spec, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetSpec() json.RawMessage { return v.Spec }
+
+// GetNetwork returns TemplateCluster.Network, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetNetwork() *TemplateClusterNetworkClusterNetwork_v1 { return v.Network }
+
+// GetAutomationToken returns TemplateCluster.AutomationToken, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetAutomationToken() *SecretRef { return v.AutomationToken }
+
+// GetClusterAdminAutomationToken returns TemplateCluster.ClusterAdminAutomationToken, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetClusterAdminAutomationToken() *SecretRef {
+	return v.ClusterAdminAutomationToken
+}
+
+// GetInternal returns TemplateCluster.Internal, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetInternal() *bool { return v.Internal }
+
+// GetDisable returns TemplateCluster.Disable, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetDisable() *TemplateClusterDisableDisableClusterAutomations_v1 {
+	return v.Disable
+}
+
+// GetPath returns TemplateCluster.Path, and is useful for accessing the field via an interface.
+func (v *TemplateCluster) GetPath() string { return v.Path }
+
+// TemplateClusterDisableDisableClusterAutomations_v1 includes the requested fields of the GraphQL type DisableClusterAutomations_v1.
+type TemplateClusterDisableDisableClusterAutomations_v1 struct {
+	Integrations []string `json:"integrations"`
+}
+
+// GetIntegrations returns TemplateClusterDisableDisableClusterAutomations_v1.Integrations, and is useful for accessing the field via an interface.
+func (v *TemplateClusterDisableDisableClusterAutomations_v1) GetIntegrations() []string {
+	return v.Integrations
+}
+
+// TemplateClusterNetworkClusterNetwork_v1 includes the requested fields of the GraphQL type ClusterNetwork_v1.
+type TemplateClusterNetworkClusterNetwork_v1 struct {
+	Pod string `json:"pod"`
+}
+
+// GetPod returns TemplateClusterNetworkClusterNetwork_v1.Pod, and is useful for accessing the field via an interface.
+func (v *TemplateClusterNetworkClusterNetwork_v1) GetPod() string { return v.Pod }
+
+// TemplateClustersResponse is returned by TemplateClusters on success.
+type TemplateClustersResponse struct {
+	Items []TemplateCluster `json:"items"`
+}
+
+// GetItems returns TemplateClustersResponse.Items, and is useful for accessing the field via an interface.
+func (v *TemplateClustersResponse) GetItems() []TemplateCluster { return v.Items }
+
+// TokenCopy includes the GraphQL fields of ServiceAccountTokenSpec_v1 requested by the fragment TokenCopy.
+type TokenCopy struct {
+	Name               *string       `json:"name"`
+	ServiceAccountName string        `json:"serviceAccountName"`
+	Namespace          NamespaceHead `json:"namespace"`
+}
+
+// GetName returns TokenCopy.Name, and is useful for accessing the field via an interface.
+func (v *TokenCopy) GetName() *string { return v.Name }
+
+// GetServiceAccountName returns TokenCopy.ServiceAccountName, and is useful for accessing the field via an interface.
+func (v *TokenCopy) GetServiceAccountName() string { return v.ServiceAccountName }
+
+// GetNamespace returns TokenCopy.Namespace, and is useful for accessing the field via an interface.
+func (v *TokenCopy) GetNamespace() NamespaceHead { return v.Namespace }
+
 // TokenEntry includes the GraphQL fields of AutomationTokenEntry_v1 requested by the fragment TokenEntry.
 type TokenEntry struct {
 	Active *bool      `json:"active"`
@@ -414,6 +1412,118 @@ func (v *TokenEntry) GetDelete() *bool { return v.Delete }
 // GetSecret returns TokenEntry.Secret, and is useful for accessing the field via an interface.
 func (v *TokenEntry) GetSecret() *SecretRef { return v.Secret }
 
+// TokenNamespace includes the requested fields of the GraphQL type Namespace_v1.
+type TokenNamespace struct {
+	NamespaceHead                 `json:"-"`
+	OpenshiftServiceAccountTokens []TokenCopy                                       `json:"openshiftServiceAccountTokens"`
+	SharedResources               []TokenNamespaceSharedResourcesSharedResources_v1 `json:"sharedResources"`
+}
+
+// GetOpenshiftServiceAccountTokens returns TokenNamespace.OpenshiftServiceAccountTokens, and is useful for accessing the field via an interface.
+func (v *TokenNamespace) GetOpenshiftServiceAccountTokens() []TokenCopy {
+	return v.OpenshiftServiceAccountTokens
+}
+
+// GetSharedResources returns TokenNamespace.SharedResources, and is useful for accessing the field via an interface.
+func (v *TokenNamespace) GetSharedResources() []TokenNamespaceSharedResourcesSharedResources_v1 {
+	return v.SharedResources
+}
+
+// GetPath returns TokenNamespace.Path, and is useful for accessing the field via an interface.
+func (v *TokenNamespace) GetPath() string { return v.NamespaceHead.Path }
+
+// GetName returns TokenNamespace.Name, and is useful for accessing the field via an interface.
+func (v *TokenNamespace) GetName() string { return v.NamespaceHead.Name }
+
+// GetDelete returns TokenNamespace.Delete, and is useful for accessing the field via an interface.
+func (v *TokenNamespace) GetDelete() *bool { return v.NamespaceHead.Delete }
+
+// GetClusterAdmin returns TokenNamespace.ClusterAdmin, and is useful for accessing the field via an interface.
+func (v *TokenNamespace) GetClusterAdmin() *bool { return v.NamespaceHead.ClusterAdmin }
+
+// GetCluster returns TokenNamespace.Cluster, and is useful for accessing the field via an interface.
+func (v *TokenNamespace) GetCluster() ClusterName { return v.NamespaceHead.Cluster }
+
+func (v *TokenNamespace) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*TokenNamespace
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.TokenNamespace = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.NamespaceHead)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalTokenNamespace struct {
+	OpenshiftServiceAccountTokens []TokenCopy `json:"openshiftServiceAccountTokens"`
+
+	SharedResources []TokenNamespaceSharedResourcesSharedResources_v1 `json:"sharedResources"`
+
+	Path string `json:"path"`
+
+	Name string `json:"name"`
+
+	Delete *bool `json:"delete"`
+
+	ClusterAdmin *bool `json:"clusterAdmin"`
+
+	Cluster ClusterName `json:"cluster"`
+}
+
+func (v *TokenNamespace) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *TokenNamespace) __premarshalJSON() (*__premarshalTokenNamespace, error) {
+	var retval __premarshalTokenNamespace
+
+	retval.OpenshiftServiceAccountTokens = v.OpenshiftServiceAccountTokens
+	retval.SharedResources = v.SharedResources
+	retval.Path = v.NamespaceHead.Path
+	retval.Name = v.NamespaceHead.Name
+	retval.Delete = v.NamespaceHead.Delete
+	retval.ClusterAdmin = v.NamespaceHead.ClusterAdmin
+	retval.Cluster = v.NamespaceHead.Cluster
+	return &retval, nil
+}
+
+// TokenNamespaceSharedResourcesSharedResources_v1 includes the requested fields of the GraphQL type SharedResources_v1.
+type TokenNamespaceSharedResourcesSharedResources_v1 struct {
+	OpenshiftServiceAccountTokens []TokenCopy `json:"openshiftServiceAccountTokens"`
+}
+
+// GetOpenshiftServiceAccountTokens returns TokenNamespaceSharedResourcesSharedResources_v1.OpenshiftServiceAccountTokens, and is useful for accessing the field via an interface.
+func (v *TokenNamespaceSharedResourcesSharedResources_v1) GetOpenshiftServiceAccountTokens() []TokenCopy {
+	return v.OpenshiftServiceAccountTokens
+}
+
+// TokenNamespacesResponse is returned by TokenNamespaces on success.
+type TokenNamespacesResponse struct {
+	Items []TokenNamespace `json:"items"`
+}
+
+// GetItems returns TokenNamespacesResponse.Items, and is useful for accessing the field via an interface.
+func (v *TokenNamespacesResponse) GetItems() []TokenNamespace { return v.Items }
+
 // TypeOverride includes the requested fields of the GraphQL type NamespaceManagedResourceTypeOverrides_v1.
 type TypeOverride struct {
 	Resource string `json:"resource"`
@@ -426,6 +1536,34 @@ func (v *TypeOverride) GetResource() string { return v.Resource }
 // GetOverride returns TypeOverride.Override, and is useful for accessing the field via an interface.
 func (v *TypeOverride) GetOverride() string { return v.Override }
 
+// User includes the requested fields of the GraphQL type User_v1.
+type User struct {
+	Org_username    string `json:"org_username"`
+	Github_username string `json:"github_username"`
+}
+
+// GetOrg_username returns User.Org_username, and is useful for accessing the field via an interface.
+func (v *User) GetOrg_username() string { return v.Org_username }
+
+// GetGithub_username returns User.Github_username, and is useful for accessing the field via an interface.
+func (v *User) GetGithub_username() string { return v.Github_username }
+
+// __AWSAccountInput is used internally by genqlient
+type __AWSAccountInput struct {
+	Name string `json:"name"`
+}
+
+// GetName returns __AWSAccountInput.Name, and is useful for accessing the field via an interface.
+func (v *__AWSAccountInput) GetName() string { return v.Name }
+
+// __ClusterAuthsInput is used internally by genqlient
+type __ClusterAuthsInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __ClusterAuthsInput.Filter, and is useful for accessing the field via an interface.
+func (v *__ClusterAuthsInput) GetFilter() map[string]any { return v.Filter }
+
 // __ClustersInput is used internally by genqlient
 type __ClustersInput struct {
 	Filter map[string]any `json:"filter"`
@@ -433,6 +1571,22 @@ type __ClustersInput struct {
 
 // GetFilter returns __ClustersInput.Filter, and is useful for accessing the field via an interface.
 func (v *__ClustersInput) GetFilter() map[string]any { return v.Filter }
+
+// __LimitRangesInput is used internally by genqlient
+type __LimitRangesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __LimitRangesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__LimitRangesInput) GetFilter() map[string]any { return v.Filter }
+
+// __NamespaceLabelsInput is used internally by genqlient
+type __NamespaceLabelsInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __NamespaceLabelsInput.Filter, and is useful for accessing the field via an interface.
+func (v *__NamespaceLabelsInput) GetFilter() map[string]any { return v.Filter }
 
 // __NamespaceNameInput is used internally by genqlient
 type __NamespaceNameInput struct {
@@ -450,6 +1604,30 @@ type __NamespacesInput struct {
 // GetFilter returns __NamespacesInput.Filter, and is useful for accessing the field via an interface.
 func (v *__NamespacesInput) GetFilter() map[string]any { return v.Filter }
 
+// __NetworkPoliciesInput is used internally by genqlient
+type __NetworkPoliciesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __NetworkPoliciesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__NetworkPoliciesInput) GetFilter() map[string]any { return v.Filter }
+
+// __QuotasInput is used internally by genqlient
+type __QuotasInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __QuotasInput.Filter, and is useful for accessing the field via an interface.
+func (v *__QuotasInput) GetFilter() map[string]any { return v.Filter }
+
+// __ResourceContentInput is used internally by genqlient
+type __ResourceContentInput struct {
+	Path string `json:"path"`
+}
+
+// GetPath returns __ResourceContentInput.Path, and is useful for accessing the field via an interface.
+func (v *__ResourceContentInput) GetPath() string { return v.Path }
+
 // __ResourcesInput is used internally by genqlient
 type __ResourcesInput struct {
 	Filter map[string]any `json:"filter"`
@@ -457,6 +1635,137 @@ type __ResourcesInput struct {
 
 // GetFilter returns __ResourcesInput.Filter, and is useful for accessing the field via an interface.
 func (v *__ResourcesInput) GetFilter() map[string]any { return v.Filter }
+
+// __RoleClustersInput is used internally by genqlient
+type __RoleClustersInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __RoleClustersInput.Filter, and is useful for accessing the field via an interface.
+func (v *__RoleClustersInput) GetFilter() map[string]any { return v.Filter }
+
+// __RoleNamespacesInput is used internally by genqlient
+type __RoleNamespacesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __RoleNamespacesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__RoleNamespacesInput) GetFilter() map[string]any { return v.Filter }
+
+// __RoleReachInput is used internally by genqlient
+type __RoleReachInput struct {
+	Path string `json:"path"`
+}
+
+// GetPath returns __RoleReachInput.Path, and is useful for accessing the field via an interface.
+func (v *__RoleReachInput) GetPath() string { return v.Path }
+
+// __RolesInput is used internally by genqlient
+type __RolesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __RolesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__RolesInput) GetFilter() map[string]any { return v.Filter }
+
+// __TemplateClustersInput is used internally by genqlient
+type __TemplateClustersInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __TemplateClustersInput.Filter, and is useful for accessing the field via an interface.
+func (v *__TemplateClustersInput) GetFilter() map[string]any { return v.Filter }
+
+// __TokenNamespacesInput is used internally by genqlient
+type __TokenNamespacesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __TokenNamespacesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__TokenNamespacesInput) GetFilter() map[string]any { return v.Filter }
+
+// The query executed by AWSAccount.
+const AWSAccount_Operation = `
+query AWSAccount ($name: String!) {
+	items: awsaccounts_v1(name: $name) {
+		name
+		resourcesDefaultRegion
+		automationToken {
+			... SecretRef
+		}
+	}
+}
+fragment SecretRef on VaultSecret_v1 {
+	path
+	field
+	version
+	format
+}
+`
+
+func AWSAccount(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	name string,
+) (data_ *AWSAccountResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "AWSAccount",
+		Query:  AWSAccount_Operation,
+		Variables: &__AWSAccountInput{
+			Name: name,
+		},
+	}
+
+	data_ = &AWSAccountResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ClusterAuths.
+const ClusterAuths_Operation = `
+query ClusterAuths ($filter: JSON) {
+	items: clusters_v1(filter: $filter) {
+		path
+		auth {
+			__typename
+			service
+		}
+	}
+}
+`
+
+// Apart from the above, as a cluster without auth is broken only where users matter.
+func ClusterAuths(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *ClusterAuthsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ClusterAuths",
+		Query:  ClusterAuths_Operation,
+		Variables: &__ClusterAuthsInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &ClusterAuthsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
 
 // The query executed by ClusterPaths.
 const ClusterPaths_Operation = `
@@ -543,6 +1852,174 @@ func Clusters(
 	}
 
 	data_ = &ClustersResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by GitHubOrgs.
+const GitHubOrgs_Operation = `
+query GitHubOrgs {
+	settings: app_interface_settings_v1 {
+		vault
+	}
+	items: githuborg_v1 {
+		name
+		default
+		token {
+			... SecretRef
+		}
+	}
+}
+fragment SecretRef on VaultSecret_v1 {
+	path
+	field
+	version
+	format
+}
+`
+
+func GitHubOrgs(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *GitHubOrgsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GitHubOrgs",
+		Query:  GitHubOrgs_Operation,
+	}
+
+	data_ = &GitHubOrgsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by LimitRanges.
+const LimitRanges_Operation = `
+query LimitRanges ($filter: JSON) {
+	items: namespaces_v1(filter: $filter) {
+		... NamespaceHead
+		managedResourceNames {
+			... ManagedNames
+		}
+		limitRanges {
+			name
+			limits {
+				type
+				default {
+					... Amounts
+				}
+				defaultRequest {
+					... Amounts
+				}
+				max {
+					... Amounts
+				}
+				maxLimitRequestRatio {
+					... Amounts
+				}
+				min {
+					... Amounts
+				}
+			}
+		}
+	}
+}
+fragment NamespaceHead on Namespace_v1 {
+	path
+	name
+	delete
+	clusterAdmin
+	cluster {
+		... ClusterName
+	}
+}
+fragment ManagedNames on ManagedResourceNames_v1 {
+	resource
+	resourceNames
+}
+fragment Amounts on ResourceValues_v1 {
+	cpu
+	memory
+}
+fragment ClusterName on Cluster_v1 {
+	name
+}
+`
+
+func LimitRanges(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *LimitRangesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "LimitRanges",
+		Query:  LimitRanges_Operation,
+		Variables: &__LimitRangesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &LimitRangesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by NamespaceLabels.
+const NamespaceLabels_Operation = `
+query NamespaceLabels ($filter: JSON) {
+	items: namespaces_v1(filter: $filter) {
+		... NamespaceHead
+		labels
+	}
+}
+fragment NamespaceHead on Namespace_v1 {
+	path
+	name
+	delete
+	clusterAdmin
+	cluster {
+		... ClusterName
+	}
+}
+fragment ClusterName on Cluster_v1 {
+	name
+}
+`
+
+func NamespaceLabels(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *NamespaceLabelsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "NamespaceLabels",
+		Query:  NamespaceLabels_Operation,
+		Variables: &__NamespaceLabelsInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &NamespaceLabelsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -654,6 +2131,164 @@ func Namespaces(
 	}
 
 	data_ = &NamespacesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by NetworkPolicies.
+const NetworkPolicies_Operation = `
+query NetworkPolicies ($filter: JSON) {
+	items: namespaces_v1(filter: $filter) {
+		... NamespaceHead
+		networkPoliciesAllow {
+			name
+			cluster {
+				... ClusterName
+			}
+		}
+	}
+}
+fragment NamespaceHead on Namespace_v1 {
+	path
+	name
+	delete
+	clusterAdmin
+	cluster {
+		... ClusterName
+	}
+}
+fragment ClusterName on Cluster_v1 {
+	name
+}
+`
+
+func NetworkPolicies(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *NetworkPoliciesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "NetworkPolicies",
+		Query:  NetworkPolicies_Operation,
+		Variables: &__NetworkPoliciesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &NetworkPoliciesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by Quotas.
+const Quotas_Operation = `
+query Quotas ($filter: JSON) {
+	items: namespaces_v1(filter: $filter) {
+		... NamespaceHead
+		managedResourceNames {
+			... ManagedNames
+		}
+		quota {
+			quotas {
+				name
+				scopes
+				resources {
+					limits {
+						... Amounts
+					}
+					requests {
+						... Amounts
+					}
+					pods
+				}
+			}
+		}
+	}
+}
+fragment NamespaceHead on Namespace_v1 {
+	path
+	name
+	delete
+	clusterAdmin
+	cluster {
+		... ClusterName
+	}
+}
+fragment ManagedNames on ManagedResourceNames_v1 {
+	resource
+	resourceNames
+}
+fragment Amounts on ResourceValues_v1 {
+	cpu
+	memory
+}
+fragment ClusterName on Cluster_v1 {
+	name
+}
+`
+
+func Quotas(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *QuotasResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "Quotas",
+		Query:  Quotas_Operation,
+		Variables: &__QuotasInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &QuotasResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ResourceContent.
+const ResourceContent_Operation = `
+query ResourceContent ($path: String!) {
+	items: resources_v1(path: $path) {
+		content
+	}
+}
+`
+
+func ResourceContent(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	path string,
+) (data_ *ResourceContentResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ResourceContent",
+		Query:  ResourceContent_Operation,
+		Variables: &__ResourceContentInput{
+			Path: path,
+		},
+	}
+
+	data_ = &ResourceContentResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -791,6 +2426,233 @@ func Resources(
 	return data_, err_
 }
 
+// The query executed by RoleClusters.
+const RoleClusters_Operation = `
+query RoleClusters ($filter: JSON) {
+	items: clusters_v1(filter: $filter) {
+		path
+		name
+		managedClusterRoles
+		managedGroups
+		ocm {
+			name
+		}
+	}
+}
+`
+
+func RoleClusters(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *RoleClustersResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RoleClusters",
+		Query:  RoleClusters_Operation,
+		Variables: &__RoleClustersInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &RoleClustersResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by RoleNamespaces.
+const RoleNamespaces_Operation = `
+query RoleNamespaces ($filter: JSON) {
+	items: namespaces_v1(filter: $filter) {
+		... NamespaceHead
+		managedRoles
+		managedResourceNames {
+			... ManagedNames
+		}
+	}
+}
+fragment NamespaceHead on Namespace_v1 {
+	path
+	name
+	delete
+	clusterAdmin
+	cluster {
+		... ClusterName
+	}
+}
+fragment ManagedNames on ManagedResourceNames_v1 {
+	resource
+	resourceNames
+}
+fragment ClusterName on Cluster_v1 {
+	name
+}
+`
+
+func RoleNamespaces(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *RoleNamespacesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RoleNamespaces",
+		Query:  RoleNamespaces_Operation,
+		Variables: &__RoleNamespacesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &RoleNamespacesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by RolePaths.
+const RolePaths_Operation = `
+query RolePaths {
+	items: roles_v1 {
+		path
+	}
+}
+`
+
+func RolePaths(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *RolePathsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RolePaths",
+		Query:  RolePaths_Operation,
+	}
+
+	data_ = &RolePathsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by RoleReach.
+const RoleReach_Operation = `
+query RoleReach ($path: String!) {
+	items: roles_v1(path: $path) {
+		access {
+			namespace {
+				name
+				cluster {
+					name
+				}
+			}
+			cluster {
+				name
+			}
+		}
+	}
+}
+`
+
+func RoleReach(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	path string,
+) (data_ *RoleReachResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RoleReach",
+		Query:  RoleReach_Operation,
+		Variables: &__RoleReachInput{
+			Path: path,
+		},
+	}
+
+	data_ = &RoleReachResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by Roles.
+const Roles_Operation = `
+query Roles ($filter: JSON) {
+	items: roles_v1(filter: $filter) {
+		path
+		expirationDate
+		users {
+			org_username
+			github_username
+		}
+		bots {
+			openshift_serviceaccount
+		}
+		access {
+			namespace {
+				name
+				cluster {
+					... ClusterName
+				}
+			}
+			cluster {
+				... ClusterName
+			}
+			role
+			clusterRole
+			group
+		}
+	}
+}
+fragment ClusterName on Cluster_v1 {
+	name
+}
+`
+
+func Roles(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *RolesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "Roles",
+		Query:  Roles_Operation,
+		Variables: &__RolesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &RolesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by Settings.
 const Settings_Operation = `
 query Settings {
@@ -798,7 +2660,24 @@ query Settings {
 		path
 		vault
 		repoUrl
+		state {
+			__typename
+			provider
+			... on AppInterfaceStateConfigurationS3_v1 {
+				bucket
+				region
+				credentials {
+					... SecretRef
+				}
+			}
+		}
 	}
+}
+fragment SecretRef on VaultSecret_v1 {
+	path
+	field
+	version
+	format
 }
 `
 
@@ -812,6 +2691,148 @@ func Settings(
 	}
 
 	data_ = &SettingsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by TemplateClusters.
+const TemplateClusters_Operation = `
+query TemplateClusters ($filter: JSON) {
+	items: clusters_v1(filter: $filter) {
+		name
+		labels
+		serverUrl
+		auth {
+			__typename
+			service
+			... on ClusterAuthGithubOrg_v1 {
+				org
+			}
+			... on ClusterAuthGithubOrgTeam_v1 {
+				org
+				team
+			}
+		}
+		insecureSkipTLSVerify
+		spec {
+			__typename
+			... on ClusterSpecROSA_v1 {
+				account {
+					uid
+				}
+			}
+			version
+			region
+			hypershift
+		}
+		network {
+			pod
+		}
+		automationToken {
+			... SecretRef
+		}
+		clusterAdminAutomationToken {
+			... SecretRef
+		}
+		internal
+		disable {
+			integrations
+		}
+		path
+	}
+}
+fragment SecretRef on VaultSecret_v1 {
+	path
+	field
+	version
+	format
+}
+`
+
+// A template sees this as resource.namespace.cluster, so its order matters. It is
+// apart from the above, as a fault in it matters only where there are templates.
+func TemplateClusters(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *TemplateClustersResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "TemplateClusters",
+		Query:  TemplateClusters_Operation,
+		Variables: &__TemplateClustersInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &TemplateClustersResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by TokenNamespaces.
+const TokenNamespaces_Operation = `
+query TokenNamespaces ($filter: JSON) {
+	items: namespaces_v1(filter: $filter) {
+		... NamespaceHead
+		openshiftServiceAccountTokens {
+			... TokenCopy
+		}
+		sharedResources {
+			openshiftServiceAccountTokens {
+				... TokenCopy
+			}
+		}
+	}
+}
+fragment NamespaceHead on Namespace_v1 {
+	path
+	name
+	delete
+	clusterAdmin
+	cluster {
+		... ClusterName
+	}
+}
+fragment TokenCopy on ServiceAccountTokenSpec_v1 {
+	name
+	serviceAccountName
+	namespace {
+		... NamespaceHead
+	}
+}
+fragment ClusterName on Cluster_v1 {
+	name
+}
+`
+
+func TokenNamespaces(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *TokenNamespacesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "TokenNamespaces",
+		Query:  TokenNamespaces_Operation,
+		Variables: &__TokenNamespacesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &TokenNamespacesResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
