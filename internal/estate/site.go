@@ -12,6 +12,8 @@ import (
 type Settings struct {
 	spec.Settings
 	RepoURL string
+	// State is nil if the file names no place for it.
+	State *queries.StateSettings
 }
 
 func (p *pass) readSettings() error {
@@ -25,7 +27,8 @@ func (p *pass) readSettings() error {
 	case len(reply.Items) > 1:
 		return fmt.Errorf("there is more than one settings file: %s and %s", reply.Items[0].Path, reply.Items[1].Path)
 	}
-	p.settings = Settings{Settings: spec.Settings{Vault: reply.Items[0].Vault}, RepoURL: reply.Items[0].RepoUrl}
+	file := reply.Items[0]
+	p.settings = Settings{Settings: spec.Settings{Vault: file.Vault}, RepoURL: file.RepoUrl, State: file.State}
 	return nil
 }
 

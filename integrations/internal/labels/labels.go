@@ -1,0 +1,80 @@
+// Package labels is openshift-namespace-labels: it sets a namespace's labels,
+// and removes those that it has set and that are no longer wanted.
+package labels
+
+import (
+	"context"
+
+	"qfleet/integrations"
+	"qfleet/internal/estate"
+	"qfleet/internal/fault"
+	"qfleet/internal/plan"
+	"qfleet/internal/queries"
+	"qfleet/internal/spec"
+)
+
+const name = "openshift-namespace-labels"
+
+// Integration is openshift-namespace-labels.
+var Integration = &integrations.Integration{
+	Name:    name,
+	Desired: []estate.Reader{estate.Read(query, desired)},
+	Plan:    planLabels,
+}
+
+var query = estate.NewQuery(estate.Namespaces, queries.NamespaceLabels, (*queries.NamespaceLabelsResponse).GetItems)
+
+type wanted struct {
+	// Labels is JSON. The step checks it, so that a bad label fails nothing else.
+	Labels string                 `json:"labels"`
+	Admin  bool                   `json:"admin,omitempty"`
+	State  *queries.StateSettings `json:"state,omitempty"`
+}
+
+func desired(f *estate.File, ns *queries.LabelledNamespace) error {
+	if ns.Labels == nil || queries.Value(ns.Delete) {
+		return nil
+	}
+	return f.Want(spec.NamespaceTarget(ns.Cluster.Name, ns.Name), wanted{Labels: *ns.Labels, Admin: queries.Value(ns.ClusterAdmin), State: f.Settings().State})
+}
+
+func planLabels(ctx context.Context, step *integrations.Step) (p plan.Plan, _ error) {
+	pieces, err := integrations.Pieces[wanted](step)
+	if err != nil {
+		return p, err
+	}
+	if len(pieces) > 1 {
+		p.Notef("the labels are left alone: both %s and %s define the namespace", pieces[0].File, pieces[1].File)
+		return p, nil
+	}
+	file, want := pieces[0].File, pieces[0].Data
+	labels, err := parse(want.Labels)
+	if err != nil {
+		return p, fault.Permanent("%s: labels: %w", file, err)
+	}
+	owned, err := openLedger(ctx, step, want.State)
+	if err != nil {
+		return p, err
+	}
+	if len(labels) == 0 && owned.knownEmpty() {
+		return p, nil
+	}
+	view, err := step.Kube(ctx, want.Admin)
+	if err != nil {
+		return p, err
+	}
+	live, err := view.Namespace(ctx, step.Target.Name)
+	switch {
+	case err != nil:
+		return p, err
+	case live == nil && len(labels) > 0:
+		return p, errNoNamespace(step.Target.Name)
+	case live == nil:
+		return p, nil
+	}
+	w := &writer{view: view, namespace: step.Target.Name, file: file, labels: labels, ledger: owned}
+	p.Actions, err = w.plan(live)
+	return p, err
+}
+
+func errNoNamespace(name string) error { return fault.Wait("namespace %s does not exist yet", name) }
