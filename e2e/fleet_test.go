@@ -255,3 +255,44 @@ func TestAQontractServerWithALaggingReplica(t *testing.T) {
 	assert.Len(t, up.records("bundle accepted"), 2)
 	assert.Equal(t, "2", w.east.value(w.ns, "a"))
 }
+
+func TestRevertingADeletionBringsEverythingBack(t *testing.T) {
+	w := newWorld(t)
+	w.Resources("east", w.ns, "ConfigMap", configMap("a", 1))
+	up := w.up()
+	w.east.awaitValue(w.ns, "a", "1")
+	w.append(w.ns, "delete: true")
+	w.push(up)
+	up.await("action", "verb", "delete")
+	w.Resources("east", w.ns, "ConfigMap", configMap("a", 1))
+	w.push(up)
+	up.await("step waits")
+
+	// The test is the namespace controller.
+	w.east.Delete(t, "/api/v1/namespaces/"+w.ns+"/configmaps/a")
+	w.east.finalize(w.ns)
+	w.east.awaitValue(w.ns, "a", "1")
+}
+
+func TestUpResumesAtOnceAfterBeingKilled(t *testing.T) {
+	w := newWorld(t)
+	w.Resources("east", w.ns, "ConfigMap", configMap("a", 1))
+	arrived, release := w.east.hold(request("POST", "/configmaps"))
+	args := []string{"--data-dir", t.TempDir(), "--lease", "1h"}
+	up := w.up(args...)
+	<-arrived
+	up.Kill()
+	w.east.proxy.Intercept(nil)
+	defer release()
+	w.up(args...)
+	w.east.awaitValue(w.ns, "a", "1")
+}
+
+func TestSoundObjectsOfADeadStepStillAwaitTheirNamespace(t *testing.T) {
+	w := newWorld(t)
+	w.Resources("east", w.ns, "ConfigMap", configMap("a", 1), "broken: [")
+	w.append(w.ns, "managedByExternal: true")
+	w.up().await("dead letter")
+	w.east.createNamespace(w.ns)
+	w.east.awaitValue(w.ns, "a", "1")
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -97,9 +98,7 @@ func TestABrokenFileKeepsItsLastGoodSpecAndStopsNoOther(t *testing.T) {
 
 	w.Namespace("east", w.ns+"b", "managedResourceTypes: [ConfigMap]", "openshiftResources: [{provider: resorce}]")
 	w.Resources("east", w.ns+"c", "ConfigMap", configMap("x", 2))
-	accepted := w.push(up)
-	assert.EqualValues(t, 1, accepted["changed"])
-	assert.EqualValues(t, 3, accepted["targets"])
+	assert.EqualValues(t, 3, w.push(up)["targets"])
 	assert.Contains(t, up.await("cannot read a file; what it last wanted stands", "file", testsite.NamespaceFile("east", w.ns+"b"))["error"], "resorce")
 	w.east.awaitValue(w.ns+"c", "x", "2")
 
@@ -108,6 +107,20 @@ func TestABrokenFileKeepsItsLastGoodSpecAndStopsNoOther(t *testing.T) {
 	up.await("bundle not accepted; the last one stands")
 	up.stop()
 	assert.Empty(t, up.records("action", "verb", "delete"))
+	assert.Len(t, up.records("reconciled", "target", "east/"+w.ns+"b"), 1, "the broken file's target has nothing new to do")
+}
+
+func TestABrokenFileHoldsBackTheDeletionThatItLastWanted(t *testing.T) {
+	w := newWorld(t)
+	w.east.createNamespace(w.ns)
+	dir := t.TempDir()
+	w.Namespace("east", w.ns, "delete: true")
+	w.east.refuse(http.StatusUnauthorized, func(*http.Request) bool { return true })
+	w.once(1, "--data-dir", dir)
+	w.east.proxy.Intercept(nil)
+	w.Namespace("east", w.ns, "environment: {$ref: /typo.yml}")
+	assert.Contains(t, w.once(1, "--data-dir", dir).Waiting[0].Text, "nothing is deleted until")
+	assert.False(t, w.east.namespace(w.ns).Terminating())
 }
 
 func TestTheExampleAppInterfaceGetsItsNamespaces(t *testing.T) {

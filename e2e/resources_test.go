@@ -178,7 +178,7 @@ func TestOnceNarrowsAndRunsWhateverTheDataDirHolds(t *testing.T) {
 	w.Resources("east", w.ns+"c", "ConfigMap", configMap("x", 1))
 	w.append(w.ns+"c", "managedByExternal: true")
 	dir := t.TempDir()
-	assert.NotEmpty(t, w.once(0, "--data-dir", dir, "--dry-run").Actions)
+	assert.Len(t, w.once(0, "--data-dir", dir, "--dry-run").Actions, 4)
 	assert.Empty(t, w.east.proxy.Writes())
 
 	assert.Equal(t, 1, w.once(0, "--data-dir", dir, "--namespace", w.ns+"a").Targets)

@@ -144,6 +144,11 @@ func (c *cluster) createNamespace(name string) {
 	c.Create(c.t, "/api/v1/namespaces", "metadata: {name: "+name+"}")
 }
 
+// finalize lets a namespace that is being deleted go.
+func (c *cluster) finalize(name string) {
+	c.Put(c.t, "/api/v1/namespaces/"+name+"/finalize", `{"metadata": {"name": "`+name+`"}, "spec": {"finalizers": []}}`)
+}
+
 // value is what a testsite.ConfigMap holds, or "" if there is none.
 func (c *cluster) value(namespace, name string) string {
 	return c.object(namespace, "configmaps", name).String("data", "value")

@@ -3,6 +3,7 @@
 package integrations
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"qfleet/internal/apply"
 	"qfleet/internal/estate"
+	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
 )
 
@@ -29,6 +31,9 @@ type Integration struct {
 	// Render returns the objects that a step wants. With an error it may still
 	// return those that it could make.
 	Render func(context.Context, *Step) (*apply.Set, error)
+	// Show is for an integration without Render: it returns what a step wants as
+	// objects, for people to read.
+	Show func(context.Context, *Step) ([]manifest.Live, error)
 	// Plan runs in a worker, and only reads. With an error it may still return
 	// actions; those that remove are dropped. Nil means Step.Apply.
 	Plan func(context.Context, *Step) (plan.Plan, error)
@@ -39,6 +44,8 @@ type Option struct {
 	Name string
 	// Switch says that the value is true or false.
 	Switch bool
+	// Negates names the switch that this one is the opposite of.
+	Negates string
 }
 
 // List is a set of integrations, in the order in which their steps run.
@@ -108,14 +115,12 @@ func (l List) parseOption(text string) (integration, name, value string, err err
 		known = append(known, option.Name)
 		switch {
 		case option.Name != name:
-		case option.Switch && !assigned:
-			return integration, name, "true", nil
 		case option.Switch:
-			on, err := strconv.ParseBool(value)
+			on, err := strconv.ParseBool(cmp.Or(value, "true"))
 			if err != nil {
 				return "", "", "", fmt.Errorf("%s is true or false", name)
 			}
-			return integration, name, strconv.FormatBool(on), nil
+			return integration, cmp.Or(option.Negates, name), strconv.FormatBool(on == (option.Negates == "")), nil
 		case !assigned:
 			return "", "", "", fmt.Errorf("%s needs a value", name)
 		default:

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"qfleet/internal/apply"
 	"qfleet/internal/fault"
 	"qfleet/internal/kube"
+	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
 	"qfleet/internal/secrets"
 	"qfleet/internal/spec"
@@ -19,12 +21,16 @@ import (
 // Env is what steps reach the world through. One serves a whole process.
 type Env struct {
 	Integrations List
-	Clusters     *kube.Pool
-	Secrets      *secrets.Stores
+	// Clusters is nil where no cluster may be contacted.
+	Clusters *kube.Pool
+	Secrets  *secrets.Stores
 	// Blob returns a large content by its sum.
 	Blob func(ctx context.Context, sum string) (string, error)
 	// Ask answers a GraphQL query with the body that qontract-server would send.
 	Ask func(context.Context, spec.Question) ([]byte, error)
+
+	// Now is the clock. Nil means the real one.
+	Now func() time.Time
 
 	shared sync.Map
 }
@@ -64,6 +70,8 @@ func (r *Run) Plan(ctx context.Context, part *spec.Part) (p plan.Plan, err error
 	switch integration := r.env.Integrations.Find(part.Integration); {
 	case integration == nil:
 		return p, fmt.Errorf("this worker has no integration %s; is it older than the producer?", part.Integration)
+	case part.Idle():
+		return r.step(part).leftovers(ctx, integration.Stamp), nil
 	case integration.Plan == nil:
 		p, err = r.step(part).Apply(ctx)
 	default:
@@ -71,8 +79,9 @@ func (r *Run) Plan(ctx context.Context, part *spec.Part) (p plan.Plan, err error
 	}
 	if err != nil {
 		p.DropRemovals("the step has an error")
-	} else if len(part.Doubts) > 0 {
-		p.DropRemovals(strings.Join(part.Doubts[:min(3, len(part.Doubts))], ", ") + " cannot be read")
+	} else if len(part.Doubts) > 0 && slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Removes }) {
+		err = fault.Wait("nothing is deleted until %s can be read", strings.Join(part.Doubts[:min(3, len(part.Doubts))], ", "))
+		p.DropRemovals("a file cannot be read")
 	}
 	return p, err
 }
@@ -81,13 +90,21 @@ func (r *Run) Plan(ctx context.Context, part *spec.Part) (p plan.Plan, err error
 // integration that applies none.
 func (r *Run) Render(ctx context.Context, part *spec.Part) (*apply.Set, error) {
 	done, ok := r.rendered[part.Step()]
-	if integration := r.env.Integrations.Find(part.Integration); !ok && integration != nil && integration.Render != nil {
+	if integration := r.env.Integrations.Find(part.Integration); !ok && integration != nil && integration.Render != nil && !part.Idle() {
 		done.set, done.err = integration.Render(ctx, r.step(part))
 		if ctx.Err() == nil { // One step's deadline is not the next one's.
 			r.rendered[part.Step()] = done
 		}
 	}
 	return done.set, done.err
+}
+
+// Show returns what a step wants that is not in Render's set.
+func (r *Run) Show(ctx context.Context, part *spec.Part) ([]manifest.Live, error) {
+	if integration := r.env.Integrations.Find(part.Integration); integration != nil && integration.Show != nil && !part.Idle() {
+		return integration.Show(ctx, r.step(part))
+	}
+	return nil, nil
 }
 
 // rivals looks among the other steps of the target.
@@ -101,13 +118,11 @@ func (r *Run) rivals(own *spec.Part) apply.Rivals {
 				continue
 			}
 			set, err := r.Render(ctx, part)
-			if set != nil && set.Find(group, kind, name) != nil {
+			if set != nil && set.Wants(group, kind, name) {
 				return part.Step(), nil
 			}
-			manages := set == nil || slices.ContainsFunc(set.Types, func(t apply.Type) bool {
-				return t.Kind == kind || strings.HasPrefix(t.Kind, kind+".")
-			})
-			if err != nil && manages {
+			manages := func(t apply.Type) bool { return t.Kind == kind || strings.HasPrefix(t.Kind, kind+".") }
+			if err != nil && (set == nil || set.Incomplete && slices.ContainsFunc(set.Types, manages)) {
 				doubt = fault.Wait("%s/%s is left alone until %s, which is failing, can say whether it wants it", kind, name, part.Step())
 			}
 		}

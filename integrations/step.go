@@ -8,12 +8,14 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+	"time"
 
 	"qfleet/internal/apply"
 	"qfleet/internal/fault"
 	"qfleet/internal/kube"
 	"qfleet/internal/plan"
 	"qfleet/internal/py"
+	"qfleet/internal/secrets"
 	"qfleet/internal/spec"
 )
 
@@ -68,6 +70,26 @@ func (s *Step) Secret(ctx context.Context, path string, version int) (*py.Dict, 
 	return fields, err
 }
 
+// Conceal adds a secret that came from elsewhere to those that Run.Hide takes out.
+func (s *Step) Conceal(value string) { s.run.mask.Add(value) }
+
+// Stores gives access to Vault, for writing.
+func (s *Step) Stores() *secrets.Stores { return s.run.env.Secrets }
+
+// Now is the time that expiry goes by.
+func (s *Step) Now() time.Time {
+	if s.run.env.Now != nil {
+		return s.run.env.Now()
+	}
+	return time.Now()
+}
+
+// Cluster is the target's cluster.
+func (s *Step) Cluster() *spec.Cluster { return s.run.spec.Cluster }
+
+// ErrOffline is returned in place of a connection where no cluster may be contacted.
+var ErrOffline = errors.New("no cluster is contacted")
+
 // Kube connects to the target's cluster.
 func (s *Step) Kube(ctx context.Context, admin bool) (*kube.View, error) {
 	return s.Connect(ctx, s.run.spec.Cluster, admin)
@@ -75,6 +97,9 @@ func (s *Step) Kube(ctx context.Context, admin bool) (*kube.View, error) {
 
 // Connect connects to any cluster.
 func (s *Step) Connect(ctx context.Context, cluster *spec.Cluster, admin bool) (*kube.View, error) {
+	if s.run.env.Clusters == nil {
+		return nil, ErrOffline
+	}
 	token, err := s.token(ctx, cluster, admin)
 	if err != nil {
 		return nil, err
@@ -119,17 +144,20 @@ func (s *Step) token(ctx context.Context, cluster *spec.Cluster, admin bool) (st
 	return token, nil
 }
 
+// Rendered is the result of the integration's Render, made once in a run.
+func (s *Step) Rendered(ctx context.Context) (*apply.Set, error) { return s.run.Render(ctx, s.part) }
+
 // Apply plans the writes that make the cluster hold what Render returns.
-func (s *Step) Apply(ctx context.Context) (plan.Plan, error) {
-	set, renderErr := s.run.Render(ctx, s.part)
+func (s *Step) Apply(ctx context.Context) (p plan.Plan, _ error) {
+	set, renderErr := s.Rendered(ctx)
 	if set == nil {
-		return plan.Plan{}, renderErr
+		return p, renderErr
 	}
+	set.Claims = s.part.Claims
 	view, err := s.Kube(ctx, set.Admin)
-	if err != nil {
-		return plan.Plan{}, errors.Join(renderErr, err)
+	if err == nil {
+		p, err = apply.Plan(ctx, view, set, s.run.rivals(s.part))
 	}
-	p, err := apply.Plan(ctx, view, set, s.run.rivals(s.part))
-	p.Notes = append(p.Notes, set.Notes...)
+	p.Notes, p.Again = append(p.Notes, set.Notes...), set.Again
 	return p, errors.Join(renderErr, err)
 }

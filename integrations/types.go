@@ -1,8 +1,13 @@
 package integrations
 
 import (
+	"errors"
+
 	"qfleet/internal/apply"
+	"qfleet/internal/estate"
+	"qfleet/internal/fault"
 	"qfleet/internal/queries"
+	"qfleet/internal/spec"
 )
 
 // ManagedType is a kind, limited to the names that a namespace's
@@ -16,3 +21,51 @@ func ManagedType(kind string, names []queries.ManagedNames) apply.Type {
 	}
 	return t
 }
+
+// Fixed is the piece of an integration that manages one type in a namespace.
+type Fixed[T any] struct {
+	Admin bool       `json:"admin,omitempty"`
+	Type  apply.Type `json:"type"`
+	Data  T          `json:"data"`
+}
+
+// WantFixed has such an integration visit a namespace, unless the file says
+// delete or data is nil.
+func WantFixed[T any](f *estate.File, ns *queries.NamespaceHead, t apply.Type, data *T) error {
+	target, admin := spec.NamespaceTarget(ns.Cluster.Name, ns.Name), queries.Value(ns.ClusterAdmin)
+	switch {
+	case queries.Value(ns.Delete):
+		return nil
+	case data == nil:
+		return f.LeaveAlone(target, spec.Scope{Admin: admin})
+	}
+	return f.WantIn(target, spec.Scope{Admin: admin, Types: []string{t.Kind}}, Fixed[T]{Admin: admin, Type: t, Data: *data})
+}
+
+// RenderFixed fills a set from the pieces of WantFixed: objects returns the
+// bodies that one of them wants.
+func RenderFixed[T any](step *Step, set *apply.Set, objects func(T) ([]map[string]any, error)) (*apply.Set, error) {
+	pieces, err := Pieces[Fixed[T]](step)
+	if err != nil {
+		return nil, err
+	}
+	set.Namespace = step.Target.Name
+	var errs []error
+	for _, piece := range pieces {
+		set.Admin = set.Admin || piece.Data.Admin
+		errs = append(errs, set.Manage(piece.Data.Type))
+	}
+	for _, piece := range pieces {
+		bodies, err := objects(piece.Data.Data)
+		if err != nil {
+			errs = append(errs, fault.Permanent("%s: %w", piece.File, err))
+		}
+		for _, body := range bodies {
+			errs = append(errs, set.AddNew(body, piece.File))
+		}
+	}
+	return set, errors.Join(errs...)
+}
+
+// TakeOverOptions are upstream's --take-over and --no-take-over.
+var TakeOverOptions = []Option{{Name: "take-over", Switch: true}, {Name: "no-take-over", Switch: true, Negates: "take-over"}}

@@ -20,6 +20,7 @@ const mostListed = 500
 type leader struct {
 	*Config
 	targets *atomic.Pointer[[]spec.Target]
+	oracle  *oracle
 	// quiet leaves the queueing of changed targets to the caller.
 	quiet bool
 
@@ -37,6 +38,13 @@ type leader struct {
 	refused string
 }
 
+// newLeader answers workers' questions until stop is called.
+func (p *Producer) newLeader(ctx context.Context) (_ *leader, stop func(), _ error) {
+	l := &leader{Config: &p.cfg, targets: &p.targets, oracle: &oracle{queue: p.cfg.Queue}}
+	stop, err := p.cfg.Queue.Answer(ctx, l.oracle.answer)
+	return l, stop, err
+}
+
 func (l *leader) load(ctx context.Context) (err error) {
 	if l.loaded {
 		return nil
@@ -51,6 +59,9 @@ func (l *leader) load(ctx context.Context) (err error) {
 		return err
 	}
 	if err := l.collectBlobs(ctx); err != nil {
+		return err
+	}
+	if err := l.oracle.load(ctx); err != nil {
 		return err
 	}
 	l.loaded, l.settled, l.fresh = true, "", map[spec.Target]bool{}
@@ -113,6 +124,17 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	}
 	next := successor(snapshot, l.bundle)
 	next.Stored, next.Problems = false, wanted.Problems[:min(len(wanted.Problems), mostListed)]
+
+	// The bundle is recorded first. Whoever finds it half stored then refuses
+	// an older one, and finishes it by comparing with the bucket.
+	l.loaded = false
+	if err := l.Queue.PutBundle(ctx, &next); err != nil {
+		return err
+	}
+	l.bundle = next
+	if err := l.oracle.advance(ctx, snapshot, previous, wanted.Specs); err != nil {
+		return err
+	}
 	var changed []*spec.Spec
 	for target, s := range wanted.Specs {
 		differs, err := s.Seal(previous[target], next.Origin)
@@ -123,14 +145,6 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 			changed = append(changed, s)
 		}
 	}
-
-	// The bundle is recorded first. Whoever finds it half stored then refuses
-	// an older one, and finishes it by comparing with the bucket.
-	l.loaded = false
-	if err := l.Queue.PutBundle(ctx, &next); err != nil {
-		return err
-	}
-	l.bundle = next
 	forgotten, err := l.store(ctx, wanted, changed)
 	if err != nil {
 		return err

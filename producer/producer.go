@@ -132,9 +132,13 @@ func (p *Producer) lead(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	l := &leader{Config: &p.cfg, targets: &p.targets}
+	l, stop, err := p.newLeader(ctx)
+	if err != nil {
+		return err
+	}
+	defer stop()
 	looks := lookout{log: p.cfg.Log, lagging: p.cfg.Source.Replicated()}
-	_, err := l.look(ctx)
+	_, err = l.look(ctx)
 	var input InputError
 	if starting := !isClosed(p.ready); starting && errors.As(err, &input) && l.bundle.Revision == 0 {
 		return err
@@ -178,7 +182,12 @@ func (p *Producer) Once(ctx context.Context, then func(context.Context, messages
 		return err
 	}
 	return p.asLeader(ctx, func(ctx context.Context) error {
-		l := &leader{Config: &p.cfg, targets: &p.targets, quiet: true}
+		l, stop, err := p.newLeader(ctx)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		l.quiet = true
 		if _, err := l.look(ctx); err != nil {
 			return err
 		}

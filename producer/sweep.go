@@ -17,7 +17,7 @@ func (l *leader) sweepAndLog(ctx context.Context, first bool) {
 	case err != nil:
 		l.Log.Error("sweep failed", "error", err)
 	case queued > 0:
-		l.Log.Info("sweep queued targets that had no item", "targets", queued)
+		l.Log.Info("sweep queued targets that are behind", "targets", queued)
 	}
 }
 
@@ -57,6 +57,9 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 	}
 	if err := l.collectBlobs(ctx); err != nil {
 		l.loaded = false
+		return queued, err
+	}
+	if err := l.oracle.forget(ctx, l.specs); err != nil {
 		return queued, err
 	}
 	return queued, l.Queue.Compact(ctx)

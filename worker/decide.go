@@ -32,7 +32,7 @@ func (w *Worker) decide(state *messages.State, stored *messages.StoredSpec, item
 		if step == nil {
 			step = &messages.Step{Phase: messages.Pending, Entered: now, Fingerprint: part.Fingerprint, Bundle: part.Since, Due: now}
 			state.Steps[part.Step()] = step
-		} else if forced && (w.cfg.Once != nil || !slices.Contains(died, step)) {
+		} else if forced && (w.cfg.Once != nil || !slices.Contains(died, step)) || newSpec && step.Phase == messages.Waiting {
 			step.Due = now
 		}
 		if !step.Due.IsZero() && !step.Due.After(now) && (forced || w.cfg.Once == nil) {

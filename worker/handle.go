@@ -50,7 +50,7 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 	if err != nil {
 		return err
 	}
-	if state.Held(time.Now()) {
+	if state.Held(time.Now()) && (!w.cfg.Sole || state.Lease.Worker == w.id) {
 		return errLater
 	}
 	stored, err := q.Spec(ctx, d.Target)

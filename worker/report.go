@@ -40,6 +40,10 @@ type StepReport struct {
 	// again is the step's own timer; timed says that its error asked for it.
 	again time.Time
 	timed bool
+	// waits is set if any of its errors asks to look again.
+	waits bool
+	// later names the steps that come after it, and are not in this run.
+	later []string
 	// interrupted is set if the run ended under the step, through no fault of its own.
 	interrupted bool
 	// changed is set if the step says something else than last time.
@@ -77,7 +81,7 @@ func (w *Worker) publish(report Report) {
 			failed++ // The summary names it.
 		case step.Phase == messages.Dead:
 			failed++
-			log.Error("dead letter", "attempts", step.Tries, "error", step.Reason)
+			log.Log(context.Background(), deadLevel(step), "dead letter", "attempts", step.Tries, "error", step.Reason)
 		default:
 			failed++
 			log.Warn("step failed", "attempt", step.Tries, "retry_in", time.Until(step.Due).Round(100*time.Millisecond).String(), "error", step.Reason)
@@ -94,6 +98,14 @@ func (w *Worker) publish(report Report) {
 	if w.cfg.Observe != nil {
 		w.cfg.Observe(report)
 	}
+}
+
+// deadLevel keeps a dead letter that looks again from repeating itself.
+func deadLevel(step StepReport) slog.Level {
+	if step.waits && !step.changed {
+		return slog.LevelDebug
+	}
+	return slog.LevelError
 }
 
 func levelIf(news bool) slog.Level {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,7 +34,12 @@ func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, lane me
 		outcome, abandoned := w.runStep(held, s.Target, run, part)
 		result := StepReport{Step: part.Step(), Integration: part.Integration, Bundle: part.Since, Started: start, Took: time.Since(start), Actions: outcome.actions}
 		result.Class, result.again = fault.Classify(outcome.err)
-		result.timed = !result.again.IsZero()
+		result.timed, result.waits = !result.again.IsZero(), fault.Waits(outcome.err)
+		for i := len(s.Parts) - 1; &s.Parts[i] != part; i-- {
+			if !slices.Contains(parts, &s.Parts[i]) {
+				result.later = append(result.later, s.Parts[i].Step())
+			}
+		}
 		if again := outcome.plan.Again; !again.IsZero() && (!result.timed || again.Before(result.again)) {
 			result.again = again
 		}
@@ -87,9 +93,7 @@ func (w *Worker) runStep(held heldContext, target spec.Target, run *integrations
 			o.err = errors.Join(o.err, o.plan.Perform(held.permit(ctx), done))
 			return
 		}
-		for _, action := range o.plan.Actions {
-			done(action.Summary)
-		}
+		o.plan.Pretend(done)
 	}()
 
 	select {

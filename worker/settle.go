@@ -27,6 +27,13 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 		case result.interrupted:
 			step.Tries, step.Due = max(0, step.Tries-1), now
 		case result.Class == fault.None:
+			// The later steps may have found their work done in what this one
+			// waited to see the end of, such as a namespace being deleted.
+			if step.Phase == messages.Waiting && len(result.Actions) > 0 && !w.cfg.DryRun {
+				for _, name := range result.later {
+					state.Steps[name].Due = now
+				}
+			}
 			enter(step, messages.Done, "", now)
 			step.Tries, step.Due = 0, result.again
 		case result.Class == fault.Unreachable && step.Phase == messages.Dead:
@@ -37,6 +44,9 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 			postpone(step, messages.Waiting, result, now)
 		default:
 			w.fail(step, result.Reason, result.Class == fault.Hopeless, now)
+			if result.waits && step.Phase == messages.Dead {
+				step.Due = nextLook(step, now) // Its sound objects are still to be applied.
+			}
 			// A timer such as a role's expiry holds whatever else has failed.
 			if !result.again.IsZero() && (step.Due.IsZero() || result.again.Before(step.Due)) {
 				step.Due = result.again
@@ -69,9 +79,13 @@ func enter(step *messages.Step, phase messages.Phase, reason string, now time.Ti
 func postpone(step *messages.Step, phase messages.Phase, result *StepReport, now time.Time) {
 	enter(step, phase, result.Reason, now)
 	step.Tries, step.Due = max(0, step.Tries-1), result.again
-	if look := now.Add(jitter(min(max(now.Sub(step.Entered)/2, time.Second), longestLook))); !result.timed && (step.Due.IsZero() || look.Before(step.Due)) {
+	if look := nextLook(step, now); !result.timed && (step.Due.IsZero() || look.Before(step.Due)) {
 		step.Due = look
 	}
+}
+
+func nextLook(step *messages.Step, now time.Time) time.Time {
+	return now.Add(jitter(min(max(now.Sub(step.Entered)/2, time.Second), longestLook)))
 }
 
 func (w *Worker) fail(step *messages.Step, reason string, hopeless bool, now time.Time) {

@@ -47,6 +47,8 @@ type Config struct {
 	// that are then cut short lose no attempt.
 	DrainTimeout time.Duration
 
+	// Sole says that no other worker can be alive, so there is no lease to wait out.
+	Sole bool
 	// DryRun plans, and performs nothing.
 	DryRun bool
 	// Once, if set, limits the worker to forced items for the targets that it

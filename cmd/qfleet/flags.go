@@ -153,7 +153,7 @@ func (f *workerFlags) check() error {
 func (f *workerFlags) config(g *globals, file *config.File, q *messages.Queue, dryRun bool) worker.Config {
 	cfg := f.cfg
 	cfg.Queue, cfg.Log, cfg.DryRun, cfg.Env = q, g.Log, dryRun, newEnv(g, file)
-	cfg.Env.Blob = worker.Contents(q)
+	cfg.Env.Blob, cfg.Env.Ask = worker.Contents(q), q.Ask
 	return cfg
 }
 

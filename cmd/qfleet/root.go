@@ -68,7 +68,7 @@ unreadable input, 3 a verdict is still open.`,
 
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Run:", upCommand(g), producerCommand(g), workerCommand(g))
-	addGroup(root, "Look into a bundle:", queryCommand(g))
+	addGroup(root, "Look into a bundle:", renderCommand(g), queryCommand(g))
 	root.AddCommand(versionCommand(g))
 	return root
 }

@@ -90,6 +90,11 @@ func (f *upFlags) run(ctx context.Context, g *globals) error {
 	f.producer.cfg.Queue, f.producer.cfg.Sole = q, true
 	work := f.worker.config(g, file, q, f.dryRun)
 	defer work.Env.Clusters.Close()
+	if work.Sole = f.server.Listen == ""; work.Sole {
+		if err := q.Reclaim(ctx); err != nil {
+			return err
+		}
+	}
 	if f.once {
 		return runOnce(ctx, g, producer.New(f.producer.cfg), work, f.filter)
 	}

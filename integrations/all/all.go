@@ -3,14 +3,32 @@ package all
 
 import (
 	"qfleet/integrations"
+	"qfleet/integrations/internal/access"
+	"qfleet/integrations/internal/labels"
+	"qfleet/integrations/internal/limitranges"
 	"qfleet/integrations/internal/namespaces"
+	"qfleet/integrations/internal/networkpolicies"
+	"qfleet/integrations/internal/quotas"
 	"qfleet/integrations/internal/resources"
+	"qfleet/integrations/internal/tokens"
 )
 
 // List returns every integration, in the order in which their steps run.
 func List() integrations.List {
 	return integrations.List{
 		namespaces.Integration,
-		resources.Integration,
+		labels.Integration,
+		// What limits pods comes before what makes them, and Secrets before their users.
+		limitranges.Integration,
+		quotas.Integration,
+		networkpolicies.Integration,
+		resources.VaultSecrets,
+		resources.Resources,
+		resources.Routes,
+		resources.PrometheusRules,
+		access.RoleBindings,
+		tokens.Integration,
+		access.ClusterRoleBindings,
+		access.Groups,
 	}
 }

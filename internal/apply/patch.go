@@ -40,9 +40,28 @@ func respelled(value any) any {
 	})
 }
 
-func withoutNulls(body manifest.Live) manifest.Live {
-	pruned, _ := rewrite(map[string]any(body), false, func(v any, _ bool) (any, bool) { return v, v != nil }).(map[string]any)
-	return pruned
+// forCreating copies an object without its nulls.
+func forCreating(body manifest.Live) manifest.Live {
+	clean, _ := rewrite(map[string]any(body), false, func(v any, _ bool) (any, bool) { return v, v != nil }).(map[string]any)
+	dropServerFields(clean)
+	return clean
+}
+
+// dropServerFields is for manifests that were exported from a cluster, and so
+// have the identity of another object.
+func dropServerFields(object manifest.Live) {
+	for _, key := range []string{"uid", "resourceVersion", "creationTimestamp", "generation", "managedFields", "selfLink"} {
+		delete(metadata(object), key)
+	}
+}
+
+// mergeAt is the patch that sets one field.
+func mergeAt(value any, path ...string) kube.Patch {
+	body := map[string]any{path[len(path)-1]: value}
+	for i := len(path) - 2; i >= 0; i-- {
+		body = map[string]any{path[i]: body}
+	}
+	return kube.Patch{Body: body}
 }
 
 // rewrite copies a value, passing each scalar field through edit, which may drop it.
@@ -79,7 +98,7 @@ func threeWay(live, body manifest.Live) (kube.Patch, error) {
 	if text := live.Annotation(manifest.LastAppliedKey); text == "" || decode([]byte(text), &last) != nil || last == nil {
 		last = manifest.Live{}
 	}
-	before, after := forPatching(last), forPatching(withLastApplied(body))
+	before, after := forPatching(last), forPatching(body)
 	typed, err := scheme.Scheme.New(schema.FromAPIVersionAndKind(body.APIVersion(), body.Kind()))
 	if err != nil {
 		return kube.Patch{Body: mergePatch(before, after, live)}, nil //nolint:nilerr // Not a built-in kind.
@@ -98,10 +117,7 @@ func forPatching(object manifest.Live) map[string]any {
 	clean, _ := rewrite(respelled(map[string]any(object)), false, func(v any, inList bool) (any, bool) {
 		return v, v != nil || !inList
 	}).(map[string]any)
-	// A manifest that was exported from a cluster has these of another object.
-	for _, key := range []string{"uid", "resourceVersion", "creationTimestamp", "generation", "managedFields", "selfLink"} {
-		delete(metadata(clean), key)
-	}
+	dropServerFields(clean)
 	// The server keeps no stringData, so a key removed from there would stay in data.
 	if texts, ok := clean["stringData"].(map[string]any); ok && object.Kind() == "Secret" && object.APIVersion() == "v1" {
 		data := map[string]any{}

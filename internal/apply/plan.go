@@ -53,7 +53,9 @@ func Plan(ctx context.Context, view *kube.View, set *Set, rivals Rivals) (plan.P
 	}
 	if len(set.Objects) > 0 && (len(p.errs) > 0 || !p.occupied) {
 		if err := p.awaitNamespace(ctx); err != nil {
-			return plan.Plan{}, err
+			// Reading in a namespace that is not there may be refused, which is no failure.
+			mistakes := slices.DeleteFunc(p.errs, func(err error) bool { return !fault.Is(err, fault.Hopeless) })
+			return plan.Plan{}, errors.Join(append(mistakes, err)...)
 		}
 	}
 	objects := slices.Clone(set.Objects)
@@ -112,7 +114,9 @@ func (p *planner) readType(ctx context.Context, t *Type) error {
 		return fault.Permanent("%s is cluster-scoped, so managedResourceNames must list the objects of it that this namespace manages", t.Kind)
 	}
 	live := &liveType{resource: resource}
-	if len(t.Names) == 0 {
+	if len(t.Names) == 0 && t.Named && !resource.Namespaced {
+		p.plan.Notef("managedResourceNames lists no %s, so none is pruned: they may be other namespaces'", t.Kind)
+	} else if len(t.Names) == 0 {
 		if live.objects, err = p.view.List(ctx, resource, p.set.Namespace); err != nil {
 			return err
 		}
@@ -169,39 +173,57 @@ func (p *planner) planObject(ctx context.Context, o *manifest.Object) error {
 	if p.read[p.set.typeOf(o)] == nil {
 		return nil
 	}
-	w := &writer{view: p.view, stamp: p.set.Stamp, want: o, ref: p.ref(kube.Resource{}, o.Name())}
-	summary := plan.Summary{Verb: plan.Create, Kind: o.Kind(), Name: o.Name()}
-	err := w.resolve(ctx)
-	if errors.Is(err, kube.ErrNotServed) {
-		// Its definition may be among this step's objects, or another target's.
-		p.plan.Actions = append(p.plan.Actions, plan.Action{Summary: summary, Do: w.do})
-		return nil
+	w := &writer{view: p.view, set: p.set, want: o, ref: p.ref(kube.Resource{}, o.Name())}
+	action, err := p.actionFor(ctx, w)
+	if action != nil {
+		p.plan.Actions = append(p.plan.Actions, *action)
 	}
-	var live manifest.Live
-	if err == nil {
-		live, err = p.view.Get(ctx, w.ref)
-	}
-	if err == nil && live != nil {
-		summary.Verb = plan.Update
-		var settled bool
-		if settled, err = w.settled(ctx, live); settled {
-			return nil
-		}
-		if err == nil {
-			err = p.checkRival(ctx, o, live)
-		}
-	}
-	if fault.Is(err, fault.Unreachable) {
+	if err == nil || fault.Is(err, fault.Unreachable) {
 		return err
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", o.Source, err)
 	}
-	p.plan.Actions = append(p.plan.Actions, plan.Action{Summary: summary, Do: w.do})
-	return nil
+	return fmt.Errorf("%s: %w", o.Source, err)
+}
+
+// actionFor is nil for an object that needs no write.
+func (p *planner) actionFor(ctx context.Context, w *writer) (*plan.Action, error) {
+	action := &plan.Action{Summary: plan.Summary{Verb: plan.Create, Kind: w.want.Kind(), Name: w.want.Name()}, Do: w.do}
+	if err := w.resolve(ctx); errors.Is(err, kube.ErrNotServed) {
+		return action, nil // Its definition may be among this step's objects, or another target's.
+	} else if err != nil {
+		return nil, err
+	}
+	live, err := p.view.Get(ctx, w.ref)
+	if err != nil {
+		return nil, err
+	}
+	if live != nil {
+		action.Verb = plan.Update
+		if live.Terminating() {
+			return nil, errTerminating(w.ref)
+		}
+		if settled, err := w.settled(ctx, live); settled || err != nil {
+			return nil, err
+		}
+		if err := p.checkRival(ctx, w, live); err != nil {
+			return nil, err
+		}
+	}
+	if w.users, err = w.workloadsUsing(ctx); err != nil {
+		return nil, err
+	}
+	if len(w.users) > 0 {
+		action.Detail = "restarts " + names(w.users)
+	}
+	return action, nil
 }
 
 // checkRival keeps two steps from taking an object from each other for ever.
-func (p *planner) checkRival(ctx context.Context, o *manifest.Object, live manifest.Live) error {
+func (p *planner) checkRival(ctx context.Context, w *writer, live manifest.Live) error {
+	o := w.want
+	// If both want the same, the other's write settles it.
+	if other := p.claimant(w.ref); other != "" && other < p.set.Namespace {
+		return fault.Mark(fault.Premature, fmt.Errorf("%s/%s differs, but the namespace %s lists it too and comes first", o.Kind(), o.Name(), other))
+	}
 	holder := live.Annotation(manifest.IntegrationKey)
 	if holder == "" || holder == p.set.Stamp.Integration {
 		return nil

@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +21,10 @@ func (p *planner) planPruning(ctx context.Context, t *Type) error {
 		ref := p.ref(known.resource, live.Name())
 		summary := plan.Summary{Verb: plan.Delete, Kind: ref.Kind, Name: ref.Name}
 		if p.pruning[ref] || !p.prunable(live) || p.wanted(t, ref) {
+			continue
+		}
+		if other := p.claimant(ref); other != "" {
+			p.plan.Notef("%s/%s is not pruned, as the namespace %s lists it too", ref.Kind, ref.Name, other)
 			continue
 		}
 		if inherited, err := p.inherited(ctx, live); err != nil {
@@ -48,10 +51,18 @@ func (p *planner) planPruning(ctx context.Context, t *Type) error {
 	return nil
 }
 
+// claimant is another namespace that manages the same cluster-scoped object.
+func (p *planner) claimant(ref kube.Ref) string {
+	if ref.Namespaced {
+		return ""
+	}
+	return p.set.Claims[ref.Kind+"/"+ref.Name]
+}
+
 // wanted also goes by type and name, as two groups can serve the same objects.
 func (p *planner) wanted(t *Type, ref kube.Ref) bool {
-	return slices.ContainsFunc(p.set.Objects, func(o *manifest.Object) bool {
-		return o.Name() == ref.Name && o.Kind() == ref.Kind && (o.Group() == ref.Group || p.set.typeOf(o) == t)
+	return p.set.Wants(ref.Group, ref.Kind, ref.Name) || slices.ContainsFunc(p.set.Objects, func(o *manifest.Object) bool {
+		return o.Name() == ref.Name && o.Kind() == ref.Kind && p.set.typeOf(o) == t
 	})
 }
 
@@ -65,22 +76,14 @@ func (p *planner) prunable(live manifest.Live) bool {
 // inherited reports whether a controller made the object and copied the stamps
 // from its parent, as happens to the ReplicaSets of a Deployment.
 func (p *planner) inherited(ctx context.Context, live manifest.Live) (bool, error) {
-	owners := live.Owners()
-	i := slices.IndexFunc(owners, func(o manifest.Owner) bool { return o.Controller })
-	if i < 0 {
+	if !slices.ContainsFunc(live.Owners(), func(o manifest.Owner) bool { return o.Controller }) {
 		return false, nil
 	}
 	var applied manifest.Live
 	if json.Unmarshal([]byte(live.Annotation(manifest.LastAppliedKey)), &applied) == nil && applied.Kind() != "" {
 		return applied.Kind() != live.Kind() || applied.Name() != live.Name(), nil
 	}
-	resource, err := p.view.ResolveVersion(ctx, owners[i].APIVersion, owners[i].Kind)
-	if errors.Is(err, kube.ErrNotServed) {
-		return true, nil
-	} else if err != nil {
-		return false, err
-	}
 	// The children of a parent that is gone are the garbage collector's.
-	parent, err := p.view.Get(ctx, p.ref(resource, owners[i].Name))
+	_, parent, err := controllerOf(ctx, p.view, p.set.Namespace, live)
 	return parent == nil || parent.Annotation(manifest.IntegrationKey) != "", err
 }

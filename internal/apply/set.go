@@ -5,10 +5,12 @@ package apply
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"qfleet/internal/fault"
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
+	"qfleet/internal/py"
 )
 
 // Set is what one step wants in one namespace.
@@ -21,10 +23,20 @@ type Set struct {
 
 	Types   []Type
 	Objects []*manifest.Object
-	Notes   []string
+	// Kept lists Secrets that are wanted, but whose content cannot be had now.
+	Kept []string
+	// Incomplete says that an error hid even the name of a wanted object.
+	Incomplete bool
+	// Claims is spec.Part.Claims.
+	Claims map[string]string
+	// Notes and Again go into the plan.
+	Notes []string
+	Again time.Time
 
 	// TakeOver also prunes objects that are not ours, unless something owns them.
 	TakeOver bool
+	// Rebind recreates a binding whose roleRef has changed.
+	Rebind bool
 	// Declared is for types and objects that come from people's files: a
 	// cluster-scoped type needs names, and what Argo CD's operator has
 	// labelled is never pruned.
@@ -34,11 +46,11 @@ type Set struct {
 // Type is a managed type: only its objects are applied, and only they are pruned.
 type Type struct {
 	// Kind is a kind string.
-	Kind string
+	Kind string `json:"kind"`
 	// Names, if Named, are the only objects that are managed. No names means
 	// that none may be wanted, and all of ours are pruned.
-	Names []string
-	Named bool
+	Names []string `json:"names,omitempty"`
+	Named bool     `json:"named,omitempty"`
 }
 
 // typeOf finds the type that an object comes under.
@@ -64,15 +76,29 @@ func (s *Set) Add(o *manifest.Object) error {
 	case t.Named && !slices.Contains(t.Names, o.Name()):
 		return fault.Permanent("%s: %s is not in managedResourceNames", o.Source, id)
 	}
-	if twin := s.Find(o.Group(), o.Kind(), o.Name()); twin != nil {
+	if twin := s.find(o.Group(), o.Kind(), o.Name()); twin != nil {
 		return fault.Permanent("%s: %s is wanted twice, also by %s", o.Source, id, twin.Source)
 	}
 	s.Objects = append(s.Objects, o)
 	return nil
 }
 
-// Find returns the wanted object of that identity, or nil.
-func (s *Set) Find(group, kind, name string) *manifest.Object {
+// Wants reports whether an object is among the set's, or is kept for it.
+func (s *Set) Wants(group, kind, name string) bool {
+	return s.find(group, kind, name) != nil || group == "" && kind == "Secret" && slices.Contains(s.Kept, name)
+}
+
+// AddNew makes an object of plain Go values, and adds it.
+func (s *Set) AddNew(body map[string]any, source string) error {
+	dict, _ := py.FromPlain(body).(*py.Dict)
+	o, err := manifest.New(dict, source)
+	if err != nil {
+		return fault.Permanent("%s: %w", source, err)
+	}
+	return s.Add(o)
+}
+
+func (s *Set) find(group, kind, name string) *manifest.Object {
 	for _, o := range s.Objects {
 		if o.Name() == name && o.Kind() == kind && o.Group() == group {
 			return o

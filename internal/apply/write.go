@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -19,11 +20,15 @@ import (
 
 // writer applies one object.
 type writer struct {
-	view  *kube.View
-	stamp manifest.Stamp
-	want  *manifest.Object
+	view *kube.View
+	set  *Set
+	want *manifest.Object
 	// ref has no resource until the cluster serves the object's kind.
 	ref kube.Ref
+	// users are the workloads to restart, as of the plan.
+	users []kube.Ref
+	// claimsErr is why a StatefulSet's claims could not be resized.
+	claimsErr error
 }
 
 func (w *writer) resolve(ctx context.Context) error {
@@ -40,20 +45,20 @@ func (w *writer) resolve(ctx context.Context) error {
 
 // settled reports whether applying would be pointless.
 func (w *writer) settled(ctx context.Context, live manifest.Live) (bool, error) {
-	if unchanged, err := manifest.Unchanged(live, w.want, w.stamp); unchanged || err != nil {
+	if unchanged, err := manifest.Unchanged(live, w.want, w.set.Stamp); unchanged || err != nil {
 		return unchanged, fault.Mark(fault.Hopeless, err)
 	}
 	sent, err := w.body(live)
 	if err != nil {
 		return false, err
 	}
-	if live.Annotation(manifest.HashKey) != sent.Annotation(manifest.HashKey) || live.Annotation(manifest.IntegrationKey) != w.stamp.Integration {
+	if live.Annotation(manifest.HashKey) != sent.Annotation(manifest.HashKey) || live.Annotation(manifest.IntegrationKey) != w.set.Stamp.Integration {
 		return false, nil
 	}
 	// We applied this very object, yet it reads differently. Either someone has
 	// edited it, or the server makes that of it (an admission webhook, a schema
 	// that drops fields). Only the server can tell which.
-	patch, err := threeWay(live, sent)
+	patch, err := threeWay(live, withLastApplied(sent))
 	if err != nil {
 		return false, nil //nolint:nilerr // The real write reports it.
 	}
@@ -76,7 +81,7 @@ func substance(live manifest.Live) manifest.Live {
 
 // body is the object as it is applied over live, which may be nil.
 func (w *writer) body(live manifest.Live) (manifest.Live, error) {
-	body, err := w.want.WithRestarts(live).Stamped(w.stamp, time.Now())
+	body, err := w.want.WithRestarts(live).Stamped(w.set.Stamp, time.Now())
 	if err != nil {
 		return nil, fault.Mark(fault.Hopeless, err)
 	}
@@ -97,23 +102,59 @@ func (w *writer) do(ctx context.Context) error {
 		}
 	}
 	err := w.view.Change(ctx, w.ref, func(live manifest.Live) error { return w.write(ctx, live) })
-	if err == nil && w.ref.Group == "apiextensions.k8s.io" {
+	if err != nil {
+		return w.explain(err)
+	}
+	if w.ref.Group == "apiextensions.k8s.io" {
 		w.awaitDefined(ctx)
 	}
-	return w.explain(err)
+	return w.finish(ctx)
+}
+
+// pending stands in for the hash of an object whose apply has more to do, such
+// as restarting pods. If we die before that, the object reads as changed, and
+// whoever comes next does it all again. That holds for upstream too.
+const pending = "pending"
+
+// finish does what must follow the write, and then stamps the real hash.
+func (w *writer) finish(ctx context.Context) error {
+	if len(w.users) == 0 && w.claimsErr == nil {
+		return nil
+	}
+	if err := errors.Join(w.claimsErr, w.restartUsers(ctx)); err != nil {
+		return err
+	}
+	hash, err := w.want.Hash()
+	if err != nil {
+		return err
+	}
+	return w.explain(w.view.Change(ctx, w.ref, func(live manifest.Live) error {
+		if live.Annotation(manifest.HashKey) != pending {
+			return nil
+		}
+		_, err := w.view.Patch(ctx, w.ref, live, mergeAt(hash, "metadata", "annotations", manifest.HashKey), kube.Real)
+		return err
+	}))
+}
+
+// marked returns what is sent in place of body.
+func (w *writer) marked(body manifest.Live) manifest.Live {
+	if len(w.users) == 0 && w.claimsErr == nil {
+		return body
+	}
+	return withAnnotations(body, func(a map[string]any) { a[manifest.HashKey] = pending })
 }
 
 // awaitDefined gives the server the moment that it needs to serve the kind of
 // a new CRD, so that the kind's objects succeed at the first try.
 func (w *writer) awaitDefined(ctx context.Context) {
 	crd, _ := w.view.Get(ctx, w.ref)
-	versions, _ := crd.Get("spec", "versions").([]any)
-	for _, item := range versions {
-		if version, _ := item.(map[string]any); version["served"] == true {
+	for _, version := range items(crd.Get("spec", "versions")) {
+		if version["served"] == true {
 			pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(25*time.Millisecond), backoff.WithMaxElapsedTime(5*time.Second))
 			// If it takes longer, those objects are retried.
 			_ = backoff.Retry(func() error {
-				_, err := w.view.ResolveVersion(ctx, crd.String("spec", "group")+"/"+manifest.Live(version).String("name"), crd.String("spec", "names", "kind"))
+				_, err := w.view.ResolveVersion(ctx, crd.String("spec", "group")+"/"+version.String("name"), crd.String("spec", "names", "kind"))
 				return err
 			}, backoff.WithContext(pauses, ctx))
 		}
@@ -125,16 +166,45 @@ func (w *writer) write(ctx context.Context, live manifest.Live) error {
 	if err != nil {
 		return err
 	}
-	if live == nil {
-		_, err = w.view.Create(ctx, w.ref, withoutNulls(withLastApplied(body)), kube.Real)
-		return err
+	if w.is("apps", "StatefulSet") && live.Annotation(manifest.HashKey) == pending {
+		w.claimsErr = w.growClaims(ctx, body)
 	}
-	patch, err := threeWay(live, body)
-	if err == nil {
-		_, err = w.view.Patch(ctx, w.ref, live, patch, kube.Real)
+	if err = w.send(ctx, live, body, kube.Real); live != nil && w.needsRecreating(err) {
+		return w.recreate(ctx, live, body)
 	}
 	return err
 }
+
+// send creates or patches. An object too large to hold a copy of itself goes
+// without last-applied, and is replaced whole.
+func (w *writer) send(ctx context.Context, live, body manifest.Live, mode kube.Mode) (err error) {
+	if sent := w.marked(withLastApplied(body)); live == nil {
+		_, err = w.view.Create(ctx, w.ref, forCreating(sent), mode)
+	} else if patch, patchErr := threeWay(live, sent); patchErr != nil {
+		return patchErr
+	} else {
+		_, err = w.view.Patch(ctx, w.ref, live, patch, mode)
+	}
+	if !tooLarge(err) {
+		return err
+	}
+	whole := forCreating(w.marked(body))
+	if live == nil {
+		_, err = w.view.Create(ctx, w.ref, whole, mode)
+		return err
+	}
+	metadata(whole)["resourceVersion"] = live.ResourceVersion()
+	_, err = w.view.Replace(ctx, w.ref, whole, mode)
+	return err
+}
+
+func tooLarge(err error) bool {
+	return apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsUnsupportedMediaType(err) ||
+		apierrors.IsInvalid(err) && strings.Contains(err.Error(), "metadata.annotations: Too long") ||
+		err != nil && strings.Contains(err.Error(), "etcdserver: request is too large")
+}
+
+func (w *writer) is(group, kind string) bool { return w.ref.Group == group && w.ref.Kind == kind }
 
 // explain turns the failure of a write into what the step reports.
 func (w *writer) explain(err error) error {

@@ -57,12 +57,19 @@ func Load(path string) (*File, error) {
 }
 
 // The parser quotes what it stumbled over, which in this file may be a secret.
-var quoted = regexp.MustCompile(`"(\\.|[^"\\]){3,}"|'[^']{3,}'|\S*\d\S{5,}`)
+var quoted = regexp.MustCompile(`"(\\.|[^"\\])*"|'[^']*'|\S*\d\S{5,}`)
+
+func hideLong(token string) string {
+	if len(token) > len(`'\n'`) {
+		return "…"
+	}
+	return token
+}
 
 func describe(path string, err error) error {
 	var syntax toml.ParseError
 	if errors.As(err, &syntax) {
-		return fmt.Errorf("%s:%d: %s", path, syntax.Position.Line, quoted.ReplaceAllString(syntax.Message, "…"))
+		return fmt.Errorf("%s:%d: %s", path, syntax.Position.Line, quoted.ReplaceAllStringFunc(syntax.Message, hideLong))
 	}
 	return fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
 }

@@ -82,7 +82,9 @@ func TestABrokenClusterHoldsItsSpecs(t *testing.T) {
 	site.Cluster("east", "https://127.0.0.1:2", "disable: {$ref: /gone.yml}")
 	site.Namespace("east", "web", "delete: true")
 	held := mustCompile(t, site, good)
-	assert.Equal(t, good.Specs, held.Specs)
+	assert.Equal(t, good.Specs[web].Cluster, held.Specs[web].Cluster)
+	assert.Equal(t, good.Specs[web].Parts[0].Pieces, held.Specs[web].Parts[0].Pieces)
+	assert.Equal(t, []string{"/clusters/east.yml"}, held.Specs[web].Parts[0].Doubts)
 	assert.Contains(t, held.Problems[0].Error, "/clusters/east.yml: disable")
 	assert.Empty(t, mustCompile(t, site, nil).Specs)
 }
@@ -114,4 +116,13 @@ func TestARefusedQueryIsNotAnEmptyEstate(t *testing.T) {
 	other := strings.ReplaceAll(string(site.CommitAt("c", time.Now())), "managedResourceTypes", "renamed")
 	_, err := compile(t, serve(t, []byte(other)), nil)
 	require.ErrorContains(t, err, `Cannot query field "managedResourceTypes"`)
+}
+
+func TestASchemaWithoutRecentFieldsWillDo(t *testing.T) {
+	site := newSite(t)
+	site.Resources("east", "web", "ConfigMap", testsite.ConfigMap("a", 1))
+	older := strings.NewReplacer("utomationTokens", "utomationOthers", "AutomationTokenEntry", "Other", "managedByExternal", "x", "promtool_version", "y").Replace(string(site.CommitAt("c", time.Now())))
+	e, err := compile(t, serve(t, []byte(older)), nil)
+	require.NoError(t, err)
+	assert.Equal(t, mustCompile(t, site, nil).Specs, e.Specs)
 }

@@ -46,6 +46,8 @@ func NewQuery[R, T any, P datafile[T]](root *Root, run func(context.Context, gra
 type answer[T any] struct {
 	items  []T
 	broken map[string]error
+	// index has the items by path, once someone has looked one up.
+	index map[string]*T
 }
 
 // all reads every file of the root. It fails only if the trouble is no single

@@ -4,6 +4,7 @@
 package estate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -51,6 +52,7 @@ type pass struct {
 	snapshot *source.Snapshot
 	client   graphql.Client
 	settings Settings
+	clusters map[string]cluster
 	// answers is keyed by query, so that integrations can share one.
 	answers map[any]any
 	// failure ends the pass. Unlike a broken file, it is not the bundle's fault.
@@ -117,14 +119,67 @@ func (f *File) Content(text string) spec.Content {
 	return spec.Content{Blob: sum}
 }
 
+// Cluster returns the cluster of that name, or nil if its file is broken or it
+// disables the integration.
+func (f *File) Cluster(name string) *spec.Cluster {
+	c := f.pass.clusters[name]
+	if _, broken := f.pass.broken[c.file()]; broken || slices.Contains(c.disabled, f.integration) {
+		return nil
+	}
+	return c.Cluster
+}
+
+// Lookup returns what another query reads of the file at path. Its errors break
+// no file, so this is for fields that matter only to some.
+func Lookup[T any](f *File, q *Query[T], path string) (*T, error) {
+	found, err := ask(f.pass, q)
+	if err != nil {
+		f.pass.failure = err
+		return nil, err
+	}
+	if found.index == nil {
+		found.index = map[string]*T{}
+		for i := range found.items {
+			found.index[q.path(&found.items[i])] = &found.items[i]
+		}
+	}
+	if item := found.index[path]; item != nil {
+		return item, nil
+	}
+	return nil, cmp.Or(found.broken[path], fmt.Errorf("%s is not a file of the kind that is referred to", path))
+}
+
 // Want gives the integration a step on the target, and hands it data.
 func (f *File) Want(target spec.Target, data any) error {
-	text, err := json.Marshal(data)
-	if err != nil {
-		return err
+	return f.add(target, spec.Piece{}, data)
+}
+
+// WantIn is Want for objects in a namespace. When a later bundle has LeaveAlone
+// in its place, the step reports what stays behind in the scope.
+func (f *File) WantIn(target spec.Target, scope spec.Scope, data any) error {
+	return f.add(target, spec.Piece{Scope: &scope}, data)
+}
+
+// Join hands data to the integration's step on the target, if some file wants one.
+func (f *File) Join(target spec.Target, data any) error {
+	return f.add(target, spec.Piece{Joins: true}, data)
+}
+
+// LeaveAlone says that the file still declares the namespace, but wants nothing
+// of the integration. If the scope has types, they are searched for objects
+// left behind even where no earlier bundle is known.
+func (f *File) LeaveAlone(target spec.Target, scope spec.Scope) error {
+	return f.add(target, spec.Piece{Scope: &scope}, nil)
+}
+
+func (f *File) add(target spec.Target, piece spec.Piece, data any) (err error) {
+	if data != nil {
+		if piece.Data, err = json.Marshal(data); err != nil {
+			return err
+		}
 	}
 	slices.Sort(f.blobs)
-	piece := spec.Piece{File: f.Path, Data: text, Blobs: slices.Compact(f.blobs)}
-	f.pass.wants, f.blobs = append(f.pass.wants, want{integration: f.integration, target: target, piece: piece}), nil
+	piece.File, piece.Blobs, f.blobs = f.Path, slices.Compact(f.blobs), nil
+	f.pass.wants = append(f.pass.wants, want{integration: f.integration, target: target, piece: piece})
 	return nil
 }

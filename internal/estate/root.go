@@ -40,6 +40,27 @@ var Namespaces = &Root{
 	},
 }
 
+// Roles are the role files, with the users and bots that refer to them.
+var Roles = &Root{
+	paths: pathsOf(queries.RolePaths, (*queries.RolePathsResponse).GetItems),
+	reach: func(ctx context.Context, client graphql.Client, path string) func(spec.Target) bool {
+		reply, err := queries.RoleReach(ctx, client, path)
+		if err != nil || len(reply.Items) != 1 {
+			return anywhere
+		}
+		targets := map[spec.Target]bool{}
+		for _, access := range reply.Items[0].Access {
+			if access.Namespace != nil {
+				targets[spec.NamespaceTarget(access.Namespace.Cluster.Name, access.Namespace.Name)] = true
+			}
+			if access.Cluster != nil {
+				targets[spec.ClusterTarget(access.Cluster.Name)] = true
+			}
+		}
+		return func(t spec.Target) bool { return targets[t] }
+	},
+}
+
 // datafile is a generated type that has a path.
 type datafile[T any] interface {
 	*T

@@ -4,6 +4,7 @@ package fault
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -81,6 +82,14 @@ func Classify(err error) (Class, time.Time) {
 		}
 	}
 	return Retryable, time.Time{}
+}
+
+// Waits reports whether any of the errors joined in err is of the class Waiting.
+func Waits(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return slices.ContainsFunc(joined.Unwrap(), Waits)
+	}
+	return Is(err, Waiting)
 }
 
 // Is reports whether err is of the class.

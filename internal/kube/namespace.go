@@ -30,12 +30,24 @@ func reserved(name string) bool { return strings.HasPrefix(name, "openshift-") }
 
 // Namespace reads a namespace or its Project. It is nil if there is none.
 func (v *View) Namespace(ctx context.Context, name string) (manifest.Live, error) {
+	if v.Assumed(name) {
+		return v.Get(ctx, Ref{Resource: Namespaces, Name: name})
+	}
 	ref, err := v.namespaceRef(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	return v.Get(ctx, ref)
 }
+
+// AssumeNamespace makes the view show an empty namespace that does not exist.
+func (v *View) AssumeNamespace(name string) {
+	v.assumed = name
+	v.remember(Ref{Resource: Namespaces, Name: name}, manifest.Live{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}})
+}
+
+// Assumed reports whether the namespace exists only in the view.
+func (v *View) Assumed(name string) bool { return name != "" && v.assumed == name }
 
 // CreateNamespace creates a bare namespace. One that exists counts as created.
 func (v *View) CreateNamespace(ctx context.Context, name string, mode Mode) error {

@@ -20,6 +20,8 @@ type View struct {
 	// in the others, a nil object is one known to be absent.
 	seen   map[Ref]map[string]manifest.Live
 	listed map[Ref]bool
+	// assumed is a namespace that a dry run would have created.
+	assumed string
 }
 
 // NewView returns a view that has read nothing.
@@ -46,7 +48,7 @@ func (v *View) remember(ref Ref, live manifest.Live) {
 // Get is Client.Get, answered from memory where it can be.
 func (v *View) Get(ctx context.Context, ref Ref) (manifest.Live, error) {
 	in := collection(ref)
-	if live, known := v.seen[in][ref.Name]; known || v.listed[in] {
+	if live, known := v.seen[in][ref.Name]; known || v.listed[in] || v.Assumed(in.Namespace) {
 		return live, nil
 	}
 	return v.Reread(ctx, ref)
@@ -64,7 +66,7 @@ func (v *View) Reread(ctx context.Context, ref Ref) (manifest.Live, error) {
 // List is Client.List in order of name, answered from memory where it can be.
 func (v *View) List(ctx context.Context, r Resource, namespace string) ([]manifest.Live, error) {
 	in := collection(Ref{Resource: r, Namespace: namespace})
-	if !v.listed[in] {
+	if !v.listed[in] && !v.Assumed(in.Namespace) {
 		items, err := v.Client.List(ctx, r, namespace)
 		if err != nil {
 			return nil, err

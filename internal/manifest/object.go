@@ -3,6 +3,7 @@
 package manifest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +19,10 @@ import (
 type Object struct {
 	Body      *py.Dict
 	Source    string // the file it came from
-	Sensitive bool   // it holds secret values
+	Sensitive bool
+	// Decoy, if set, makes the object again from made-up secrets. What differs
+	// between the two is what depends on a secret.
+	Decoy func(context.Context) *Object // it holds secret values
 }
 
 // ParseBody reads a resource file or a rendered template, and drops its $schema.

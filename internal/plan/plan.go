@@ -46,7 +46,11 @@ type Summary struct {
 }
 
 func (s Summary) String() string {
-	return strings.TrimSpace(fmt.Sprintf("%s %s/%s %s", s.Verb, s.Kind, s.Name, s.Detail))
+	text := s.Verb + " " + s.Kind + "/" + s.Name
+	if s.Detail != "" {
+		text += " (" + s.Detail + ")"
+	}
+	return text
 }
 
 // Action is one change to the outside world.
@@ -56,6 +60,8 @@ type Action struct {
 	// come last, and only if all else went well.
 	Removes bool
 	Do      func(context.Context) error
+	// Assume, if set, makes later steps plan as if Do had been called.
+	Assume func()
 }
 
 // Notef adds a note, unless the plan has it already.
@@ -75,6 +81,25 @@ func (p *Plan) DropRemovals(why string) {
 	})
 }
 
+type detailKey struct{}
+
+// Remark adds to the detail of the action that is being performed.
+func Remark(ctx context.Context, format string, args ...any) {
+	if detail, ok := ctx.Value(detailKey{}).(*string); ok {
+		*detail = strings.TrimPrefix(*detail+"; "+fmt.Sprintf(format, args...), "; ")
+	}
+}
+
+// Pretend is Perform without the writes.
+func (p *Plan) Pretend(done func(Summary)) {
+	for _, action := range p.Actions {
+		if action.Assume != nil {
+			action.Assume()
+		}
+		done(action.Summary)
+	}
+}
+
 // Perform does the actions, and calls done after each that succeeded. One
 // failure does not hold back the others, but it does hold back every removal.
 func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
@@ -89,7 +114,7 @@ func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 			}
 			err := MayWrite(ctx)
 			if err == nil {
-				err = action.Do(ctx)
+				err = action.Do(context.WithValue(ctx, detailKey{}, &action.Detail))
 			}
 			if err == nil {
 				done(action.Summary)

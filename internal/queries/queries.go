@@ -15,3 +15,11 @@ func Value[T any](p *T) (value T) {
 	}
 	return value
 }
+
+// Nullable is what p points at, or nil for null.
+func Nullable[T any](p *T) any {
+	if p == nil {
+		return nil
+	}
+	return *p
+}

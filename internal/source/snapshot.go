@@ -13,6 +13,7 @@ import (
 
 	"qfleet/internal/bundle"
 	"qfleet/internal/executor"
+	"qfleet/internal/spec"
 )
 
 // Snapshot is one bundle. All queries on it see the same data, whatever the
@@ -42,6 +43,19 @@ type Response = executor.Response
 // with Errors; the error is for a query that got no answer.
 func (s *Snapshot) Query(ctx context.Context, r Request) (*Response, error) {
 	return s.execute(ctx, &graphql.Request{Query: r.Query, OpName: r.OperationName, Variables: r.Variables}, executor.Options{})
+}
+
+// Answer returns the data and errors of the answer to a step's query, as JSON.
+func (s *Snapshot) Answer(ctx context.Context, query spec.Query) ([]byte, error) {
+	request := &graphql.Request{Query: query.Text}
+	if query.Variables != "" {
+		request.Variables = json.RawMessage(query.Variables)
+	}
+	response, err := s.execute(ctx, request, executor.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(Response{Data: response.Data, Errors: response.Errors})
 }
 
 func (s *Snapshot) execute(ctx context.Context, r *graphql.Request, o executor.Options) (*Response, error) {

@@ -23,9 +23,11 @@ type Part struct {
 	Integration string            `json:"integration"`
 	Options     map[string]string `json:"options,omitempty"`
 	Pieces      []Piece           `json:"pieces"`
-	// Doubts names unreadable files that may want more of this step. While
-	// there are any, the step deletes nothing.
-	Doubts []string `json:"doubts,omitempty"`
+	// Claims maps a Kind/name of the part's scope to the first other namespace
+	// of the cluster that lists it too.
+	Claims map[string]string `json:"claims,omitempty"`
+	// Answers counts the bundles that changed the answer to a question of the step.
+	Answers uint64 `json:"answers,omitempty"`
 	// Instance tells apart independent steps of one integration on one target.
 	Instance string `json:"instance,omitempty"`
 
@@ -33,15 +35,30 @@ type Part struct {
 	Fingerprint string `json:"fingerprint"`
 	// Since is the bundle that brought this fingerprint.
 	Since Origin `json:"since"`
+	// Doubts names unreadable files that may want more of this step. While
+	// there are any, the step deletes nothing.
+	Doubts []string `json:"doubts,omitempty"`
 }
 
 // Piece is one datafile's share of a part. Keeping the shares apart lets a
 // broken file keep its last good one while the others move on.
 type Piece struct {
-	File string          `json:"file"`
-	Data json.RawMessage `json:"data"`
+	File string `json:"file"`
+	// Data is empty if the file wants nothing of the integration any more.
+	Data  json.RawMessage `json:"data,omitempty"`
+	Scope *Scope          `json:"scope,omitempty"`
+	// Joins marks a piece that counts only beside one that does not.
+	Joins bool `json:"joins,omitempty"`
 	// Blobs lists the sums of the stored contents that Data refers to.
 	Blobs []string `json:"blobs,omitempty"`
+}
+
+// Scope is where in a namespace an integration keeps its objects.
+type Scope struct {
+	Admin bool     `json:"admin,omitempty"`
+	Types []string `json:"types,omitempty"`
+	// Named lists, as Kind/name, objects that may be cluster-scoped.
+	Named []string `json:"named,omitempty"`
 }
 
 // Content is a file's text. A large one is stored once, apart from the specs.
@@ -70,6 +87,12 @@ func (p *Part) Step() string {
 		return p.Integration
 	}
 	return p.Integration + "/" + p.Instance
+}
+
+// Idle reports whether nothing is wanted of the step, which then only looks for
+// what it has left behind.
+func (p *Part) Idle() bool {
+	return !slices.ContainsFunc(p.Pieces, func(piece Piece) bool { return len(piece.Data) > 0 })
 }
 
 // Files lists the datafiles that the part comes from.
@@ -113,14 +136,15 @@ func (s *Spec) Seal(previous *Spec, origin Origin) (changed bool, err error) {
 	changed = previous == nil || len(previous.Parts) != len(s.Parts)
 	for i := range s.Parts {
 		part := &s.Parts[i]
-		part.Fingerprint, part.Since = "", Origin{}
-		text, err := json.Marshal(Spec{Cluster: s.Cluster, Settings: s.Settings, Parts: s.Parts[i : i+1]})
+		covered := *part
+		covered.Fingerprint, covered.Since, covered.Doubts = "", Origin{}, nil
+		text, err := json.Marshal(Spec{Cluster: s.Cluster, Settings: s.Settings, Parts: []Part{covered}})
 		if err != nil {
 			return false, err
 		}
 		part.Fingerprint, part.Since = Sum(text)[:32], origin
 		if old := previous.Part(part.Step()); old != nil && old.Fingerprint == part.Fingerprint {
-			part.Since = old.Since
+			part.Since, changed = old.Since, changed || !slices.Equal(old.Doubts, part.Doubts)
 		} else {
 			changed = true
 		}

@@ -43,6 +43,12 @@ func (k *Kube) Patch(t testing.TB, apiPath, mergePatch string) map[string]any {
 	return k.send(t, http.MethodPatch, apiPath, "application/merge-patch+json", []byte(mergePatch)).object(t)
 }
 
+// Put replaces the object or subresource at an API path.
+func (k *Kube) Put(t testing.TB, apiPath, manifestJSON string) {
+	t.Helper()
+	k.send(t, http.MethodPut, apiPath, "application/json", []byte(manifestJSON)).object(t)
+}
+
 // Delete deletes the object at an API path, which must exist.
 func (k *Kube) Delete(t testing.TB, apiPath string) {
 	t.Helper()

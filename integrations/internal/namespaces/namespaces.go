@@ -11,6 +11,7 @@ import (
 	"qfleet/internal/estate"
 	"qfleet/internal/fault"
 	"qfleet/internal/kube"
+	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
 	"qfleet/internal/queries"
 	"qfleet/internal/spec"
@@ -20,6 +21,7 @@ import (
 var Integration = &integrations.Integration{
 	Name:    "openshift-namespaces",
 	Desired: []estate.Reader{estate.Read(query, desired)},
+	Show:    show,
 	Plan:    planNamespace,
 }
 
@@ -39,25 +41,39 @@ func desired(f *estate.File, ns *queries.Namespace) error {
 	})
 }
 
-func planNamespace(ctx context.Context, step *integrations.Step) (p plan.Plan, _ error) {
+// definition returns what the namespace's one file wants.
+func definition(step *integrations.Step) (want wanted, _ error) {
 	pieces, err := integrations.Pieces[wanted](step)
 	if err != nil {
-		return p, err
+		return want, err
 	}
 	if len(pieces) > 1 {
 		var files []string
 		for _, piece := range pieces {
 			files = append(files, piece.File)
 		}
-		return p, fault.Permanent("the namespace %s has multiple definitions: %s", step.Target, strings.Join(files, ", "))
+		return want, fault.Permanent("the namespace %s has multiple definitions: %s", step.Target, strings.Join(files, ", "))
 	}
 	name, want := step.Target.Name, pieces[0].Data
-	if want.External {
-		return p, nil
+	if !want.External && len(validation.IsDNS1123Label(name)) > 0 {
+		return want, fault.Permanent("%s: name: %q is no name for a namespace: use up to 63 lower-case letters, digits and hyphens", pieces[0].File, name)
 	}
-	if len(validation.IsDNS1123Label(name)) > 0 {
-		return p, fault.Permanent("%s: name: %q is no name for a namespace: use up to 63 lower-case letters, digits and hyphens", pieces[0].File, name)
+	return want, nil
+}
+
+func show(_ context.Context, step *integrations.Step) ([]manifest.Live, error) {
+	if want, err := definition(step); err != nil || want.External || want.Delete {
+		return nil, err
 	}
+	return []manifest.Live{{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": step.Target.Name}}}, nil
+}
+
+func planNamespace(ctx context.Context, step *integrations.Step) (p plan.Plan, _ error) {
+	want, err := definition(step)
+	if err != nil || want.External {
+		return p, err
+	}
+	name := step.Target.Name
 	view, err := step.Kube(ctx, want.Admin)
 	if err != nil {
 		return p, err
@@ -70,6 +86,7 @@ func planNamespace(ctx context.Context, step *integrations.Step) (p plan.Plan, _
 		p.Actions = append(p.Actions, plan.Action{
 			Summary: plan.Summary{Verb: plan.Create, Kind: "Namespace", Name: name},
 			Do:      func(ctx context.Context) error { return view.CreateNamespace(ctx, name, kube.Real) },
+			Assume:  func() { view.AssumeNamespace(name) },
 		})
 	case live != nil && want.Delete && !live.Terminating():
 		p.Actions = append(p.Actions, plan.Action{

@@ -3,8 +3,10 @@
 package resources
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"qfleet/internal/estate"
 	"qfleet/internal/queries"
@@ -13,14 +15,20 @@ import (
 
 var query = estate.NewQuery(estate.Namespaces, queries.Resources, (*queries.ResourcesResponse).GetItems)
 
+var templateClusters = estate.NewQuery(estate.Clusters, queries.TemplateClusters, (*queries.TemplateClustersResponse).GetItems)
+
 // declared is what one namespace file wants of one integration.
 type declared struct {
-	Admin     bool                   `json:"admin,omitempty"`
+	Admin     *bool                  `json:"admin,omitempty"`
 	Types     []string               `json:"types,omitzero"`
 	Overrides []queries.TypeOverride `json:"overrides,omitzero"`
 	Names     []queries.ManagedNames `json:"names,omitzero"`
-	Entries   []entry                `json:"entries"`
-	RepoURL   string                 `json:"repoUrl"`
+	// Entries are the namespace's own, then the shared ones.
+	Entries []entry `json:"entries"`
+	RepoURL string  `json:"repoUrl"`
+	// Context is there only if there are templates, so that other namespaces do
+	// not run when it changes.
+	Context *templateContext `json:"context,omitempty"`
 }
 
 // entry is an item of openshiftResources, with its file's text moved to Content.
@@ -31,22 +39,60 @@ type entry struct {
 	Missing string `json:"missing,omitempty"`
 }
 
+// templateContext is the rest of what a template sees of its namespace.
+type templateContext struct {
+	Labels      *string             `json:"labels,omitempty"`
+	Delete      *bool               `json:"delete,omitempty"`
+	Environment queries.Environment `json:"environment"`
+	// Shared has a list for each shared file. A null in it stands for the next
+	// of the shared Entries; the others belong to other integrations.
+	Shared       [][]*entry               `json:"shared,omitzero"`
+	Cluster      *queries.TemplateCluster `json:"cluster,omitempty"`
+	ClusterError string                   `json:"clusterError,omitempty"`
+}
+
 func (v *variant) desired(f *estate.File, ns *queries.ResourceNamespace) error {
-	if queries.Value(ns.Delete) || v.types == nil && len(ns.ManagedResourceTypes) == 0 {
+	if queries.Value(ns.Delete) {
 		return nil
 	}
 	d := declared{
-		Admin: queries.Value(ns.ClusterAdmin), RepoURL: f.Settings().RepoURL,
+		Admin: ns.ClusterAdmin, RepoURL: f.Settings().RepoURL,
 		Types: ns.ManagedResourceTypes, Overrides: ns.ManagedResourceTypeOverrides, Names: ns.ManagedResourceNames,
+	}
+	target, scope := spec.NamespaceTarget(ns.Cluster.Name, ns.Name), v.scope(&d)
+	if len(scope.Types) == 0 {
+		return f.LeaveAlone(target, scope)
 	}
 	d.Entries = v.entries(f, ns.Path, ns.OpenshiftResources)
 	for _, shared := range ns.SharedResources {
 		d.Entries = append(d.Entries, v.entries(f, shared.Path, shared.OpenshiftResources)...)
 	}
 	if len(d.Entries) == 0 {
-		return nil
+		if v.types != nil {
+			scope.Types = nil // Or every namespace would be searched for every fixed type.
+		}
+		return f.LeaveAlone(target, scope)
 	}
-	return f.Want(spec.NamespaceTarget(ns.Cluster.Name, ns.Name), d)
+	if slices.ContainsFunc(d.Entries, entry.isTemplate) {
+		d.Context = v.context(f, ns)
+	}
+	return f.WantIn(target, scope, d)
+}
+
+// surelyNamespaced spares the search for rival claims on the most common kinds.
+var surelyNamespaced = []string{"ConfigMap", "Secret", "Service", "ServiceAccount", "Deployment", "Role", "RoleBinding", "Route", "PrometheusRule"}
+
+func (v *variant) scope(d *declared) spec.Scope {
+	scope := spec.Scope{Admin: queries.Value(d.Admin)}
+	for _, t := range v.managedTypes(d) {
+		scope.Types = append(scope.Types, t.Kind)
+		if kind, _, _ := strings.Cut(t.Kind, "."); !slices.Contains(surelyNamespaced, kind) {
+			for _, name := range t.Names {
+				scope.Named = append(scope.Named, kind+"/"+name)
+			}
+		}
+	}
+	return scope
 }
 
 // entries picks this integration's items from the list of one datafile.
@@ -56,18 +102,46 @@ func (v *variant) entries(f *estate.File, datafile string, items []queries.Entry
 		if !slices.Contains(v.providers, item.Provider) {
 			continue
 		}
-		e := entry{Entry: item}
-		if item.Resource != nil {
-			e.Content = f.Content(item.Resource.Content)
-			e.Resource = &queries.ResourceFile{Path: item.Resource.Path, Schema: item.Resource.Schema}
-		} else if item.Path == "" {
-			file := "its file"
-			if path := f.Written(datafile, "openshiftResources", i, "path"); path != "" {
-				file = path
-			}
+		e := newEntry(f, item)
+		if item.Resource == nil && item.Provider != providerSecret {
+			file := cmp.Or(f.Written(datafile, "openshiftResources", i, "path"), "its file")
 			e.Missing = fmt.Sprintf("%s: openshiftResources[%d]: %s does not exist below resources/", datafile, i, file)
 		}
 		picked = append(picked, e)
 	}
 	return picked
+}
+
+func newEntry(f *estate.File, item queries.Entry) entry {
+	e := entry{Entry: item}
+	if item.Resource != nil {
+		e.Content = f.Content(item.Resource.Content)
+		e.Resource = &queries.ResourceFile{Path: item.Resource.Path, Schema: item.Resource.Schema}
+	}
+	return e
+}
+
+func (e entry) isTemplate() bool {
+	return e.Provider == providerTemplate || e.Provider == providerRule && queries.Value(e.Type) != "resource"
+}
+
+func (v *variant) context(f *estate.File, ns *queries.ResourceNamespace) *templateContext {
+	c := &templateContext{Labels: ns.Labels, Delete: ns.Delete, Environment: ns.Environment}
+	if ns.SharedResources != nil {
+		c.Shared = [][]*entry{}
+	}
+	for _, shared := range ns.SharedResources {
+		list := make([]*entry, len(shared.OpenshiftResources))
+		for i, item := range shared.OpenshiftResources {
+			if !slices.Contains(v.providers, item.Provider) {
+				list[i] = new(newEntry(f, item))
+			}
+		}
+		c.Shared = append(c.Shared, list)
+	}
+	var err error
+	if c.Cluster, err = estate.Lookup(f, templateClusters, ns.Cluster.Path); err != nil {
+		c.ClusterError = err.Error()
+	}
+	return c
 }

@@ -14,11 +14,36 @@ import (
 	"qfleet/internal/queries"
 )
 
-// Integration is openshift-resources.
-var Integration = (&variant{
-	stamp:     manifest.Stamp{Integration: "openshift_resources", Version: "1.9.3"},
-	providers: []string{"resource", "resource-template"},
-}).integration()
+const (
+	providerResource = "resource"
+	providerTemplate = "resource-template"
+	providerSecret   = "vault-secret"
+	providerRoute    = "route"
+	providerRule     = "prometheus-rule"
+)
+
+// The integrations.
+var (
+	Resources = (&variant{
+		stamp:     manifest.Stamp{Integration: "openshift_resources", Version: "1.9.3"},
+		providers: []string{providerResource, providerTemplate},
+	}).integration()
+	VaultSecrets = (&variant{
+		stamp:     manifest.Stamp{Integration: "openshift-vault-secrets", Version: "1.9.3"},
+		providers: []string{providerSecret},
+		types:     []string{"Secret"},
+	}).integration()
+	Routes = (&variant{
+		stamp:     manifest.Stamp{Integration: "openshift-routes", Version: "1.9.3"},
+		providers: []string{providerRoute},
+		types:     []string{"Route"},
+	}).integration()
+	PrometheusRules = (&variant{
+		stamp:     manifest.Stamp{Integration: "openshift-prometheus-rules", Version: "1.0.0"},
+		providers: []string{providerRule},
+		types:     []string{"PrometheusRule.monitoring.coreos.com", "PrometheusRule.monitoring.rhobs"},
+	}).integration()
+)
 
 // variant is one of the integrations.
 type variant struct {
@@ -44,17 +69,23 @@ func (v *variant) render(ctx context.Context, step *integrations.Step) (*apply.S
 	}
 	set := &apply.Set{Stamp: v.stamp, Namespace: step.Target.Name, Declared: true}
 	for _, piece := range pieces {
-		set.Admin = set.Admin || piece.Data.Admin
+		set.Admin = set.Admin || queries.Value(piece.Data.Admin)
 		if err := v.addTypes(set, &piece.Data); err != nil {
 			return nil, fault.Permanent("%s: %w", piece.File, err)
 		}
 	}
 	var errs []error
 	for _, piece := range pieces {
-		for _, e := range piece.Data.Entries {
-			object, err := (&maker{step: step, file: piece.File, declared: &piece.Data, entry: e, set: set}).make(ctx)
-			if err == nil {
+		m := &maker{step: step, file: piece.File, declared: &piece.Data, set: set, secret: step.Secret}
+		for i, e := range piece.Data.Entries {
+			object, err := m.make(ctx, i)
+			switch {
+			case err == nil:
 				err = set.Add(object)
+			case e.Provider == providerSecret:
+				set.Kept = append(set.Kept, e.secretName())
+			default:
+				set.Incomplete = true
 			}
 			errs = append(errs, err)
 		}
@@ -67,20 +98,10 @@ func (v *variant) render(ctx context.Context, step *integrations.Step) (*apply.S
 	return set, err
 }
 
-func (v *variant) addTypes(set *apply.Set, d *declared) error {
+func (v *variant) managedTypes(d *declared) (types []apply.Type) {
 	kinds := v.types
 	if kinds == nil {
 		kinds = d.Types
-		for _, names := range d.Names {
-			if !slices.Contains(kinds, names.Resource) {
-				return errors.New("managedResourceNames: " + names.Resource + " is not in managedResourceTypes")
-			}
-		}
-		for _, override := range d.Overrides {
-			if !slices.Contains(kinds, override.Resource) {
-				return errors.New("managedResourceTypeOverrides: " + override.Resource + " is not in managedResourceTypes")
-			}
-		}
 	}
 	for _, kind := range kinds {
 		t := integrations.ManagedType(kind, d.Names)
@@ -89,55 +110,28 @@ func (v *variant) addTypes(set *apply.Set, d *declared) error {
 				t.Kind = override.Override
 			}
 		}
+		types = append(types, t)
+	}
+	return types
+}
+
+func (v *variant) addTypes(set *apply.Set, d *declared) error {
+	// A misspelt entry would leave its type unrestricted. Fixed types share
+	// these lists with the others, and so pass over what is not theirs.
+	for _, names := range d.Names {
+		if v.types == nil && !slices.Contains(d.Types, names.Resource) {
+			return errors.New("managedResourceNames: " + names.Resource + " is not in managedResourceTypes")
+		}
+	}
+	for _, override := range d.Overrides {
+		if v.types == nil && !slices.Contains(d.Types, override.Resource) {
+			return errors.New("managedResourceTypeOverrides: " + override.Resource + " is not in managedResourceTypes")
+		}
+	}
+	for _, t := range v.managedTypes(d) {
 		if err := set.Manage(t); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// maker makes the object of one entry.
-type maker struct {
-	step     *integrations.Step
-	file     string
-	declared *declared
-	entry    entry
-	set      *apply.Set
-}
-
-func (m *maker) make(ctx context.Context) (*manifest.Object, error) {
-	if m.entry.Missing != "" {
-		return nil, fault.Permanent("%s", m.entry.Missing)
-	}
-	source := "resources" + m.entry.Resource.Path
-	if m.entry.Provider != "resource" {
-		return nil, fault.Permanent("%s: the provider %s is not supported", source, m.entry.Provider)
-	}
-	text, err := m.step.Text(ctx, m.entry.Content)
-	if err != nil {
-		return nil, err
-	}
-	object, err := m.parse(text, source)
-	if err != nil {
-		return nil, fault.Permanent("%s: %w", source, err)
-	}
-	return object, nil
-}
-
-func (m *maker) parse(text, source string) (*manifest.Object, error) {
-	body, err := manifest.ParseBody([]byte(text))
-	if err != nil {
-		return nil, err
-	}
-	if queries.Value(m.entry.ValidateJSON) {
-		if err := validateJSON(body); err != nil {
-			return nil, err
-		}
-	}
-	linkRules(body, m.declared.RepoURL+"/blob/master/"+source)
-	object, err := manifest.New(body, source)
-	if err == nil {
-		_, err = object.Hash()
-	}
-	return object, err
 }

@@ -1,10 +1,14 @@
 package resources
 
 import (
+	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
 
+	"qfleet/internal/alertmanager"
 	"qfleet/internal/py"
+	"qfleet/internal/queries"
 )
 
 func validateJSON(body *py.Dict) error {
@@ -22,4 +26,37 @@ func validateJSON(body *py.Dict) error {
 		}
 	}
 	return nil
+}
+
+// validateAlertmanager checks the configuration that an object holds.
+func (e entry) validateAlertmanager(body *py.Dict) error {
+	if !queries.Value(e.ValidateAlertmanager) {
+		return nil
+	}
+	key := cmp.Or(queries.Value(e.AlertmanagerConfigKey), "alertmanager.yaml")
+	text, found := field(field(body, "data"), key).(string)
+	if field(body, "kind") == "Secret" {
+		decoded, err := base64.StdEncoding.DecodeString(text)
+		if err != nil {
+			return fmt.Errorf("validate_alertmanager_config: data.%s is not base64", key)
+		}
+		text = string(decoded)
+		if plain, ok := field(field(body, "stringData"), key).(string); ok {
+			text, found = plain, true
+		}
+	}
+	if !found {
+		return fmt.Errorf("validate_alertmanager_config: there is no text under the key %s", key)
+	}
+	if err := alertmanager.Check(text); err != nil {
+		return fmt.Errorf("validate_alertmanager_config: %s: %w", key, err)
+	}
+	return nil
+}
+
+// field is nil unless value is a mapping with that key.
+func field(value any, key string) any {
+	mapping, _ := value.(*py.Dict)
+	found, _ := mapping.Get(key)
+	return found
 }

@@ -1,0 +1,150 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"qfleet/integrations"
+	"qfleet/internal/apply"
+	"qfleet/internal/estate"
+	"qfleet/internal/manifest"
+	"qfleet/internal/queries"
+	"qfleet/internal/spec"
+)
+
+const rbac = "rbac.authorization.k8s.io"
+
+var (
+	roleBindings        = binder{kind: "RoleBinding", stamp: manifest.Stamp{Integration: "openshift-rolebindings", Version: "0.3.0"}}
+	clusterRoleBindings = binder{kind: "ClusterRoleBinding", stamp: manifest.Stamp{Integration: "openshift-clusterrolebindings", Version: "0.1.0"}}
+
+	namespaces = estate.NewQuery(estate.Namespaces, queries.RoleNamespaces, (*queries.RoleNamespacesResponse).GetItems)
+)
+
+// RoleBindings is openshift-rolebindings.
+var RoleBindings = &integrations.Integration{
+	Name:    roleBindings.stamp.Integration,
+	Options: []integrations.Option{{Name: "support-role-ref", Switch: true}},
+	Desired: []estate.Reader{
+		estate.Read(namespaces, func(f *estate.File, ns *queries.RoleNamespace) error {
+			target, admin := spec.NamespaceTarget(ns.Cluster.Name, ns.Name), queries.Value(ns.ClusterAdmin)
+			switch {
+			case queries.Value(ns.Delete):
+				return nil
+			case !queries.Value(ns.ManagedRoles):
+				return f.LeaveAlone(target, spec.Scope{Admin: admin})
+			}
+			p := place{Admin: admin, Type: integrations.ManagedType("RoleBinding."+rbac, ns.ManagedResourceNames)}
+			return f.WantIn(target, spec.Scope{Admin: admin, Types: []string{p.Type.Kind}}, p.withAuth(f, ns.Cluster.Name))
+		}),
+		readRoles(func(f *estate.File, item *queries.Access, g grant) error {
+			g.Name, g.Local = cmp.Or(queries.Value(item.Role), queries.Value(item.ClusterRole)), queries.Value(item.Role) != ""
+			if item.Namespace == nil || g.Name == "" {
+				return nil
+			}
+			return f.Join(spec.NamespaceTarget(item.Namespace.Cluster.Name, item.Namespace.Name), piece{Grant: &g})
+		}),
+	},
+	Stamp:  roleBindings.stamp.Integration,
+	Render: roleBindings.render,
+}
+
+// ClusterRoleBindings is openshift-clusterrolebindings.
+var ClusterRoleBindings = &integrations.Integration{
+	Name: clusterRoleBindings.stamp.Integration,
+	Desired: []estate.Reader{
+		estate.Read(clusters, func(f *estate.File, c *queries.RoleCluster) error {
+			if cluster := f.Cluster(c.Name); !queries.Value(c.ManagedClusterRoles) || cluster == nil || cluster.Token == nil {
+				return nil
+			}
+			return f.Want(spec.ClusterTarget(c.Name), place{Type: apply.Type{Kind: "ClusterRoleBinding." + rbac}}.withAuth(f, c.Name))
+		}),
+		readRoles(func(f *estate.File, item *queries.Access, g grant) error {
+			if g.Name = queries.Value(item.ClusterRole); item.Cluster == nil || g.Name == "" {
+				return nil
+			}
+			return f.Join(spec.ClusterTarget(item.Cluster.Name), piece{Grant: &g})
+		}),
+	},
+	Stamp:  clusterRoleBindings.stamp.Integration,
+	Render: clusterRoleBindings.render,
+}
+
+type binder struct {
+	kind  string
+	stamp manifest.Stamp
+}
+
+// binding gives one role to one subject.
+type binding struct {
+	roleKind, role string
+	// namespace is set if the subject is a service account.
+	namespace, subject string
+}
+
+func (b binder) render(_ context.Context, step *integrations.Step) (*apply.Set, error) {
+	a, err := read(step)
+	if err != nil {
+		return nil, err
+	}
+	set := &apply.Set{Stamp: b.stamp, Namespace: step.Target.Namespace(), Again: a.expiry, Rebind: true}
+	var errs []error
+	for _, p := range a.places {
+		set.Admin, errs = set.Admin || p.Admin, append(errs, set.Manage(p.Type))
+	}
+	named := map[string]binding{}
+	for _, g := range a.grants {
+		for _, wanted := range bindingsOf(g, a.places[0], step.Option("support-role-ref") == "true") {
+			// A clash is no error, as that would keep all other access from being revoked.
+			if winner, taken := named[wanted.name()]; !taken {
+				named[wanted.name()], errs = wanted, append(errs, set.AddNew(b.body(wanted), g.file))
+			} else if winner != wanted {
+				set.Notes = append(set.Notes, fmt.Sprintf("%s: %s is not granted: the name %s is taken by %s", g.file, wanted, wanted.name(), winner))
+			}
+		}
+	}
+	return set, errors.Join(errs...)
+}
+
+func bindingsOf(g grant, p *place, localRoles bool) (bindings []binding) {
+	kind := "ClusterRole"
+	if g.Local && localRoles {
+		kind = "Role"
+	}
+	for _, user := range p.usernames(g) {
+		bindings = append(bindings, binding{roleKind: kind, role: g.Name, subject: user})
+	}
+	for _, bot := range g.Bots {
+		if namespace, name, _ := strings.Cut(bot, "/"); namespace != "" && name != "" {
+			bindings = append(bindings, binding{roleKind: kind, role: g.Name, namespace: namespace, subject: name})
+		}
+	}
+	return bindings
+}
+
+func (b binding) name() string {
+	if b.namespace == "" {
+		return b.role + "-" + b.subject
+	}
+	return b.role + "-" + b.namespace + "-" + b.subject
+}
+
+func (b binding) String() string {
+	return b.roleKind + " " + b.role + " for " + strings.TrimPrefix(b.namespace+"/"+b.subject, "/")
+}
+
+func (b binder) body(wanted binding) map[string]any {
+	subject := map[string]any{"kind": "User", "name": wanted.subject}
+	if wanted.namespace != "" {
+		subject["kind"], subject["namespace"] = "ServiceAccount", wanted.namespace
+	}
+	return map[string]any{
+		"apiVersion": rbac + "/v1", "kind": b.kind,
+		"metadata": map[string]any{"name": wanted.name()},
+		"roleRef":  map[string]any{"kind": wanted.roleKind, "name": wanted.role},
+		"subjects": []any{subject},
+	}
+}

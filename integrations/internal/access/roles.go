@@ -1,0 +1,153 @@
+// Package access holds the integrations that turn roles into access:
+// openshift-rolebindings, openshift-clusterrolebindings and openshift-groups.
+package access
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"qfleet/integrations"
+	"qfleet/internal/apply"
+	"qfleet/internal/estate"
+	"qfleet/internal/fault"
+	"qfleet/internal/queries"
+)
+
+var (
+	roles    = estate.NewQuery(estate.Roles, queries.Roles, (*queries.RolesResponse).GetItems)
+	clusters = estate.NewQuery(estate.Clusters, queries.RoleClusters, (*queries.RoleClustersResponse).GetItems)
+	auths    = estate.NewQuery(estate.Clusters, queries.ClusterAuths, (*queries.ClusterAuthsResponse).GetItems)
+)
+
+// piece comes either from the target's own file, or from a role's.
+type piece struct {
+	Place *place `json:"place,omitempty"`
+	Grant *grant `json:"grant,omitempty"`
+}
+
+// place is a namespace or a cluster where access is managed.
+type place struct {
+	Admin bool       `json:"admin,omitempty"`
+	Type  apply.Type `json:"type,omitzero"`
+	// Groups are managed; Foreign ones belong to OCM.
+	Groups  []string `json:"groups,omitempty"`
+	Foreign []string `json:"foreign,omitempty"`
+
+	// GitHub and Org say which of its names the cluster knows a user by.
+	GitHub bool `json:"github,omitempty"`
+	Org    bool `json:"org,omitempty"`
+	// AuthError is why that cannot be told.
+	AuthError string `json:"authError,omitempty"`
+}
+
+// grant is one access item of a role.
+type grant struct {
+	// Name is the role or the group.
+	Name string `json:"name"`
+	// Local says that the item has role, not clusterRole.
+	Local   bool           `json:"local,omitempty"`
+	Expires time.Time      `json:"expires,omitzero"`
+	Users   []queries.User `json:"users,omitempty"`
+	// Bots are namespace/name.
+	Bots []string `json:"bots,omitempty"`
+
+	file string
+}
+
+// withAuth fills in how the cluster names users.
+func (p place) withAuth(f *estate.File, clusterName string) piece {
+	cluster := f.Cluster(clusterName)
+	if cluster == nil {
+		return piece{Place: &p} // Then the step does not run.
+	}
+	found, err := estate.Lookup(f, auths, cluster.File)
+	if err != nil {
+		p.AuthError = err.Error()
+		return piece{Place: &p}
+	}
+	p.GitHub = len(found.Auth) == 0
+	for _, auth := range found.Auth {
+		switch auth.Service {
+		case "github-org", "github-org-team":
+			p.GitHub = true
+		case "oidc", "rhidp":
+			p.Org = true
+		default:
+			p.AuthError = fmt.Sprintf("%s: auth: it is not known how the service %s names users", cluster.File, auth.Service)
+		}
+	}
+	return piece{Place: &p}
+}
+
+func (p *place) usernames(g grant) (names []string) {
+	for _, user := range g.Users {
+		if p.GitHub && user.Github_username != "" {
+			names = append(names, user.Github_username)
+		}
+		if p.Org && user.Org_username != "" {
+			names = append(names, user.Org_username)
+		}
+	}
+	return names
+}
+
+// readRoles makes a reader that calls give with each access item of each role.
+func readRoles(give func(f *estate.File, item *queries.Access, g grant) error) estate.Reader {
+	return estate.Read(roles, func(f *estate.File, role *queries.Role) (err error) {
+		g := grant{Users: role.Users}
+		if date := queries.Value(role.ExpirationDate); date != "" {
+			if g.Expires, err = time.Parse("2006-1-2", date); err != nil {
+				return fmt.Errorf("expirationDate: %q is not YYYY-MM-DD", date)
+			}
+		}
+		for _, bot := range role.Bots {
+			if account := queries.Value(bot.Openshift_serviceaccount); strings.Count(account, "/") == 1 {
+				g.Bots = append(g.Bots, account)
+			}
+		}
+		for i := range role.Access {
+			if err := give(f, &role.Access[i], g); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// access is what a step works from.
+type access struct {
+	places []*place
+	// grants are those that have not expired, and expiry is when the next one will.
+	grants []grant
+	expiry time.Time
+}
+
+func read(step *integrations.Step) (*access, error) {
+	pieces, err := integrations.Pieces[piece](step)
+	if err != nil {
+		return nil, err
+	}
+	a := &access{}
+	for _, p := range pieces {
+		switch g := p.Data.Grant; {
+		case p.Data.Place != nil:
+			a.places = append(a.places, p.Data.Place)
+		case g.Expires.IsZero() || step.Now().Before(g.Expires):
+			g.file = p.File
+			a.grants = append(a.grants, *g)
+			if !g.Expires.IsZero() && (a.expiry.IsZero() || g.Expires.Before(a.expiry)) {
+				a.expiry = g.Expires
+			}
+		}
+	}
+	if len(a.places) == 0 {
+		return nil, fault.Permanent("%s: access: it refers to a cluster that has no file", pieces[0].File)
+	}
+	a.grants = slices.DeleteFunc(a.grants, func(g grant) bool { return slices.Contains(a.places[0].Foreign, g.Name) })
+	if problem := a.places[0].AuthError; problem != "" && slices.ContainsFunc(a.grants, func(g grant) bool { return len(g.Users) > 0 }) {
+		return nil, fault.Permanent("%s", problem)
+	}
+	return a, nil
+}

@@ -1,0 +1,99 @@
+package resources
+
+import (
+	"context"
+	"fmt"
+
+	"qfleet/integrations"
+	"qfleet/internal/apply"
+	"qfleet/internal/fault"
+	"qfleet/internal/manifest"
+	"qfleet/internal/py"
+	"qfleet/internal/queries"
+	"qfleet/internal/secrets"
+)
+
+// maker makes the objects of one namespace file.
+type maker struct {
+	step     *integrations.Step
+	file     string
+	declared *declared
+	set      *apply.Set
+	secret   func(ctx context.Context, path string, version int) (*py.Dict, error)
+	// decoy is set if secret makes its values up. Nothing is validated then.
+	decoy bool
+
+	// variables holds each entry's "resource" variable, once a template needs one.
+	variables []*py.Dict
+}
+
+// make makes the object of the entry at an index.
+func (m *maker) make(ctx context.Context, index int) (*manifest.Object, error) {
+	e := m.declared.Entries[index]
+	switch {
+	case e.Missing != "":
+		return nil, fault.Permanent("%s", e.Missing)
+	case e.Provider == providerSecret:
+		return m.vaultSecret(ctx, e)
+	}
+	source, readSecret := "resources"+e.Resource.Path, false
+	text, err := m.step.Text(ctx, e.Content)
+	if err == nil && e.isTemplate() {
+		text, readSecret, err = m.renderTemplate(ctx, index, source, text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	body, err := manifest.ParseBody([]byte(text))
+	if err != nil && e.isTemplate() {
+		return nil, fault.Permanent("%s, once rendered: %w", source, err)
+	} else if err != nil {
+		return nil, fault.Permanent("%s: %w", source, err)
+	}
+	if e.TLSSecretPath != nil && e.TLSSecretVersion != nil {
+		if err := m.addTLS(ctx, e, body); err != nil {
+			return nil, fmt.Errorf("%s: %w", source, err)
+		}
+		readSecret = true
+	}
+	manifest.LinkRules(body, m.declared.RepoURL+"/blob/master/"+source)
+	object, err := m.finish(e, body, source)
+	if err != nil {
+		return nil, err
+	}
+	object.Sensitive = object.Sensitive || readSecret || field(field(field(body, "spec"), "tls"), "key") != nil
+	if readSecret {
+		object.Decoy = func(ctx context.Context) *manifest.Object { return m.makeDecoy(ctx, index) }
+	}
+	return object, nil
+}
+
+// finish validates a body.
+func (m *maker) finish(e entry, body *py.Dict, source string) (*manifest.Object, error) {
+	object, err := manifest.New(body, source)
+	if err == nil {
+		_, err = object.Hash()
+	}
+	if err == nil && !m.decoy && queries.Value(e.ValidateJSON) {
+		err = validateJSON(body)
+	}
+	if err == nil && !m.decoy {
+		err = e.validateAlertmanager(body)
+	}
+	if err != nil {
+		return nil, fault.Permanent("%s: %w", source, err)
+	}
+	return object, nil
+}
+
+// makeDecoy is nil if the entry cannot be made from made-up secrets.
+func (m *maker) makeDecoy(ctx context.Context, index int) *manifest.Object {
+	twin := *m
+	twin.decoy, twin.set = true, &apply.Set{}
+	twin.secret = func(ctx context.Context, path string, version int) (*py.Dict, error) {
+		fields, err := m.step.Secret(ctx, path, version)
+		return secrets.Decoy(fields), err
+	}
+	object, _ := twin.make(ctx, index)
+	return object
+}

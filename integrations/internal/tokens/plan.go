@@ -1,0 +1,103 @@
+package tokens
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"qfleet/integrations"
+	"qfleet/internal/apply"
+	"qfleet/internal/manifest"
+	"qfleet/internal/plan"
+	"qfleet/internal/secrets"
+)
+
+func planTokens(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
+	p, err := step.Apply(ctx)
+	set, _ := step.Rendered(ctx)
+	if set == nil {
+		return p, err
+	}
+	return p, errors.Join(err, requestTokens(ctx, step, set, &p), exportTokens(ctx, step, set, &p))
+}
+
+// requestTokens creates an empty token Secret, for the cluster to fill in, for
+// each account of this namespace that is wanted and has none.
+func requestTokens(ctx context.Context, step *integrations.Step, copies *apply.Set, p *plan.Plan) error {
+	pieces, err := integrations.Pieces[piece](step)
+	if err != nil {
+		return err
+	}
+	seen := map[string]bool{"": true}
+	for _, piece := range pieces {
+		account := piece.Data.Account
+		if seen[account] {
+			continue
+		}
+		seen[account] = true
+		view, err := step.Kube(ctx, copies.Admin)
+		if err != nil {
+			return nil //nolint:nilerr // Applying the copies has reported it.
+		}
+		if secret, err := tokenSecret(ctx, view, step.Target.Name, account); err != nil {
+			return err
+		} else if secret != nil {
+			continue
+		}
+		// Under a stamp of its own, it is never pruned.
+		secretName := fmt.Sprintf("%s-token-%05d", account, rand.N(100_000))
+		set := &apply.Set{
+			Stamp: manifest.Stamp{Integration: name + "-unmanaged", Version: version}, Namespace: step.Target.Name,
+			Types: []apply.Type{{Kind: "Secret", Names: []string{secretName}, Named: true}},
+		}
+		if err := set.AddNew(map[string]any{
+			"apiVersion": "v1", "kind": "Secret", "type": tokenType,
+			"metadata": map[string]any{"name": secretName, "annotations": map[string]any{accountKey: account}},
+		}, piece.File); err != nil {
+			return err
+		}
+		request, err := apply.Plan(ctx, view, set, func(context.Context, string, string, string, string) (string, error) { return "", nil })
+		if err != nil {
+			return err
+		}
+		p.Actions = append(p.Actions, request.Actions...)
+	}
+	return nil
+}
+
+// exportTokens also writes each copy to Vault, where that differs.
+func exportTokens(ctx context.Context, step *integrations.Step, copies *apply.Set, p *plan.Plan) error {
+	root := step.Option("vault-output-path")
+	if root == "" {
+		return nil
+	}
+	for _, object := range copies.Objects {
+		body, err := object.Stamped(copies.Stamp, time.Time{})
+		if err != nil {
+			return err
+		}
+		token, err := base64.StdEncoding.DecodeString(body.String("data", "token"))
+		if err != nil {
+			return err
+		}
+		for _, folder := range []string{step.Target.String(), "shared-resources"} {
+			path := root + "/" + name + "/" + folder + "/" + object.Name()
+			stored, err := step.Stores().Vault().Read(ctx, path, 0)
+			if err != nil && !errors.Is(err, secrets.ErrNotFound) && !errors.Is(err, secrets.ErrNoVersion) {
+				return err
+			}
+			if value, _ := stored.Get("token"); value != string(token) || stored.Len() != 1 {
+				p.Actions = append(p.Actions, plan.Action{
+					Summary: plan.Summary{Verb: plan.Update, Kind: "VaultSecret", Name: path},
+					Do: func(ctx context.Context) error {
+						return step.Stores().Write(ctx, path, map[string]string{"token": string(token)})
+					},
+				})
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"qfleet/internal/kube"
+	"qfleet/internal/manifest"
+)
+
+var restartable = []string{"Deployment", "DeploymentConfig", "StatefulSet", "DaemonSet"}
+
+// workloadsUsing returns the workloads to restart after the object is applied:
+// none, unless it is a Secret or ConfigMap that asks for it.
+func (w *writer) workloadsUsing(ctx context.Context) ([]kube.Ref, error) {
+	if w.want.Annotation(manifest.RecycleKey) != "true" || !w.is("", "Secret") && !w.is("", "ConfigMap") {
+		return nil, nil
+	}
+	pods, err := w.view.List(ctx, kube.Pods, w.ref.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	var workloads []kube.Ref
+	for _, pod := range pods {
+		if !uses(pod, w.ref.Kind, w.ref.Name) {
+			continue
+		}
+		top, err := w.topOwner(ctx, pod)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(restartable, top.Kind) && !slices.Contains(workloads, top) {
+			workloads = append(workloads, top)
+		}
+	}
+	return workloads, nil
+}
+
+func uses(pod manifest.Live, kind, name string) bool {
+	field, volumeKey := "secret", "secretName"
+	if kind == "ConfigMap" {
+		field, volumeKey = "configMap", "name"
+	}
+	names := func(object manifest.Live, list string, path ...string) bool {
+		return slices.ContainsFunc(items(object[list]), func(item manifest.Live) bool { return item.String(path...) == name })
+	}
+	spec, _ := pod["spec"].(map[string]any)
+	return names(spec, "volumes", field, volumeKey) ||
+		slices.ContainsFunc(append(items(spec["containers"]), items(spec["initContainers"])...), func(container manifest.Live) bool {
+			return names(container, "envFrom", field+"Ref", "name") || names(container, "env", "valueFrom", field+"KeyRef", "name")
+		})
+}
+
+func items(value any) (objects []manifest.Live) {
+	list, _ := value.([]any)
+	for _, item := range list {
+		if object, ok := item.(map[string]any); ok {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+
+// topOwner follows controller references as far as the owners exist.
+func (w *writer) topOwner(ctx context.Context, object manifest.Live) (top kube.Ref, _ error) {
+	for range 16 { // References can form a ring.
+		ref, owner, err := controllerOf(ctx, w.view, w.ref.Namespace, object)
+		if owner == nil || err != nil {
+			return top, err
+		}
+		top, object = ref, owner
+	}
+	return top, nil
+}
+
+// controllerOf reads an object's controller. It is nil if there is none, or it is gone.
+func controllerOf(ctx context.Context, view *kube.View, namespace string, object manifest.Live) (kube.Ref, manifest.Live, error) {
+	owners := object.Owners()
+	i := slices.IndexFunc(owners, func(o manifest.Owner) bool { return o.Controller })
+	if i < 0 {
+		return kube.Ref{}, nil, nil
+	}
+	group, _, grouped := strings.Cut(owners[i].APIVersion, "/")
+	if !grouped {
+		group = ""
+	}
+	resource, err := view.Resolve(ctx, kube.Kind{Name: owners[i].Kind, Group: group, Qualified: true})
+	if errors.Is(err, kube.ErrNotServed) {
+		return kube.Ref{}, nil, nil
+	} else if err != nil {
+		return kube.Ref{}, nil, err
+	}
+	ref := kube.Ref{Resource: resource, Namespace: namespace, Name: owners[i].Name}
+	owner, err := view.Get(ctx, ref)
+	return ref, owner, err
+}
+
+// restartUsers does what oc rollout restart does.
+func (w *writer) restartUsers(ctx context.Context) error {
+	var errs []error
+	path := []string{"spec", "template", "metadata", "annotations", manifest.RestartedAtKey}
+	for _, ref := range w.users {
+		err := w.view.Change(ctx, ref, func(live manifest.Live) error {
+			if live == nil {
+				return nil
+			}
+			// Within the second of the last restart, the same text would change nothing.
+			now := time.Now().UTC().Truncate(time.Second)
+			if last, err := time.Parse(time.RFC3339, live.String(path...)); err == nil && !last.Before(now) && last.Sub(now) < time.Minute {
+				now = last.UTC().Add(time.Second)
+			}
+			_, err := w.view.Patch(ctx, ref, live, mergeAt(now.Format(time.RFC3339), path...), kube.Real)
+			return err
+		})
+		if err != nil {
+			errs = append(errs, fmt.Errorf("restarting %s/%s: %w", ref.Kind, ref.Name, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func names(refs []kube.Ref) string {
+	list := make([]string, len(refs))
+	for i, ref := range refs {
+		list[i] = ref.Kind + "/" + ref.Name
+	}
+	return strings.Join(list, ", ")
+}
