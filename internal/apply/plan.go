@@ -55,9 +55,16 @@ func Plan(ctx context.Context, view *kube.View, set *Set, rivals Rivals) (plan.P
 		if err := p.awaitNamespace(ctx); err != nil {
 			// Reading in a namespace that is not there may be refused, which is no failure.
 			mistakes := slices.DeleteFunc(p.errs, func(err error) bool { return !fault.Is(err, fault.Hopeless) })
-			return plan.Plan{}, errors.Join(append(mistakes, err)...)
+			var waiting plan.Plan
+			if fault.Is(err, fault.Waiting) {
+				for _, o := range set.Objects {
+					waiting.Tally(o.Kind(), plan.Count{Wanted: 1})
+				}
+			}
+			return waiting, errors.Join(append(mistakes, err)...)
 		}
 	}
+	p.countWanted()
 	objects := slices.Clone(set.Objects)
 	slices.SortStableFunc(objects, func(a, b *manifest.Object) int { return cmp.Compare(rank(a), rank(b)) })
 	for _, o := range objects {
@@ -71,6 +78,26 @@ func Plan(ctx context.Context, view *kube.View, set *Set, rivals Rivals) (plan.P
 		}
 	}
 	return p.plan, errors.Join(p.errs...)
+}
+
+// countWanted goes by what was read, so an object counts even if it cannot be planned.
+func (p *planner) countWanted() {
+	count := func(t *Type, kind, name string) {
+		if known := p.read[t]; known != nil {
+			p.plan.Tally(kind, plan.Count{Wanted: 1})
+			if slices.ContainsFunc(known.objects, func(live manifest.Live) bool { return live.Name() == name }) {
+				p.plan.Tally(kind, plan.Count{Present: 1})
+			}
+		}
+	}
+	for _, o := range p.set.Objects {
+		count(p.set.typeOf(o), o.Kind(), o.Name())
+	}
+	if i := slices.IndexFunc(p.set.Types, func(t Type) bool { return t.Kind == "Secret" }); i >= 0 {
+		for _, name := range p.set.Kept {
+			count(&p.set.Types[i], "Secret", name)
+		}
+	}
 }
 
 // fail records an error, and reports whether going on is pointless.
@@ -131,6 +158,7 @@ func (p *planner) readType(ctx context.Context, t *Type) error {
 		}
 	}
 	p.read[t] = live
+	p.plan.Tally(resource.Kind, plan.Count{})
 	p.occupied = p.occupied || resource.Namespaced && len(live.objects) > 0
 	return nil
 }

@@ -39,6 +39,7 @@ func (p *planner) planPruning(ctx context.Context, t *Type) error {
 			continue
 		}
 		p.pruning[ref] = true
+		p.plan.Tally(ref.Kind, plan.Count{Present: 1})
 		p.plan.Actions = append(p.plan.Actions, plan.Action{Summary: summary, Removes: true, Do: func(ctx context.Context) error {
 			return p.view.Change(ctx, ref, func(now manifest.Live) error {
 				if now == nil || now.UID() != live.UID() || !p.prunable(now) {

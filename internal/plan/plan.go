@@ -22,6 +22,34 @@ type Plan struct {
 	Again time.Time
 	// Wakes are steps of other targets to run after this one.
 	Wakes []Wake
+	// Counts is by kind. A kind that could not be read has no entry.
+	Counts map[string]Count
+}
+
+// Count is how many objects of one kind a step has.
+type Count struct {
+	Wanted int `json:"wanted"`
+	// Present is the wanted ones that exist, and ours that are to be pruned.
+	Present int `json:"present"`
+}
+
+// Tally adds to the count of a kind.
+func (p *Plan) Tally(kind string, add Count) {
+	if p.Counts == nil {
+		p.Counts = map[string]Count{}
+	}
+	p.Counts[kind] = Count{Wanted: p.Counts[kind].Wanted + add.Wanted, Present: p.Counts[kind].Present + add.Present}
+}
+
+// recount keeps Present true after an action has succeeded.
+func (p *Plan) recount(action Action) {
+	switch _, counted := p.Counts[action.Kind]; {
+	case !counted || action.Uncounted:
+	case action.Verb == Create:
+		p.Tally(action.Kind, Count{Present: 1})
+	case action.Verb == Delete:
+		p.Tally(action.Kind, Count{Present: -1})
+	}
 }
 
 // Wake names a step of another target. No integration means all of its steps.
@@ -59,7 +87,9 @@ type Action struct {
 	// Removes marks an action that rests on something not being wanted. Those
 	// come last, and only if all else went well.
 	Removes bool
-	Do      func(context.Context) error
+	// Uncounted marks an action on an object that is not among the plan's Counts.
+	Uncounted bool
+	Do        func(context.Context) error
 	// Assume, if set, makes later steps plan as if Do had been called.
 	Assume func()
 }
@@ -117,6 +147,7 @@ func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 				err = action.Do(context.WithValue(ctx, detailKey{}, &action.Detail))
 			}
 			if err == nil {
+				p.recount(action)
 				done(action.Summary)
 				continue
 			}

@@ -109,6 +109,12 @@ func planGroups(ctx context.Context, step *integrations.Step) (p plan.Plan, _ er
 		if err != nil {
 			return p, errors.Join(invalid, err)
 		}
+		// An empty group is not created, but one that exists stays.
+		if live != nil {
+			p.Tally(ref.Kind, plan.Count{Wanted: 1, Present: 1})
+		} else if len(members[name]) > 0 {
+			p.Tally(ref.Kind, plan.Count{Wanted: 1})
+		}
 		if missing := without(members[name], usersOf(live)); len(missing) > 0 {
 			p.Actions = append(p.Actions, change(view, ref, live, missing, nil))
 		}

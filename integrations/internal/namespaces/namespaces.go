@@ -79,9 +79,19 @@ func planNamespace(ctx context.Context, step *integrations.Step) (p plan.Plan, _
 		return p, err
 	}
 	live, err := view.Namespace(ctx, name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return p, err
+	}
+	var count plan.Count
+	if !want.Delete {
+		count.Wanted = 1
+	}
+	// One that is going as it should is not looked at again, so it counts as gone.
+	if live != nil && (!want.Delete || !live.Terminating()) {
+		count.Present = 1
+	}
+	p.Tally("Namespace", count)
+	switch {
 	case live == nil && !want.Delete:
 		p.Actions = append(p.Actions, plan.Action{
 			Summary: plan.Summary{Verb: plan.Create, Kind: "Namespace", Name: name},

@@ -63,7 +63,10 @@ func requestTokens(ctx context.Context, step *integrations.Step, copies *apply.S
 		if err != nil {
 			return err
 		}
-		p.Actions = append(p.Actions, request.Actions...)
+		for _, action := range request.Actions {
+			action.Uncounted = true
+			p.Actions = append(p.Actions, action)
+		}
 	}
 	return nil
 }
