@@ -94,8 +94,10 @@ func (p *planner) countWanted() {
 		count(p.set.typeOf(o), o.Kind(), o.Name())
 	}
 	if i := slices.IndexFunc(p.set.Types, func(t Type) bool { return t.Kind == "Secret" }); i >= 0 {
-		for _, name := range p.set.Kept {
-			count(&p.set.Types[i], "Secret", name)
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(p.set.Kept))) {
+			if p.set.find("", "Secret", name) == nil {
+				count(&p.set.Types[i], "Secret", name)
+			}
 		}
 	}
 }
