@@ -1,0 +1,152 @@
+image:
+  repository: qfleet
+  tag: ""      # default: the chart's appVersion
+  digest: ""   # wins over the tag
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# A qontract-server URL or s3://bucket/key. Default: [graphql] server in config.toml.
+bundle: ""
+# Default: all of them.
+integrations: []
+# Each as INTEGRATION.NAME=VALUE.
+options: []
+# Shadow mode: write nothing, and show in `qfleet status` what would have been written.
+dryRun: false
+logLevel: info
+
+# The chart reads these Secrets and never makes them.
+secrets:
+  config: qfleet-config   # config.toml
+  tokens: qfleet-tokens   # token, webhook-token
+  nats: qfleet-nats       # password, route-password
+
+# Leaves uid and gid to OpenShift. Detected, except by `helm template`.
+openshift: false
+
+# For producers and workers. It is given no rights.
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+producer:
+  # Off for a release of workers only, which needs nats.external.url.
+  enabled: true
+  replicas: 2
+  # Producers read only [graphql], so they can have a config.toml of their own. Default: secrets.config.
+  configSecret: ""
+  pollInterval: 30s
+  resyncInterval: 10m
+  resources:
+    requests: {cpu: 200m, memory: 1Gi}
+    limits: {memory: 2Gi}
+  # Workers take all that follows too, and NATS all but the extras.
+  extraArgs: []
+  extraEnv: []
+  extraEnvFrom: []
+  extraVolumes: []
+  extraVolumeMounts: []
+  podAnnotations: {}
+  podLabels: {}
+  podSecurityContext: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []   # default: over nodes and zones, where possible
+
+worker:
+  replicas: 2
+  # Targets that one worker runs at once.
+  slots: 16
+  # How long running steps get after SIGTERM. The pod's grace period is 10 seconds longer.
+  drainSeconds: 25
+  # all, internal or external: by `internal` in the cluster's file.
+  scope: all
+  # Default: all of the scope.
+  clusters: []
+  # Default: secrets.config.
+  configSecret: ""
+  # Vault's Kubernetes login needs it; nothing else does.
+  mountServiceAccountToken: true
+  resources:
+    requests: {cpu: 200m, memory: 256Mi}
+    limits: {memory: 1Gi}
+  # Needs KEDA, and a Prometheus that scrapes the producers. It takes the place of `replicas`.
+  autoscaling:
+    enabled: false
+    minReplicas: 2
+    maxReplicas: 10
+    prometheus: ""          # its URL
+    authenticationRef: {}   # a TriggerAuthentication, as {name, kind}
+    triggerMetadata: {}     # such as authModes
+  # More Deployments, by name. Each takes any key of `worker`, and inherits all but scope and clusters.
+  #   private: {scope: internal, nodeSelector: {network: private}}
+  #   big: {clusters: [prod-1, prod-2], replicas: 4}
+  pools: {}
+
+nats:
+  user: qfleet
+  image:
+    repository: nats
+    tag: 2.15.3
+    digest: ""
+    pullPolicy: IfNotPresent
+  # For each of the three nodes. Kubernetes refuses a later change.
+  storage:
+    size: 10Gi
+    className: ""
+  resources:
+    requests: {cpu: 250m, memory: 512Mi}
+    limits: {memory: 2Gi}
+  external:
+    # Your own NATS, 2.15.3 or later, in place of the three nodes. Several URLs with commas between.
+    url: ""
+    # password: nats.user and the key `password` of secrets.nats. creds: its key `nats.creds`. Or none.
+    auth: password
+    # A Secret with ca.crt.
+    caSecret: ""
+    # A Secret with tls.crt and tls.key.
+    clientCertSecret: ""
+
+# /metrics needs no token, so only /v1 is published.
+ingress:
+  enabled: false
+  host: ""
+  path: /v1
+  className: ""
+  tlsSecret: ""   # default: the controller's own certificate
+  annotations: {}
+
+route:
+  enabled: false
+  host: ""   # default: OpenShift picks one
+  path: /v1
+  annotations: {}
+
+networkPolicy:
+  enabled: true
+  # Who may reach producers and workers: list the ingress controller and Prometheus. Default: anyone.
+  httpFrom: []
+  # Who may reach NATS, besides this release.
+  natsFrom: []
+
+podDisruptionBudgets: true
+
+monitoring:
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  prometheusRule:
+    enabled: false
+    labels: {}
+    # Added to each alert.
+    alertLabels: {}
+    # Names of alerts to leave out.
+    disabled: []
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
+    annotations: {}
