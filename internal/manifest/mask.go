@@ -7,11 +7,25 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 )
 
 // Hidden stands in for a value that may not be shown.
 const Hidden = "(hidden)"
+
+// HiddenKey stands in for a key that may not be shown. Masked numbers them.
+const HiddenKey = hiddenKeyPrefix + ")"
+
+const hiddenKeyPrefix = "(hidden key"
+
+// IsHiddenKey reports whether Masked has put key in the place of another.
+func IsHiddenKey(key string) bool { return strings.HasPrefix(key, hiddenKeyPrefix) }
+
+// HasSecretFields reports whether an object has fields that are secret wherever they came from.
+func (l Live) HasSecretFields() bool {
+	return l.Kind() == "Secret" || l.Get("spec", "tls", "key") != nil
+}
 
 // Masked returns body, which Stamped made of the object, without what is secret.
 func (o *Object) Masked(ctx context.Context, body Live) Live {
@@ -20,19 +34,15 @@ func (o *Object) Masked(ctx context.Context, body Live) Live {
 	}
 	public := body
 	if o.Decoy != nil {
-		// Without a decoy, nothing is known to be public but the identity.
-		public = Live{"apiVersion": body["apiVersion"], "kind": body["kind"]}
+		public = outline(body)
 		if decoy := o.Decoy(ctx); decoy != nil {
 			if plain, err := decoy.Stamped(Stamp{}, time.Time{}); err == nil {
 				public = plain
 			}
 		}
 	}
-	masked, _ := keepShared(map[string]any(body), map[string]any(public), o.Decoy != nil && public["metadata"] != nil).(map[string]any)
+	masked, _ := keepShared(map[string]any(body), map[string]any(public)).(map[string]any)
 	metadata, _ := masked["metadata"].(map[string]any)
-	if public["metadata"] == nil {
-		metadata["name"] = body.Name()
-	}
 	if annotations, ok := metadata["annotations"].(map[string]any); ok {
 		for _, key := range []string{IntegrationKey, VersionKey, HashKey, UpdateKey, CallerKey} {
 			if value := body.Annotation(key); value != "" {
@@ -44,19 +54,32 @@ func (o *Object) Masked(ctx context.Context, body Live) Live {
 	return masked
 }
 
-// keepShared copies value, hiding whatever public has not in the same place.
-// With keys set, that goes for the keys of mappings too.
-func keepShared(value, public any, keys bool) any {
+// outline is what is known to be public of an object whose decoy cannot be made:
+// its identity, the usual sections, and the keys of a Secret.
+func outline(body Live) Live {
+	stamps := map[string]any{IntegrationKey: nil, VersionKey: nil, HashKey: nil, UpdateKey: nil}
+	public := Live{
+		"apiVersion": body["apiVersion"], "kind": body["kind"], "spec": nil, "type": nil, "data": nil, "stringData": nil, "binaryData": nil,
+		"metadata": map[string]any{"name": body.Name(), "labels": nil, "annotations": stamps},
+	}
+	if body.Kind() == "Secret" {
+		public["data"], public["stringData"] = body["data"], body["stringData"]
+	}
+	return public
+}
+
+// keepShared copies value, hiding the values and keys that public has not in the same place.
+func keepShared(value, public any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		other, _ := public.(map[string]any)
 		clone := make(map[string]any, len(v))
 		for i, key := range slices.Sorted(maps.Keys(v)) {
 			shown := key
-			if _, shared := other[key]; keys && !shared && key != CallerKey && key != "namespace" {
-				shown = fmt.Sprintf("(hidden key %d)", i+1)
+			if _, shared := other[key]; !shared && key != CallerKey && key != "namespace" {
+				shown = fmt.Sprintf("%s %d)", hiddenKeyPrefix, i+1)
 			}
-			clone[shown] = keepShared(v[key], other[key], keys)
+			clone[shown] = keepShared(v[key], other[key])
 		}
 		return clone
 	case []any:
@@ -67,7 +90,7 @@ func keepShared(value, public any, keys bool) any {
 			if i < len(other) {
 				twin = other[i]
 			}
-			clone[i] = keepShared(item, twin, keys)
+			clone[i] = keepShared(item, twin)
 		}
 		return clone
 	case string, json.Number, bool:
