@@ -94,12 +94,8 @@ func rewrite(value any, inList bool, edit func(scalar any, inList bool) (any, bo
 // threeWay makes the patch that sets what body has, removes what the last apply
 // had and body has not, and leaves alone what others added.
 func threeWay(live, body manifest.Live) (kube.Patch, error) {
-	var last manifest.Live
-	if text := live.Annotation(manifest.LastAppliedKey); text == "" || decode([]byte(text), &last) != nil || last == nil {
-		last = manifest.Live{}
-	}
-	before, after := forPatching(last), forPatching(body)
-	typed, err := scheme.Scheme.New(schema.FromAPIVersionAndKind(body.APIVersion(), body.Kind()))
+	before, after := forPatching(lastApplied(live)), forPatching(body)
+	typed, err := newTyped(body)
 	if err != nil {
 		return kube.Patch{Body: mergePatch(before, after, live)}, nil //nolint:nilerr // Not a built-in kind.
 	}
@@ -108,6 +104,19 @@ func threeWay(live, body manifest.Live) (kube.Patch, error) {
 		return patch, fault.Permanent("%w (%w)", errNoPatch, err)
 	}
 	return patch, nil
+}
+
+// lastApplied is empty if the annotation is missing or unreadable.
+func lastApplied(live manifest.Live) (last manifest.Live) {
+	if text := live.Annotation(manifest.LastAppliedKey); text == "" || decode([]byte(text), &last) != nil || last == nil {
+		return manifest.Live{}
+	}
+	return last
+}
+
+// newTyped returns the Go type of an object, and fails unless its kind is built in.
+func newTyped(object manifest.Live) (any, error) {
+	return scheme.Scheme.New(schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind()))
 }
 
 // forPatching takes out of an object what would do harm in a patch.

@@ -216,7 +216,7 @@ func (p *planner) planObject(ctx context.Context, o *manifest.Object) error {
 
 // actionFor is nil for an object that needs no write.
 func (p *planner) actionFor(ctx context.Context, w *writer) (*plan.Action, error) {
-	action := &plan.Action{Summary: plan.Summary{Verb: plan.Create, Kind: w.want.Kind(), Name: w.want.Name()}, Do: w.do}
+	action := &plan.Action{Summary: plan.Summary{Verb: plan.Create, Kind: w.want.Kind(), Name: w.want.Name()}, Do: w.do, Preview: w.preview}
 	if err := w.resolve(ctx); errors.Is(err, kube.ErrNotServed) {
 		return action, nil // Its definition may be among this step's objects, or another target's.
 	} else if err != nil {

@@ -3,8 +3,10 @@ package apply
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"qfleet/internal/kube"
@@ -19,7 +21,6 @@ func (p *planner) planPruning(ctx context.Context, t *Type) error {
 	}
 	for _, live := range known.objects {
 		ref := p.ref(known.resource, live.Name())
-		summary := plan.Summary{Verb: plan.Delete, Kind: ref.Kind, Name: ref.Name}
 		if p.pruning[ref] || !p.prunable(live) || p.wanted(t, ref) {
 			continue
 		}
@@ -40,16 +41,40 @@ func (p *planner) planPruning(ctx context.Context, t *Type) error {
 		}
 		p.pruning[ref] = true
 		p.plan.Tally(ref.Kind, plan.Count{Present: 1})
-		p.plan.Actions = append(p.plan.Actions, plan.Action{Summary: summary, Removes: true, Do: func(ctx context.Context) error {
-			return p.view.Change(ctx, ref, func(now manifest.Live) error {
-				if now == nil || now.UID() != live.UID() || !p.prunable(now) {
-					return nil
-				}
-				return p.view.Delete(ctx, ref, now, metav1.DeletePropagationBackground, kube.Real)
-			})
-		}})
+		p.plan.Actions = append(p.plan.Actions, p.removal(ref, live))
 	}
 	return nil
+}
+
+func (p *planner) removal(ref kube.Ref, live manifest.Live) plan.Action {
+	remove := func(ctx context.Context, mode kube.Mode, sensitive bool) error {
+		err := p.view.Change(ctx, ref, func(now manifest.Live) error {
+			if now == nil || now.UID() != live.UID() || !p.prunable(now) {
+				return nil
+			}
+			return p.view.Delete(ctx, ref, now, metav1.DeletePropagationBackground, mode)
+		})
+		// An admission policy may quote what it protects.
+		if status := apierrors.APIStatus(nil); (sensitive || live.HasSecretFields()) && errors.As(err, &status) && !noDryRun(err) {
+			return discreet(status.Status())
+		}
+		return err
+	}
+	return plan.Action{
+		Summary: plan.Summary{Verb: plan.Delete, Kind: ref.Kind, Name: ref.Name},
+		Removes: true,
+		Do:      func(ctx context.Context) error { return remove(ctx, kube.Real, false) },
+		Preview: func(ctx context.Context, outlook plan.Outlook) (plan.Preview, error) {
+			if ref.Group == projectGroup {
+				return plan.Preview{Before: live, Unchecked: plan.OnProject}, nil
+			}
+			err := remove(ctx, kube.DryRun, outlook.Discreet)
+			if noDryRun(err) {
+				return plan.Preview{Before: live, Unchecked: webhookWithoutDryRun}, nil
+			}
+			return plan.Preview{Before: live}, err
+		},
+	}
 }
 
 // claimant is another namespace that manages the same cluster-scoped object.

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,6 +16,8 @@ import (
 	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
 )
+
+var errNotRecreated = errors.New("it must be recreated, and stays as it is because the new one would be refused")
 
 // needsRecreating reports whether the refusal of a patch is one that deleting
 // and creating cures, for a kind where that loses nothing.
@@ -64,7 +67,7 @@ func (w *writer) recreate(ctx context.Context, live, body manifest.Live) error {
 	if err := w.awaitGone(ctx); err != nil {
 		return err
 	}
-	if err := w.send(ctx, nil, body, kube.Real); err != nil || len(serving) == 0 {
+	if _, err := w.send(ctx, nil, body, kube.Real); err != nil || len(serving) == 0 {
 		return err
 	}
 	created, err := w.view.Get(ctx, w.ref)
@@ -77,11 +80,11 @@ func (w *writer) recreate(ctx context.Context, live, body manifest.Live) error {
 // tryRecreating makes sure that the new object will be accepted, before the old
 // one is given up. Only the objections that the old one causes may remain.
 func (w *writer) tryRecreating(ctx context.Context, body manifest.Live) error {
-	err := w.send(ctx, nil, body, kube.DryRun)
+	_, err := w.send(ctx, nil, body, kube.DryRun)
 	if err == nil || apierrors.IsAlreadyExists(err) || strings.Contains(err.Error(), "exceeded quota") || strings.Contains(err.Error(), "already allocated") {
 		return nil
 	}
-	return fmt.Errorf("it must be recreated, and was left as it is because the new one would be refused: %w", err)
+	return fmt.Errorf("%w: %w", errNotRecreated, err)
 }
 
 func errTerminating(ref kube.Ref) error {

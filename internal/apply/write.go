@@ -29,6 +29,8 @@ type writer struct {
 	users []kube.Ref
 	// claimsErr is why a StatefulSet's claims could not be resized.
 	claimsErr error
+	// discreet is set if the live object may hold secrets that the wanted one has not.
+	discreet bool
 }
 
 func (w *writer) resolve(ctx context.Context) error {
@@ -169,7 +171,7 @@ func (w *writer) write(ctx context.Context, live manifest.Live) error {
 	if w.is("apps", "StatefulSet") && live.Annotation(manifest.HashKey) == pending {
 		w.claimsErr = w.growClaims(ctx, body)
 	}
-	if err = w.send(ctx, live, body, kube.Real); live != nil && w.needsRecreating(err) {
+	if _, err = w.send(ctx, live, body, kube.Real); live != nil && w.needsRecreating(err) {
 		return w.recreate(ctx, live, body)
 	}
 	return err
@@ -177,25 +179,23 @@ func (w *writer) write(ctx context.Context, live manifest.Live) error {
 
 // send creates or patches. An object too large to hold a copy of itself goes
 // without last-applied, and is replaced whole.
-func (w *writer) send(ctx context.Context, live, body manifest.Live, mode kube.Mode) (err error) {
+func (w *writer) send(ctx context.Context, live, body manifest.Live, mode kube.Mode) (result manifest.Live, err error) {
 	if sent := w.marked(withLastApplied(body)); live == nil {
-		_, err = w.view.Create(ctx, w.ref, forCreating(sent), mode)
+		result, err = w.view.Create(ctx, w.ref, forCreating(sent), mode)
 	} else if patch, patchErr := threeWay(live, sent); patchErr != nil {
-		return patchErr
+		return nil, patchErr
 	} else {
-		_, err = w.view.Patch(ctx, w.ref, live, patch, mode)
+		result, err = w.view.Patch(ctx, w.ref, live, patch, mode)
 	}
 	if !tooLarge(err) {
-		return err
+		return result, err
 	}
 	whole := forCreating(w.marked(body))
 	if live == nil {
-		_, err = w.view.Create(ctx, w.ref, whole, mode)
-		return err
+		return w.view.Create(ctx, w.ref, whole, mode)
 	}
 	metadata(whole)["resourceVersion"] = live.ResourceVersion()
-	_, err = w.view.Replace(ctx, w.ref, whole, mode)
-	return err
+	return w.view.Replace(ctx, w.ref, whole, mode)
 }
 
 func tooLarge(err error) bool {
@@ -209,6 +209,7 @@ func (w *writer) is(group, kind string) bool { return w.ref.Group == group && w.
 // explain turns the failure of a write into what the step reports.
 func (w *writer) explain(err error) error {
 	var status apierrors.APIStatus
+	sensitive := w.want.Sensitive || w.discreet
 	switch {
 	case err == nil, fault.Is(err, fault.Unreachable):
 		return err
@@ -219,10 +220,12 @@ func (w *writer) explain(err error) error {
 		if apierrors.IsNotFound(err) && details != nil && details.Kind == "namespaces" {
 			return errNoNamespace(w.ref.Namespace)
 		}
-		if w.want.Sensitive {
+		if sensitive && errors.Is(err, errNotRecreated) {
+			err = fmt.Errorf("%w: %w", errNotRecreated, discreet(status.Status()))
+		} else if sensitive {
 			err = discreet(status.Status())
 		}
-	case w.want.Sensitive && errors.Is(err, errNoPatch):
+	case sensitive && errors.Is(err, errNoPatch):
 		err = fault.Reword(err, errNoPatch.Error())
 	}
 	return fmt.Errorf("%w (from %s)", err, w.want.Source)

@@ -92,6 +92,9 @@ type Action struct {
 	Do        func(context.Context) error
 	// Assume, if set, makes later steps plan as if Do had been called.
 	Assume func()
+	// Preview, if set, tries the action without writing. The error is the one
+	// that Do would give, and the preview beside it is still worth showing.
+	Preview func(context.Context, Outlook) (Preview, error)
 }
 
 // Notef adds a note, unless the plan has it already.

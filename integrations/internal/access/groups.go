@@ -68,7 +68,11 @@ func (a *access) members(step *integrations.Step) (map[string][]string, error) {
 }
 
 func group(name string, users []string) manifest.Live {
-	return manifest.Live{"apiVersion": groupKind.Group + "/v1", "kind": groupKind.Name, "metadata": map[string]any{"name": name}, "users": append([]string{}, users...)}
+	list := make([]any, len(users))
+	for i, user := range users {
+		list[i] = user
+	}
+	return manifest.Live{"apiVersion": groupKind.Group + "/v1", "kind": groupKind.Name, "metadata": map[string]any{"name": name}, "users": list}
 }
 
 func showGroups(_ context.Context, step *integrations.Step) (groups []manifest.Live, _ error) {
@@ -133,17 +137,29 @@ func change(view *kube.View, ref kube.Ref, seen manifest.Live, add, remove []str
 	} else if len(remove) > 0 {
 		summary.Detail = "removes " + strings.Join(remove, ", ")
 	}
-	return plan.Action{Summary: summary, Removes: len(remove) > 0, Do: func(ctx context.Context) error {
-		return view.Change(ctx, ref, func(live manifest.Live) (err error) {
+	write := func(ctx context.Context, mode kube.Mode) (p plan.Preview, err error) {
+		err = view.Change(ctx, ref, func(live manifest.Live) (err error) {
 			users := append(without(usersOf(live), remove), without(add, usersOf(live))...)
+			p = plan.Preview{After: group(ref.Name, users)}
 			if live != nil {
-				_, err = view.Patch(ctx, ref, live, kube.Patch{Body: map[string]any{"users": users}}, kube.Real)
+				p.Before = group(ref.Name, usersOf(live))
+				_, err = view.Patch(ctx, ref, live, kube.Patch{Body: map[string]any{"users": users}}, mode)
 			} else if len(users) > 0 {
-				_, err = view.Create(ctx, ref, group(ref.Name, users), kube.Real)
+				_, err = view.Create(ctx, ref, p.After, mode)
 			}
 			return err
 		})
-	}}
+		return p, err
+	}
+	return plan.Action{
+		Summary: summary,
+		Removes: len(remove) > 0,
+		Do: func(ctx context.Context) error {
+			_, err := write(ctx, kube.Real)
+			return err
+		},
+		Preview: func(ctx context.Context, _ plan.Outlook) (plan.Preview, error) { return write(ctx, kube.DryRun) },
+	}
 }
 
 func usersOf(group manifest.Live) (users []string) {

@@ -85,12 +85,12 @@ func (w *writer) plan(live manifest.Live) (actions []plan.Action, _ error) {
 		for _, key := range d.set {
 			pairs = append(pairs, key+"="+w.labels[key])
 		}
-		actions = append(actions, plan.Action{Summary: summary("label", pairs), Do: w.change(w.set)})
+		actions = append(actions, plan.Action{Summary: summary("label", pairs), Do: w.change(w.set), Preview: w.preview(d.set, d.claimed)})
 	}
 	if len(d.remove) > 0 {
-		actions = append(actions, plan.Action{Summary: summary("unlabel", d.remove), Removes: true, Do: w.change(w.remove)})
+		actions = append(actions, plan.Action{Summary: summary("unlabel", d.remove), Removes: true, Do: w.change(w.remove), Preview: w.preview(d.remove, d.kept)})
 	} else if len(d.forget) > 0 {
-		actions = append(actions, plan.Action{Summary: summary("disown", d.forget), Removes: true, Do: w.change(w.remove)})
+		actions = append(actions, plan.Action{Summary: summary("disown", d.forget), Removes: true, Do: w.change(w.remove), Preview: w.preview(nil, d.kept)})
 	}
 	return actions, nil
 }
@@ -121,7 +121,7 @@ func (w *writer) set(ctx context.Context, live manifest.Live, d difference) erro
 	for _, key := range d.set {
 		labels[key] = w.labels[key]
 	}
-	return w.patch(ctx, live, labels, d.claimed)
+	return w.patch(ctx, live, labels, d.claimed, kube.Real)
 }
 
 func (w *writer) remove(ctx context.Context, live manifest.Live, d difference) error {
@@ -130,18 +130,18 @@ func (w *writer) remove(ctx context.Context, live manifest.Live, d difference) e
 		labels[key] = nil
 	}
 	if len(labels) > 0 || w.ledger.store == nil && len(d.forget) > 0 {
-		if err := w.patch(ctx, live, labels, d.kept); err != nil {
+		if err := w.patch(ctx, live, labels, d.kept, kube.Real); err != nil {
 			return err
 		}
 	}
 	return w.ledger.save(ctx, d.kept)
 }
 
-func (w *writer) patch(ctx context.Context, live manifest.Live, labels map[string]any, owned []string) error {
+func (w *writer) patch(ctx context.Context, live manifest.Live, labels map[string]any, owned []string, mode kube.Mode) error {
 	metadata := map[string]any{"labels": labels}
 	if err := w.ledger.annotate(metadata, owned); err != nil {
 		return err
 	}
-	_, err := w.view.Patch(ctx, w.ref(), live, kube.Patch{Body: map[string]any{"metadata": metadata}}, kube.Real)
+	_, err := w.view.Patch(ctx, w.ref(), live, kube.Patch{Body: map[string]any{"metadata": metadata}}, mode)
 	return err
 }

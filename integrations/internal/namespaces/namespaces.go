@@ -65,7 +65,11 @@ func show(_ context.Context, step *integrations.Step) ([]manifest.Live, error) {
 	if want, err := definition(step); err != nil || want.External || want.Delete {
 		return nil, err
 	}
-	return []manifest.Live{{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": step.Target.Name}}}, nil
+	return []manifest.Live{bare(step.Target.Name)}, nil
+}
+
+func bare(name string) manifest.Live {
+	return manifest.Live{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}
 }
 
 func planNamespace(ctx context.Context, step *integrations.Step) (p plan.Plan, _ error) {
@@ -97,12 +101,14 @@ func planNamespace(ctx context.Context, step *integrations.Step) (p plan.Plan, _
 			Summary: plan.Summary{Verb: plan.Create, Kind: "Namespace", Name: name},
 			Do:      func(ctx context.Context) error { return view.CreateNamespace(ctx, name, kube.Real) },
 			Assume:  func() { view.AssumeNamespace(name) },
+			Preview: func(ctx context.Context, _ plan.Outlook) (plan.Preview, error) { return previewCreate(ctx, view, name) },
 		})
 	case live != nil && want.Delete && !live.Terminating():
 		p.Actions = append(p.Actions, plan.Action{
 			Summary: plan.Summary{Verb: plan.Delete, Kind: "Namespace", Name: name},
 			Removes: true,
 			Do:      func(ctx context.Context) error { return view.DeleteNamespace(ctx, live, kube.Real) },
+			Preview: func(ctx context.Context, _ plan.Outlook) (plan.Preview, error) { return previewDelete(ctx, view, live) },
 		})
 	case live != nil && !want.Delete && live.Terminating():
 		return p, fault.Wait("namespace %s is being deleted, and will be created again once it is gone", name)
