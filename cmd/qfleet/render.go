@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"qfleet/integrations"
+	"qfleet/internal/config"
 	"qfleet/internal/estate"
 	"qfleet/internal/once"
 	"qfleet/internal/preview"
@@ -20,6 +21,9 @@ type previewFlags struct {
 	bundle       bundleFlags
 	integrations integrationFlags
 	filter       spec.Filter
+
+	// file is the configuration, once prepare has read it.
+	file *config.File
 }
 
 func (f *previewFlags) register(cmd *cobra.Command) {
@@ -38,6 +42,7 @@ func (f *previewFlags) prepare(g *globals) (*source.Source, []estate.Integration
 	if err != nil {
 		return nil, nil, nil, err
 	}
+	f.file = file
 	src, err := f.bundle.open(file)
 	return src, list, newEnv(g, file), err
 }

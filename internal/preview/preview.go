@@ -45,6 +45,13 @@ func (b *Bundle) Targets(pick func(spec.Target) bool) []spec.Target {
 	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(b.Specs), spec.Target.Compare), func(t spec.Target) bool { return !pick(t) })
 }
 
+// offline returns an environment like env that reads this bundle and contacts no cluster.
+func (b *Bundle) offline(env *integrations.Env) *integrations.Env {
+	twin := &integrations.Env{Integrations: env.Integrations, Secrets: env.Secrets, Now: env.Now}
+	b.attach(twin)
+	return twin
+}
+
 // attach has env read from the bundle what workers read from the queue.
 func (b *Bundle) attach(env *integrations.Env) {
 	env.Blob = func(_ context.Context, sum string) (string, error) { return b.Blobs[sum], nil }

@@ -7,9 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"sigs.k8s.io/yaml"
-
 	"qfleet/integrations"
+	"qfleet/internal/diff"
 	"qfleet/internal/manifest"
 	"qfleet/internal/spec"
 	"qfleet/internal/words"
@@ -111,7 +110,6 @@ func (r *Rendering) Print(w io.Writer) {
 		fmt.Fprintln(w, "# note:", words.Printable(note.String()))
 	}
 	for _, o := range r.Objects {
-		text, _ := yaml.Marshal(o.Object) // It came from JSON.
-		fmt.Fprintf(w, "---\n# %s\n%s", words.Printable(o.Target+" "+o.Integration+": "+o.Source), text)
+		fmt.Fprintf(w, "---\n# %s\n%s", words.Printable(o.Target+" "+o.Integration+": "+o.Source), diff.YAML(o.Object))
 	}
 }

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"qfleet/internal/kube"
+	"qfleet/internal/logging"
+	"qfleet/internal/once"
+	"qfleet/internal/preview"
+)
+
+func planCommand(g *globals) *cobra.Command {
+	var f previewFlags
+	var base string
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Show what a bundle would change on the live clusters",
+		Long: `Show what a bundle would change on the live clusters, field by field. Each write
+is tried as a server-side dry run. Nothing is written, no NATS is needed, and no
+secret value is shown. With --base, only the targets that differ are visited.
+
+-o markdown gives a comment for a merge request. The exit code is 1 if a write
+would be refused or something cannot be checked; changes alone give 0.`,
+		Example: `  qfleet plan --bundle ./app-interface --config config.toml --namespace web
+  qfleet plan --base main.json --bundle branch.json --config config.toml -o markdown`,
+		Annotations: map[string]string{moreFormats: "markdown"},
+		Args:        cobra.NoArgs,
+		RunE:        func(cmd *cobra.Command, _ []string) error { return showPlan(cmd.Context(), g, &f, base) },
+	}
+	cmd.Flags().StringVar(&base, "base", "", "`source` of the bundle before the change (default: visit every target)")
+	f.register(cmd)
+	return cmd
+}
+
+func showPlan(ctx context.Context, g *globals, f *previewFlags, baseLocation string) error {
+	src, list, env, err := f.prepare(g)
+	if err != nil {
+		return err
+	}
+	var base *preview.Bundle
+	if baseLocation != "" {
+		baseSource, err := (&bundleFlags{location: baseLocation, schema: f.bundle.schema}).open(f.file)
+		if err == nil {
+			base, err = preview.Load(ctx, baseSource, list, nil)
+		}
+		if err != nil {
+			return fmt.Errorf("--base: %w", err)
+		}
+	}
+	bundle, err := preview.Load(ctx, src, list, base)
+	if err != nil {
+		return err
+	}
+	// The report names an unreachable cluster; there is no quarantine to log.
+	env.Clusters = kube.NewPool(slog.New(slog.DiscardHandler))
+	defer env.Clusters.Close()
+	report, err := bundle.Plan(ctx, env, base, f.filter)
+	if err != nil {
+		return err
+	}
+	if !f.filter.Empty() && len(bundle.Targets(f.filter.Match))+len(report.Left)+len(bundle.Problems) == 0 {
+		return once.ErrNoTarget
+	}
+	err = show(g, report, func(w io.Writer) {
+		if g.output == "markdown" {
+			fmt.Fprint(w, report.Markdown())
+		} else {
+			report.Print(w, logging.IsTerminal(w) && os.Getenv("NO_COLOR") == "")
+		}
+	})
+	if err == nil && report.Failed() {
+		return exit{code: exitFailed, messages: []string{"the plan fails: " + report.Totals.String()}}
+	}
+	return err
+}
