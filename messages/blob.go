@@ -33,11 +33,8 @@ func chunkKey(sum string, index int) string { return sum + "." + strconv.Itoa(in
 func (q *Queue) PutBlob(ctx context.Context, content []byte) error {
 	sum, count := spec.Sum(content), max(1, (len(content)+chunkSize-1)/chunkSize)
 	for i := count - 1; i >= 0; i-- {
-		data, err := encode(chunk{Chunks: count, Data: content[i*chunkSize : min(len(content), (i+1)*chunkSize)]})
-		if err == nil {
-			err = q.blobs.put(ctx, chunkKey(sum, i), data)
-		}
-		if err != nil {
+		data := content[i*chunkSize : min(len(content), (i+1)*chunkSize)]
+		if err := put(ctx, q.blobs, chunkKey(sum, i), chunk{Chunks: count, Data: data}); err != nil {
 			return err
 		}
 	}

@@ -55,13 +55,6 @@ func (b *bucket) get(ctx context.Context, key string) (jetstream.KeyValueEntry, 
 	return entry, b.wrap(key, err)
 }
 
-func (b *bucket) put(ctx context.Context, key string, value []byte) error {
-	ctx, cancel := withTimeout(ctx)
-	defer cancel()
-	_, err := b.kv.Put(ctx, key, value)
-	return b.wrap(key, err)
-}
-
 // swap writes if the key is still at revision; 0 stands for absent.
 func (b *bucket) swap(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {
 	ctx, cancel := withTimeout(ctx)
@@ -84,9 +77,14 @@ func (b *bucket) remove(ctx context.Context, key string, revision uint64) error 
 
 // each visits the keys that match a pattern. It fails rather than stop short.
 func (b *bucket) each(ctx context.Context, pattern string, visit func(jetstream.KeyValueEntry) error, options ...jetstream.WatchOpt) error {
+	return b.replay(ctx, pattern, visit, append(options, jetstream.IgnoreDeletes())...)
+}
+
+// replay is each, with the markers of deleted keys.
+func (b *bucket) replay(ctx context.Context, pattern string, visit func(jetstream.KeyValueEntry) error, options ...jetstream.WatchOpt) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	watcher, err := b.kv.Watch(ctx, pattern, append(options, jetstream.IgnoreDeletes())...)
+	watcher, err := b.kv.Watch(ctx, pattern, options...)
 	if err != nil {
 		return b.wrap(pattern, err)
 	}
@@ -143,6 +141,18 @@ func read[T any](ctx context.Context, b *bucket, key string) (record T, revision
 	return record, entry.Revision(), err
 }
 
+// put encodes one record and stores it, whatever is there.
+func put[T any](ctx context.Context, b *bucket, key string, record T) error {
+	data, err := encode(record)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := withTimeout(ctx)
+	defer cancel()
+	_, err = b.kv.Put(ctx, key, data)
+	return b.wrap(key, err)
+}
+
 // write encodes one record and swaps it in.
 func write[T any](ctx context.Context, b *bucket, key string, record T, revision uint64) (uint64, error) {
 	data, err := encode(record)
@@ -156,6 +166,8 @@ func decodeEntry[T any](entry jetstream.KeyValueEntry) (T, error) {
 	return decode[T](entry.Bucket()+" "+entry.Key(), entry.Value())
 }
 
+const markerLife = 30 * time.Minute
+
 // Compact drops the markers that deleted keys leave behind, once they are half
 // an hour old.
 func (q *Queue) Compact(ctx context.Context) error {
@@ -163,7 +175,7 @@ func (q *Queue) Compact(ctx context.Context) error {
 	defer cancel()
 	var errs []error
 	for _, b := range []*bucket{q.specs, q.states, q.blobs, q.meta} {
-		errs = append(errs, b.compact(ctx, time.Now().Add(-30*time.Minute)))
+		errs = append(errs, b.compact(ctx, time.Now().Add(-markerLife)))
 	}
 	return errors.Join(errs...)
 }
@@ -171,22 +183,11 @@ func (q *Queue) Compact(ctx context.Context) error {
 // compact purges each marker by its sequence. The library's PurgeDeletes purges
 // the whole subject, and with it a value that was written in the meantime.
 func (b *bucket) compact(ctx context.Context, before time.Time) error {
-	watcher, err := b.kv.WatchAll(ctx, jetstream.MetaOnly())
-	if err != nil {
-		return b.wrap(">", err)
-	}
-	defer stopWatcher(watcher)
-	for entry := range watcher.Updates() {
-		if entry == nil {
-			break
-		}
+	return b.replay(ctx, ">", func(entry jetstream.KeyValueEntry) error {
 		if entry.Operation() == jetstream.KeyValuePut || entry.Created().After(before) {
-			continue
+			return nil
 		}
 		subject := "$KV." + b.kv.Bucket() + "." + entry.Key()
-		if err := b.stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(entry.Revision()+1)); err != nil {
-			return b.wrap(entry.Key(), err)
-		}
-	}
-	return nil
+		return b.wrap(entry.Key(), b.stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(entry.Revision()+1)))
+	}, jetstream.MetaOnly())
 }

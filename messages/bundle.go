@@ -2,7 +2,7 @@ package messages
 
 import (
 	"context"
-	"time"
+	"fmt"
 
 	"qfleet/internal/spec"
 )
@@ -10,8 +10,7 @@ import (
 // Bundle is the newest bundle that a producer accepted.
 type Bundle struct {
 	spec.Origin
-	SHA      string    `json:"sha"`
-	Accepted time.Time `json:"accepted"`
+	SHA string `json:"sha"`
 	// Passed lists earlier bundles with the same commit time. Time cannot tell
 	// that they are older.
 	Passed []string `json:"passed,omitempty"`
@@ -40,3 +39,38 @@ func (q *Queue) PutBundle(ctx context.Context, b *Bundle) error {
 	}
 	return err
 }
+
+const (
+	pastKeys = "past."
+	// PastKept is how many replaced bundles are remembered, for verdicts on their commits.
+	PastKept = 1000
+)
+
+func pastKey(number uint64) string { return fmt.Sprint(pastKeys, number) }
+
+// PutPast remembers a bundle that is about to be replaced, and forgets the oldest.
+func (q *Queue) PutPast(ctx context.Context, b Bundle) error {
+	past := Bundle{Origin: b.Origin, Stored: b.Stored}
+	for _, problem := range b.Problems {
+		past.Problems = append(past.Problems, spec.Problem{File: problem.File})
+	}
+	if err := put(ctx, q.meta, pastKey(b.Number), past); err != nil || b.Number <= PastKept {
+		return err
+	}
+	return q.meta.remove(ctx, pastKey(b.Number-PastKept), 0)
+}
+
+// Source is what the leader has found at the source, and not accepted.
+type Source struct {
+	// Error is why the last look failed, if it did.
+	Error string `json:"error,omitempty"`
+	// Refused is the commit of that bundle, if the fault lies in the bundle.
+	Refused string `json:"refused,omitempty"`
+	// Older lists the last bundles that were ignored for their age.
+	Older []spec.Origin `json:"older,omitempty"`
+}
+
+const sourceKey = "source"
+
+// PutSource stores the record.
+func (q *Queue) PutSource(ctx context.Context, s Source) error { return put(ctx, q.meta, sourceKey, s) }

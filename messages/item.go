@@ -35,6 +35,8 @@ type Item struct {
 	Force bool `json:"force,omitempty"`
 	// Integration limits Force to the steps of one integration.
 	Integration string `json:"integration,omitempty"`
+	// Unpark runs the parked steps, as their cluster is back.
+	Unpark bool `json:"unpark,omitempty"`
 }
 
 // A new timer replaces the one on its subject, so timers that must not replace
@@ -42,6 +44,7 @@ type Item struct {
 const (
 	timerDue  = "due"  // a step is due
 	timerBusy = "busy" // a plain item found its target held
+	timerBack = "back" // an unparking item did
 	timerRedo = "redo" // a forced item did; the integration's token may follow
 )
 
@@ -102,7 +105,9 @@ func (q *Queue) SetTimer(ctx context.Context, s *State) error {
 // it does not take up one of the cluster's places meanwhile.
 func (q *Queue) Defer(ctx context.Context, item Item) error {
 	why := timerBusy
-	if item.Force {
+	if item.Unpark {
+		why = timerBack
+	} else if item.Force {
 		why = timerRedo
 		if item.Integration != "" {
 			why += "-" + token(item.Integration)

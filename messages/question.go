@@ -143,11 +143,7 @@ func askedKey(q spec.Question) string {
 
 // PutAsked remembers a question.
 func (q *Queue) PutAsked(ctx context.Context, a Asked) error {
-	data, err := encode(a)
-	if err != nil {
-		return err
-	}
-	return q.meta.put(ctx, askedKey(a.Question), data)
+	return put(ctx, q.meta, askedKey(a.Question), a)
 }
 
 // DeleteAsked forgets a question.

@@ -22,6 +22,8 @@ type Config struct {
 	Server *Server
 	// Credentials is a NATS .creds file.
 	Credentials string
+	// User and Password are for a server that wants those.
+	User, Password string
 	// CA, Cert and Key are PEM files for TLS.
 	CA, Cert, Key string
 	// Replicas is for streams that do not exist yet. Zero means 3 on a NATS
@@ -45,6 +47,7 @@ type Queue struct {
 }
 
 const (
+	shadowPrefix = "qfleet-shadow"
 	// The default of 1,000 would be 500 clusters.
 	maxConsumers = 5000
 	// callTimeout bounds one request. An election in a NATS cluster takes longer,
@@ -57,7 +60,7 @@ const (
 func Connect(ctx context.Context, cfg Config) (*Queue, error) {
 	q := &Queue{log: cmp.Or(cfg.Log, slog.Default()), prefix: "qfleet", replicas: cfg.Replicas}
 	if cfg.Shadow {
-		q.prefix = "qfleet-shadow"
+		q.prefix = shadowPrefix
 	}
 	where := "the embedded NATS"
 	if cfg.Server == nil {
@@ -107,6 +110,9 @@ func (q *Queue) options(cfg Config) []nats.Option {
 	}
 	if cfg.Credentials != "" {
 		options = append(options, nats.UserCredentials(cfg.Credentials))
+	}
+	if cfg.User != "" {
+		options = append(options, nats.UserInfo(cfg.User, cfg.Password))
 	}
 	if cfg.CA != "" {
 		options = append(options, nats.RootCAs(cfg.CA))
@@ -179,6 +185,12 @@ func (q *Queue) Ensure(ctx context.Context) error {
 
 // Connected reports whether NATS can be reached right now.
 func (q *Queue) Connected() bool { return q.conn.IsConnected() }
+
+// Closed reports whether the connection has given up for good.
+func (q *Queue) Closed() bool { return q.conn.IsClosed() }
+
+// Shadow reports whether this is the queue of a dry run.
+func (q *Queue) Shadow() bool { return q.prefix == shadowPrefix }
 
 // Close sends the acknowledgements that are still buffered, and disconnects.
 func (q *Queue) Close() {

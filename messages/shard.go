@@ -70,11 +70,7 @@ func (q *Queue) PutShard(ctx context.Context, s ShardConfig) error {
 			return fmt.Errorf("consumer %s: %w", s.consumer(lane), err)
 		}
 	}
-	data, err := encode(s)
-	if err != nil {
-		return err
-	}
-	return q.meta.put(ctx, shardKeys+s.token(), data)
+	return put(ctx, q.meta, shardKeys+s.token(), s)
 }
 
 // DeleteShard removes a shard with its items and timers.

@@ -57,7 +57,16 @@ type Step struct {
 	Fingerprint string      `json:"fingerprint"`
 	Bundle      spec.Origin `json:"bundle"`
 
+	// Applied is the number of the newest bundle whose part was ever done.
+	Applied uint64 `json:"applied,omitempty"`
+	// Ran is when the step last ended.
+	Ran time.Time `json:"ran,omitzero"`
+
 	Running bool `json:"running,omitempty"`
+	// Paused is set on a step that was due while a pause covered it. It has no timer.
+	Paused bool `json:"paused,omitempty"`
+	// Discarded silences a dead letter.
+	Discarded bool `json:"discarded,omitempty"`
 	// Suspect is set when a worker died with this step among others. It then
 	// runs alone, so that only the guilty one is charged.
 	Suspect bool `json:"suspect,omitempty"`
@@ -68,6 +77,8 @@ type Step struct {
 	// Reason is the error, or what the step waits for.
 	Reason string   `json:"reason,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
+	// Counts has the wanted and present objects, by kind.
+	Counts map[string]plan.Count `json:"counts,omitempty"`
 	// Planned is what a dry run would have done.
 	Planned []plan.Summary `json:"planned,omitempty"`
 }
@@ -102,7 +113,7 @@ func (s *State) Of(part *spec.Part) *Step {
 func (s *State) Due() time.Time {
 	var earliest time.Time
 	for _, step := range s.Steps {
-		if !step.Due.IsZero() && (earliest.IsZero() || step.Due.Before(earliest)) {
+		if !step.Due.IsZero() && !step.Paused && (earliest.IsZero() || step.Due.Before(earliest)) {
 			earliest = step.Due
 		}
 	}

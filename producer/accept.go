@@ -3,24 +3,32 @@ package producer
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"qfleet/internal/estate"
+	"qfleet/internal/fault"
 	"qfleet/internal/source"
 	"qfleet/internal/spec"
+	"qfleet/internal/watchdog"
 	"qfleet/messages"
 )
 
-// A bundle's record lists no more than this many, so that it fits in a message.
-const mostListed = 500
+const (
+	// A bundle's record lists no more than this many, so that it fits in a message.
+	mostListed = 500
+	// Every call has a timeout, and together they are far shorter than this.
+	stuckAfter = 30 * time.Minute
+)
 
 // leader is what a producer knows while it leads: a copy of what it has stored.
 type leader struct {
 	*Config
-	targets *atomic.Pointer[[]spec.Target]
-	oracle  *oracle
+	targets  *atomic.Pointer[[]spec.Target]
+	oracle   *oracle
+	watchdog *watchdog.Watchdog
 	// quiet leaves the queueing of changed targets to the caller.
 	quiet bool
 
@@ -35,12 +43,15 @@ type leader struct {
 	// settled is the bundle whose specs this leader has seen to. Another
 	// producer may have stored the same bundle with other options.
 	settled string
-	refused string
+	ignored string
+	// seen is what the last look found and did not accept; told says that it is stored.
+	seen messages.Source
+	told bool
 }
 
 // newLeader answers workers' questions until stop is called.
 func (p *Producer) newLeader(ctx context.Context) (_ *leader, stop func(), _ error) {
-	l := &leader{Config: &p.cfg, targets: &p.targets, oracle: &oracle{queue: p.cfg.Queue}}
+	l := &leader{Config: &p.cfg, targets: &p.targets, watchdog: &p.watchdog, oracle: &oracle{queue: p.cfg.Queue}}
 	stop, err := p.cfg.Queue.Answer(ctx, l.oracle.answer)
 	return l, stop, err
 }
@@ -69,25 +80,35 @@ func (l *leader) load(ctx context.Context) (err error) {
 	return nil
 }
 
-// look takes in the source's bundle, and reports whether it was a new one.
-func (l *leader) look(ctx context.Context) (found bool, err error) {
+// look takes in the source's bundle, and reports whether it was a new one. With
+// force it accepts an older one too.
+func (l *leader) look(ctx context.Context, force bool) (found bool, err error) {
+	defer l.watchdog.Watch("reading a bundle", stuckAfter)()
 	if err := l.load(ctx); err != nil {
 		return false, err
 	}
+	seen := messages.Source{Older: l.seen.Older}
 	snapshot, err := l.Source.Latest(ctx)
 	switch {
 	case err != nil:
-		return false, InputError{err}
+		err = InputError{err}
 	case snapshot.SHA == l.settled:
-		return false, nil
-	case isOlder(snapshot, l.bundle):
-		if l.refused != snapshot.SHA {
-			l.refused = snapshot.SHA
-			l.Log.Warn("ignoring an older bundle", "commit", snapshot.Commit, "time", snapshot.Time, "newest", l.bundle.Commit, "newest_time", l.bundle.Time)
+	case force || !isOlder(snapshot, l.bundle):
+		if found, err = true, l.accept(ctx, snapshot); fault.Is(err, fault.Hopeless) {
+			seen.Refused = snapshot.Commit
 		}
-		return false, nil
+	case l.ignored != snapshot.SHA:
+		l.ignored = snapshot.SHA
+		l.Log.Warn("ignoring an older bundle", "commit", snapshot.Commit, "time", snapshot.Time, "newest", l.bundle.Commit, "newest_time", l.bundle.Time)
+		seen.Older = append(slices.Clone(seen.Older[max(0, len(seen.Older)-20):]), spec.Origin{Commit: snapshot.Commit, Time: snapshot.Time})
 	}
-	return true, l.accept(ctx, snapshot)
+	if err != nil {
+		seen.Error = err.Error()
+	}
+	if (!l.told || !reflect.DeepEqual(seen, l.seen)) && ctx.Err() == nil {
+		l.seen, l.told = seen, l.Queue.PutSource(ctx, seen) == nil
+	}
+	return found, err
 }
 
 func isOlder(s *source.Snapshot, newest messages.Bundle) bool {
@@ -103,8 +124,8 @@ func successor(s *source.Snapshot, newest messages.Bundle) messages.Bundle {
 		return newest
 	}
 	next := messages.Bundle{
-		Origin: spec.Origin{Number: newest.Number + 1, Commit: s.Commit, Time: s.Time},
-		SHA:    s.SHA, Accepted: time.Now(), Revision: newest.Revision,
+		Origin: spec.Origin{Number: newest.Number + 1, Commit: s.Commit, Time: s.Time, Accepted: time.Now()},
+		SHA:    s.SHA, Revision: newest.Revision,
 	}
 	if !s.Checkout && s.Time.Equal(newest.Time) {
 		next.Passed = append(slices.Clone(newest.Passed[max(0, len(newest.Passed)-mostListed):]), newest.SHA)
@@ -128,6 +149,11 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	// The bundle is recorded first. Whoever finds it half stored then refuses
 	// an older one, and finishes it by comparing with the bucket.
 	l.loaded = false
+	if next.Number != l.bundle.Number && l.bundle.Revision != 0 {
+		if err := l.Queue.PutPast(ctx, l.bundle); err != nil {
+			return err
+		}
+	}
 	if err := l.Queue.PutBundle(ctx, &next); err != nil {
 		return err
 	}

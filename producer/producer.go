@@ -17,6 +17,7 @@ import (
 	"qfleet/internal/estate"
 	"qfleet/internal/source"
 	"qfleet/internal/spec"
+	"qfleet/internal/watchdog"
 	"qfleet/messages"
 )
 
@@ -59,6 +60,8 @@ type Producer struct {
 
 	ready     chan struct{}
 	markReady func()
+	leading   atomic.Bool
+	watchdog  watchdog.Watchdog
 	// targets is the leader's current list, for its resyncs.
 	targets atomic.Pointer[[]spec.Target]
 }
@@ -97,6 +100,12 @@ func (p *Producer) hear(from string) {
 // Ready is closed once the producer has looked at the source, or has found that
 // another one leads.
 func (p *Producer) Ready() <-chan struct{} { return p.ready }
+
+// Leading reports whether this producer leads.
+func (p *Producer) Leading() bool { return p.leading.Load() }
+
+// Healthy fails if the producer is stuck. A source that is down is no reason.
+func (p *Producer) Healthy() error { return p.watchdog.Check() }
 
 // InputError is a source or a bundle that cannot be read.
 type InputError struct{ error }
@@ -138,15 +147,32 @@ func (p *Producer) lead(ctx context.Context) error {
 	}
 	defer stop()
 	looks := lookout{log: p.cfg.Log, lagging: p.cfg.Source.Replicated()}
-	_, err = l.look(ctx)
+	_, err = l.look(ctx, false)
 	var input InputError
 	if starting := !isClosed(p.ready); starting && errors.As(err, &input) && l.bundle.Revision == 0 {
 		return err
 	}
 	retry := looks.after(ctx, true, err)
 	l.sweepAndLog(ctx, true)
-	p.markReady()
 	resyncs.Go(func() { p.resyncPeriodically(ctx) })
+
+	p.leading.Store(true)
+	defer p.leading.Store(false)
+	forced := make(chan chan error)
+	stopForcing, err := p.cfg.Queue.OnAcceptOlder(func() error {
+		result := make(chan error, 1)
+		select {
+		case forced <- result:
+			return <-result
+		case <-ctx.Done():
+			return errOtherLeader
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer stopForcing()
+	p.markReady()
 
 	polls, sweeps := time.Tick(p.cfg.PollInterval), time.Tick(p.cfg.SweepInterval)
 	for {
@@ -156,12 +182,16 @@ func (p *Producer) lead(ctx context.Context) error {
 		case <-sweeps:
 			l.sweepAndLog(ctx, false)
 			continue
+		case result := <-forced:
+			_, err := l.look(ctx, true)
+			result <- err
+			continue
 		case <-p.hints:
 			looks.hinted()
 		case <-polls:
 		case <-retry:
 		}
-		found, err := l.look(ctx)
+		found, err := l.look(ctx, false)
 		retry = looks.after(ctx, found, err)
 	}
 }
@@ -188,7 +218,7 @@ func (p *Producer) Once(ctx context.Context, then func(context.Context, messages
 		}
 		defer stop()
 		l.quiet = true
-		if _, err := l.look(ctx); err != nil {
+		if _, err := l.look(ctx, false); err != nil {
 			return err
 		}
 		return then(ctx, l.bundle, *p.targets.Load())

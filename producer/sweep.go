@@ -2,8 +2,11 @@ package producer
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
+	"qfleet/internal/spec"
 	"qfleet/messages"
 )
 
@@ -24,7 +27,12 @@ func (l *leader) sweepAndLog(ctx context.Context, first bool) {
 // sweep queues the targets that are behind and may have lost their item, and
 // removes what nothing refers to.
 func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) {
+	defer l.watchdog.Watch("sweeping", stuckAfter)()
 	if err := l.load(ctx); err != nil {
+		return 0, err
+	}
+	pauses, err := l.Queue.Pauses(ctx)
+	if err != nil {
 		return 0, err
 	}
 	states, err := l.Queue.States(ctx)
@@ -44,7 +52,7 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 		item, state := messages.Item{Target: target, Lane: messages.High, Spec: stored.Revision}, states[target]
 		switch {
 		case l.fresh[target]:
-		case state == nil, state.Spec < stored.Revision, state.Lease != nil && !state.Held(now):
+		case state == nil, state.Spec < stored.Revision, state.Lease != nil && !state.Held(now), resumed(stored, state, pauses):
 			items = append(items, item)
 		case state.Lease == nil && !state.Due().IsZero() && (first || now.Sub(state.Due()) > timerGrace):
 			item.Lane = state.Lane
@@ -62,7 +70,15 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 	if err := l.oracle.forget(ctx, l.specs); err != nil {
 		return queued, err
 	}
-	return queued, l.Queue.Compact(ctx)
+	return queued, errors.Join(l.Queue.ForgetWorkers(ctx), l.Queue.Compact(ctx))
+}
+
+// resumed reports whether a step still waits for the end of a pause that is over.
+func resumed(stored *messages.StoredSpec, state *messages.State, pauses messages.Pauses) bool {
+	return slices.ContainsFunc(stored.Parts, func(part spec.Part) bool {
+		step := state.Of(&part)
+		return step != nil && step.Paused && pauses.Covering(stored.Target, part.Integration) == nil
+	})
 }
 
 func (l *leader) collectBlobs(ctx context.Context) (err error) {

@@ -15,7 +15,7 @@ var errDied = errors.New("the worker died or froze during this step")
 // decide brings the state in line with the spec and the item, and marks as
 // running the steps whose parts it returns. It reports whether the state has
 // changed even if there are none.
-func (w *Worker) decide(state *messages.State, stored *messages.StoredSpec, item messages.Item, now time.Time) (parts []*spec.Part, changed bool) {
+func (w *Worker) decide(state *messages.State, stored *messages.StoredSpec, item messages.Item, pauses messages.Pauses, now time.Time) (parts []*spec.Part, changed bool) {
 	newSpec, orphaned := stored.Revision > state.Spec, state.Lease != nil
 	var died []*messages.Step
 	if orphaned {
@@ -24,18 +24,25 @@ func (w *Worker) decide(state *messages.State, stored *messages.StoredSpec, item
 	state.Spec = stored.Revision
 	maps.DeleteFunc(state.Steps, func(name string, _ *messages.Step) bool { return stored.Part(name) == nil })
 
+	changed = newSpec || orphaned
 	var due []*spec.Part
 	for i := range stored.Parts {
 		part := &stored.Parts[i]
 		step := state.Of(part)
 		forced := item.Force && (item.Integration == "" || item.Integration == part.Integration)
 		if step == nil {
-			step = &messages.Step{Phase: messages.Pending, Entered: now, Fingerprint: part.Fingerprint, Bundle: part.Since, Due: now}
-			state.Steps[part.Step()] = step
-		} else if forced && (w.cfg.Once != nil || !slices.Contains(died, step)) || newSpec && step.Phase == messages.Waiting {
+			step = begin(state, part, now)
+		}
+		if forced && (w.cfg.Once != nil || !slices.Contains(died, step)) ||
+			newSpec && step.Phase == messages.Waiting || item.Unpark && step.Phase == messages.Parked {
 			step.Due = now
 		}
-		if !step.Due.IsZero() && !step.Due.After(now) && (forced || w.cfg.Once == nil) {
+		isDue := !step.Due.IsZero() && !step.Due.After(now)
+		paused := pauses.Covering(stored.Target, part.Integration) != nil
+		if held := paused && (isDue || step.Phase == messages.Waiting); held != step.Paused {
+			step.Paused, changed = held, true
+		}
+		if isDue && !paused && (forced || w.cfg.Once == nil) {
 			due = append(due, part)
 		}
 	}
@@ -57,7 +64,17 @@ func (w *Worker) decide(state *messages.State, stored *messages.StoredSpec, item
 		step.Running, step.Due = true, time.Time{}
 		step.Tries++ // Counting first is what catches a step that kills its worker.
 	}
-	return due, newSpec || orphaned
+	return due, changed
+}
+
+// begin gives a step the state that it has when its part is new.
+func begin(state *messages.State, part *spec.Part, now time.Time) *messages.Step {
+	step := &messages.Step{Phase: messages.Pending, Entered: now, Fingerprint: part.Fingerprint, Bundle: part.Since, Due: now}
+	if old := state.Steps[part.Step()]; old != nil {
+		step.Applied, step.Counts = old.Applied, old.Counts
+	}
+	state.Steps[part.Step()] = step
+	return step
 }
 
 func hasFailed(step *messages.Step) bool { return step.Phase == messages.Retrying }
@@ -68,7 +85,7 @@ func pick(state *messages.State, s *spec.Spec, due []*spec.Part) []*spec.Part {
 	for i := range s.Parts {
 		part := &s.Parts[i]
 		// What a step waits for may be what an earlier one is about to do.
-		follows := len(parts) > 0 && state.Of(part).Phase == messages.Waiting
+		follows := len(parts) > 0 && state.Of(part).Phase == messages.Waiting && !state.Of(part).Paused
 		if !state.Of(part).Suspect && (follows || slices.Contains(due, part)) {
 			parts = append(parts, part)
 		}

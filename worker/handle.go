@@ -67,7 +67,13 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 		return errLater
 	}
 
-	parts, changed := w.decide(state, stored, d.Item, time.Now())
+	var pauses messages.Pauses
+	if w.cfg.Once == nil {
+		if pauses, err = q.Pauses(ctx); err != nil {
+			return err
+		}
+	}
+	parts, changed := w.decide(state, stored, d.Item, pauses, time.Now())
 	if len(parts) == 0 {
 		// This also renews a timer that fired early by our clock.
 		if err := q.SetTimer(ctx, state); err != nil || !changed {
@@ -76,6 +82,7 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 		return q.PutState(ctx, state)
 	}
 
+	defer w.watchdog.Watch("the run of "+d.Target.String(), time.Duration(len(parts))*(w.cfg.StepTimeout+abandonAfter)+3*d.Lease+time.Minute)()
 	lease, err := takeLease(ctx, q, state, w.id, d)
 	if err != nil {
 		return err
@@ -91,6 +98,7 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 		return err
 	}
 	w.publish(report)
+	w.parked.note(report)
 	return nil
 }
 

@@ -37,6 +37,13 @@ type StepReport struct {
 	Tries int
 	Due   time.Time
 
+	// Applied is set the first time that the step is done for this Bundle.
+	Applied bool
+	// Interrupted is set if the run ended under the step, through no fault of its own.
+	Interrupted bool
+
+	counts    map[string]plan.Count
+	discarded bool
 	// again is the step's own timer; timed says that its error asked for it.
 	again time.Time
 	timed bool
@@ -44,8 +51,6 @@ type StepReport struct {
 	waits bool
 	// later names the steps that come after it, and are not in this run.
 	later []string
-	// interrupted is set if the run ended under the step, through no fault of its own.
-	interrupted bool
 	// changed is set if the step says something else than last time.
 	changed bool
 }
@@ -70,7 +75,7 @@ func (w *Worker) publish(report Report) {
 		actions, took = actions+len(step.Actions), took+step.Took
 		log := log.With("integration", step.Step)
 		switch {
-		case step.interrupted:
+		case step.Interrupted:
 			log.Info("step interrupted; it will run again", "reason", step.Reason)
 		case step.Class == fault.Unreachable || step.Class == fault.Waiting:
 			idle++
@@ -100,9 +105,9 @@ func (w *Worker) publish(report Report) {
 	}
 }
 
-// deadLevel keeps a dead letter that looks again from repeating itself.
+// deadLevel keeps a dead letter that is discarded, or looks again, from repeating itself.
 func deadLevel(step StepReport) slog.Level {
-	if step.waits && !step.changed {
+	if step.discarded || step.waits && !step.changed {
 		return slog.LevelDebug
 	}
 	return slog.LevelError

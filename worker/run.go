@@ -32,7 +32,7 @@ func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, lane me
 	for _, part := range parts {
 		start := time.Now()
 		outcome, abandoned := w.runStep(held, s.Target, run, part)
-		result := StepReport{Step: part.Step(), Integration: part.Integration, Bundle: part.Since, Started: start, Took: time.Since(start), Actions: outcome.actions}
+		result := StepReport{Step: part.Step(), Integration: part.Integration, Bundle: part.Since, Started: start, Took: time.Since(start), Actions: outcome.actions, counts: outcome.plan.Counts}
 		result.Class, result.again = fault.Classify(outcome.err)
 		result.timed, result.waits = !result.again.IsZero(), fault.Waits(outcome.err)
 		for i := len(s.Parts) - 1; &s.Parts[i] != part; i-- {
@@ -45,7 +45,7 @@ func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, lane me
 		}
 		if outcome.err != nil {
 			result.Reason = shorten(run.Hide(outcome.err.Error()), longestText)
-			result.interrupted = held.reads.Err() != nil || errors.Is(outcome.err, errLeaseLost)
+			result.Interrupted = held.reads.Err() != nil || errors.Is(outcome.err, errLeaseLost)
 		}
 		for _, note := range outcome.plan.Notes[:min(len(outcome.plan.Notes), mostNotes)] {
 			result.Notes = append(result.Notes, shorten(run.Hide(note), longestText/8))
@@ -75,6 +75,7 @@ func (w *Worker) runStep(held heldContext, target spec.Target, run *integrations
 
 	finished := make(chan outcome, 1)
 	go func() {
+		defer w.watchdog.Watch("the step "+part.Step()+" of "+target.String(), 2*w.cfg.StepTimeout+time.Minute)()
 		var o outcome
 		defer func() {
 			if r := recover(); r != nil {

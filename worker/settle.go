@@ -13,6 +13,7 @@ const (
 	longestBackoff = 5 * time.Minute
 	longestLook    = time.Minute
 	recentActions  = 20
+	mostPlanned    = 200
 )
 
 // settle writes the outcome of each step into the state, and the phase that
@@ -24,7 +25,7 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 		step.Running, step.Suspect = false, false
 		result.changed = step.Reason != result.Reason || !slices.Equal(step.Notes, result.Notes)
 		switch {
-		case result.interrupted:
+		case result.Interrupted:
 			step.Tries, step.Due = max(0, step.Tries-1), now
 		case result.Class == fault.None:
 			// The later steps may have found their work done in what this one
@@ -36,6 +37,7 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 			}
 			enter(step, messages.Done, "", now)
 			step.Tries, step.Due = 0, result.again
+			result.Applied, step.Applied = step.Applied < step.Bundle.Number, step.Bundle.Number
 		case result.Class == fault.Unreachable && step.Phase == messages.Dead:
 			step.Tries-- // The try that a dead letter was given has shown nothing.
 		case result.Class == fault.Unreachable:
@@ -52,12 +54,15 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 				step.Due = result.again
 			}
 		}
-		if !result.interrupted {
-			step.Notes = result.Notes
+		if !result.Interrupted {
+			step.Notes, step.Ran = result.Notes, now
 		}
-		result.Phase, result.Tries, result.Due = step.Phase, step.Tries, step.Due
+		if result.counts != nil || result.Class == fault.None {
+			step.Counts = result.counts
+		}
+		result.Phase, result.Tries, result.Due, result.discarded = step.Phase, step.Tries, step.Due, step.Discarded
 		if w.cfg.DryRun {
-			step.Planned = result.Actions[:min(len(result.Actions), recentActions)]
+			step.Planned = result.Actions[:min(len(result.Actions), mostPlanned)]
 			continue
 		}
 		for _, action := range result.Actions {
@@ -69,7 +74,7 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 
 func enter(step *messages.Step, phase messages.Phase, reason string, now time.Time) {
 	if step.Phase != phase {
-		step.Entered = now
+		step.Entered, step.Discarded = now, false
 	}
 	step.Phase, step.Reason = phase, reason
 }

@@ -16,29 +16,56 @@ func newSlots(n int) *slots {
 	return &slots{all: make(chan struct{}, n), low: make(chan struct{}, max(1, n/2))}
 }
 
-// take waits for a slot. It returns nil if ctx ends first, and otherwise a
-// function that frees the slot and may be called more than once.
-func (s *slots) take(ctx context.Context, lane messages.Lane) (release func()) {
-	needed := []chan struct{}{s.all}
+// slot is one run's claim on the room. It can be given up and taken again.
+type slot struct {
+	pools []chan struct{}
+
+	mu     sync.Mutex
+	held   int // of pools
+	closed bool
+}
+
+func (s *slots) newSlot(lane messages.Lane) *slot {
 	if lane == messages.Low {
-		needed = []chan struct{}{s.low, s.all}
+		return &slot{pools: []chan struct{}{s.low, s.all}}
 	}
-	free := func(held []chan struct{}) {
-		for _, pool := range held {
-			<-pool
-		}
-	}
-	for i, pool := range needed {
-		if ctx.Err() != nil {
-			free(needed[:i])
-			return nil
+	return &slot{pools: []chan struct{}{s.all}}
+}
+
+// take waits for room, and reports whether it came before ctx ended.
+func (s *slot) take(ctx context.Context) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.held < len(s.pools) {
+		if s.closed || ctx.Err() != nil {
+			s.release()
+			return false
 		}
 		select {
-		case pool <- struct{}{}:
+		case s.pools[s.held] <- struct{}{}:
+			s.held++
 		case <-ctx.Done():
-			free(needed[:i])
-			return nil
 		}
 	}
-	return sync.OnceFunc(func() { free(needed) })
+	return true
+}
+
+func (s *slot) free() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.release()
+}
+
+// close frees the slot for good, though a step that was left behind may ask again.
+func (s *slot) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	s.release()
+}
+
+func (s *slot) release() {
+	for ; s.held > 0; s.held-- {
+		<-s.pools[s.held-1]
+	}
 }

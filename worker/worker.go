@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"qfleet/integrations"
+	"qfleet/internal/kube"
 	"qfleet/internal/spec"
+	"qfleet/internal/watchdog"
 	"qfleet/messages"
 )
 
@@ -32,6 +34,8 @@ type Config struct {
 	Env   *integrations.Env
 	Log   *slog.Logger
 
+	// Version and Scope describe the worker to operators.
+	Version, Scope string
 	// Serves picks the shards to work for. Nil picks all.
 	Serves func(messages.ShardConfig) bool
 	// Slots is how many targets it works on at once. Resyncs may take half.
@@ -64,6 +68,8 @@ type Worker struct {
 	id       string
 	slots    *slots
 	handling sync.WaitGroup
+	parked   parked
+	watchdog watchdog.Watchdog
 }
 
 // New returns a worker that has not started.
@@ -86,6 +92,10 @@ func (w *Worker) Run(ctx context.Context) {
 	defer interrupt(nil)
 
 	var pulling sync.WaitGroup
+	if w.cfg.Once == nil {
+		pulling.Go(func() { w.announce(ctx) })
+		pulling.Go(func() { w.unpark(ctx) })
+	}
 	served := map[messages.ShardConfig]context.CancelFunc{}
 	follow := func(shards []messages.ShardConfig) {
 		wanted := map[messages.ShardConfig]bool{}
@@ -124,6 +134,28 @@ func (w *Worker) Run(ctx context.Context) {
 	w.handling.Wait()
 }
 
+// Slots returns how many slots are in use, and how many there are.
+func (w *Worker) Slots() (busy, all int) { return len(w.slots.all), w.cfg.Slots }
+
+// Healthy fails if the worker is stuck. A cluster that hangs is no reason.
+func (w *Worker) Healthy() error { return w.watchdog.Check() }
+
+// announce tells the fleet's status of this worker, until ctx ends.
+func (w *Worker) announce(ctx context.Context) {
+	me := messages.Worker{ID: w.id, Version: w.cfg.Version, Scope: w.cfg.Scope, Slots: w.cfg.Slots, Started: time.Now()}
+	for ticks := time.Tick(messages.Heartbeat); ctx.Err() == nil; {
+		me.Busy, _ = w.Slots()
+		_ = w.cfg.Queue.PutWorker(ctx, me) // Then it is missing from the status, which is the truth.
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+		}
+	}
+	farewell, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = w.cfg.Queue.DeleteWorker(farewell, w.id) // Failing that, its record goes stale.
+}
+
 // persist repeats an activity until ctx ends. A failure is logged if it lasts:
 // a short one is an election in NATS, or a cluster that is being removed.
 func (w *Worker) persist(ctx context.Context, what string, activity func() error) {
@@ -153,18 +185,19 @@ func (w *Worker) pull(ctx, work context.Context, shard messages.ShardConfig, lan
 			// Holding an item that cannot start would take up one of the
 			// cluster's few places, which another worker could use.
 			patience, cancel := context.WithTimeout(ctx, min(2*time.Second, d.Lease/4))
-			release := w.slots.take(patience, lane)
+			slot := w.slots.newSlot(lane)
+			taken := slot.take(patience)
 			cancel()
-			if release == nil {
+			if !taken {
 				d.Return()
-				if release = w.slots.take(ctx, lane); release != nil {
-					release()
-				}
+				slot.take(ctx)
+				slot.free()
 				return
 			}
 			w.handling.Go(func() {
-				defer release()
-				w.handle(work, d)
+				defer slot.close()
+				// However many clusters hang, they then hold no slot.
+				w.handle(kube.YieldWhenSlow(work, slot.free, slot.take), d)
 			})
 		})
 	})

@@ -76,6 +76,8 @@ func (f *natsFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.URL, "nats", "", "`URL` of NATS; several with commas between")
 	flags.StringVar(&f.Credentials, "nats-creds", "", "NATS credentials `file`")
+	flags.StringVar(&f.User, "nats-user", "", "user `name` for NATS")
+	flags.StringVar(&f.Password, "nats-password", "", "its `password`; best given as QFLEET_NATS_PASSWORD")
 	flags.StringVar(&f.CA, "nats-ca", "", "`file` with the CA of NATS' certificate")
 	flags.StringVar(&f.Cert, "nats-cert", "", "client certificate `file` for NATS")
 	flags.StringVar(&f.Key, "nats-key", "", "`file` with the key of --nats-cert")
@@ -153,6 +155,7 @@ func (f *workerFlags) check() error {
 func (f *workerFlags) config(g *globals, file *config.File, q *messages.Queue, dryRun bool) worker.Config {
 	cfg := f.cfg
 	cfg.Queue, cfg.Log, cfg.DryRun, cfg.Env = q, g.Log, dryRun, newEnv(g, file)
+	cfg.Version = currentVersion()
 	cfg.Env.Blob, cfg.Env.Ask = worker.Contents(q), q.Ask
 	return cfg
 }

@@ -18,6 +18,7 @@ import (
 const (
 	exitFailed = 1
 	exitUsage  = 2
+	exitOpen   = 3
 )
 
 // exit ends the program with a code, after a line for each message. Any other

@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"qfleet/internal/api"
+	"qfleet/internal/fleet"
+	"qfleet/internal/metrics"
 	"qfleet/messages"
 	"qfleet/producer"
 	"qfleet/worker"
@@ -52,20 +54,21 @@ Several producers may run; one of them leads. It never contacts a cluster.`,
 }
 
 // serveProducer runs a producer with its API, and a worker if given, until ctx ends.
-func serveProducer(ctx context.Context, g *globals, f *producerFlags, w *worker.Worker, details ...any) error {
+func serveProducer(ctx context.Context, g *globals, f *producerFlags, work *worker.Config, details ...any) error {
 	listener, err := f.openPort()
 	if err != nil {
 		return err
 	}
 	p := producer.New(f.cfg)
-	routes := api.ProducerRoutes(api.Config{Tokens: f.tokens, Hint: p.Hint, Probes: api.Probes{Ready: func() error {
-		select {
-		case <-p.Ready():
-			return connected(f.cfg.Queue)
-		default:
-			return errors.New("still reading the first bundle")
-		}
-	}}})
+	view, registry := fleet.New(f.cfg.Queue, g.Log), metrics.New(currentVersion())
+	registry.AddFleet(view, p.Leading)
+	checks := []func() error{p.Healthy}
+	var w *worker.Worker
+	if work != nil {
+		w = registry.NewWorker(*work)
+		checks = append(checks, w.Healthy)
+	}
+	routes := api.ProducerRoutes(api.Config{Tokens: f.tokens, Hint: p.Hint, Fleet: view, Probes: probes(f.cfg.Queue, registry, p.Ready(), checks...)})
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return listener.Serve(ctx, routes, g.Log) })
 	group.Go(func() error { return p.Run(ctx) })
@@ -82,9 +85,31 @@ func serveProducer(ctx context.Context, g *globals, f *producerFlags, w *worker.
 	return group.Wait()
 }
 
-func connected(q *messages.Queue) error {
-	if !q.Connected() {
-		return errors.New("not connected to NATS")
+// probes makes a process ready once started is closed, if there is one, and while NATS is there.
+func probes(q *messages.Queue, registry *metrics.Registry, started <-chan struct{}, checks ...func() error) api.Probes {
+	return api.Probes{
+		Metrics: registry.Handler(),
+		Healthy: func() (err error) {
+			if q.Closed() {
+				err = errors.New("the connection to NATS is closed for good")
+			}
+			for _, check := range checks {
+				err = errors.Join(err, check())
+			}
+			return err
+		},
+		Ready: func() error {
+			select {
+			case <-started:
+			default:
+				if started != nil {
+					return errors.New("still reading the first bundle")
+				}
+			}
+			if !q.Connected() {
+				return errors.New("not connected to NATS")
+			}
+			return nil
+		},
 	}
-	return nil
 }

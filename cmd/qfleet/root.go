@@ -47,6 +47,10 @@ unreadable input, 3 a verdict is still open.`,
   qfleet up --bundle bundle.json --config config.toml
   curl -X POST http://127.0.0.1:8080/v1/bundles
 
+  # Is my commit everywhere? If not, why not?
+  qfleet status --commit 4f2a9c1 --wait
+  qfleet dlq list
+
   # Scale out over an external NATS
   qfleet producer --nats nats://nats:4222 --config config.toml
   qfleet worker --nats nats://nats:4222 --config config.toml`,
@@ -68,7 +72,8 @@ unreadable input, 3 a verdict is still open.`,
 
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Run:", upCommand(g), producerCommand(g), workerCommand(g))
-	addGroup(root, "Look into a bundle:", renderCommand(g), queryCommand(g))
+	addGroup(root, "Operate a fleet:", statusCommand(g), dlqCommand(g), pauseCommand(g), resumeCommand(g), resyncCommand(g))
+	addGroup(root, "Look into a bundle:", planCommand(g), renderCommand(g), queryCommand(g))
 	root.AddCommand(versionCommand(g))
 	return root
 }

@@ -102,7 +102,7 @@ func (f *upFlags) run(ctx context.Context, g *globals) error {
 	if f.server.Listen != "" {
 		details = []any{"nats", server.URL()}
 	}
-	return serveProducer(ctx, g, &f.producer, worker.New(work), details...)
+	return serveProducer(ctx, g, &f.producer, &work, details...)
 }
 
 func runOnce(ctx context.Context, g *globals, p *producer.Producer, work worker.Config, filter spec.Filter) error {

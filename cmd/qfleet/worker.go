@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
 	"qfleet/internal/api"
+	"qfleet/internal/metrics"
 	"qfleet/messages"
-	"qfleet/worker"
 )
 
 type workerCommandFlags struct {
@@ -53,6 +54,16 @@ func (f *workerCommandFlags) serves(shard messages.ShardConfig) bool {
 		(!f.internal || shard.Internal) && (!f.external || !shard.Internal)
 }
 
+func (f *workerCommandFlags) scope() string {
+	scope := strings.Join(f.clusters, ",")
+	if f.internal {
+		scope += " internal"
+	} else if f.external {
+		scope += " external"
+	}
+	return strings.TrimSpace(scope)
+}
+
 func (f *workerCommandFlags) run(ctx context.Context, g *globals) error {
 	if f.internal && f.external {
 		return errors.New("--internal and --external exclude each other; give neither to serve all clusters")
@@ -68,7 +79,9 @@ func (f *workerCommandFlags) run(ctx context.Context, g *globals) error {
 	defer q.Close()
 	cfg := f.worker.config(g, file, q, f.nats.Shadow)
 	defer cfg.Env.Clusters.Close()
-	cfg.Serves = f.serves
+	cfg.Serves, cfg.Scope = f.serves, f.scope()
+	registry := metrics.New(currentVersion())
+	w := registry.NewWorker(cfg)
 
 	// The probes answer until the drain is over.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
@@ -80,13 +93,13 @@ func (f *workerCommandFlags) run(ctx context.Context, g *globals) error {
 		if err != nil {
 			return err
 		}
-		routes := api.WorkerRoutes(api.Probes{Ready: func() error { return connected(q) }})
+		routes := api.WorkerRoutes(probes(q, registry, nil, w.Healthy))
 		group.Go(func() error { return listener.Serve(serving, routes, g.Log) })
 		details = []any{"url", "http://" + listener.Addr().String()}
 	}
 	g.Log.Info("ready", details...)
 	defer context.AfterFunc(ctx, func() { g.Log.Info("stopping") })()
-	worker.New(cfg).Run(ctx)
+	w.Run(ctx)
 	stopServing()
 	return group.Wait()
 }

@@ -3,18 +3,28 @@ package api
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
+
+	"qfleet/internal/fleet"
 )
+
+//go:embed openapi.yaml
+var openAPI []byte
 
 // Probes says how a process is doing. A nil error is good.
 type Probes struct {
-	Ready func() error
+	// Healthy fails only if a restart would help.
+	Healthy func() error
+	Ready   func() error
+	Metrics http.Handler
 }
 
 // Config configures the routes of a producer.
@@ -22,7 +32,8 @@ type Config struct {
 	Probes
 	Tokens Tokens
 	// Hint is called for each webhook, and must not block.
-	Hint func()
+	Hint  func()
+	Fleet *fleet.Fleet
 }
 
 // Listener is an open port that does not answer yet.
@@ -41,7 +52,7 @@ func Listen(address string) (*Listener, error) {
 func IsLoopback(address string) bool {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
-		host = address
+		host = strings.Trim(address, "[]")
 	}
 	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
@@ -49,15 +60,23 @@ func IsLoopback(address string) bool {
 // WorkerRoutes serves only what a monitor needs.
 func WorkerRoutes(probes Probes) *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", probe(func() error { return nil }))
+	mux.HandleFunc("GET /healthz", probe(probes.Healthy))
+	mux.Handle("GET /metrics", probes.Metrics)
 	mux.HandleFunc("GET /readyz", probe(probes.Ready))
 	return mux
 }
 
-// ProducerRoutes adds the webhook.
+// ProducerRoutes adds the webhook and the operator API.
 func ProducerRoutes(cfg Config) *http.ServeMux {
 	mux := WorkerRoutes(cfg.Probes)
 	mux.Handle("POST /v1/bundles", webhook(cfg.Tokens, cfg.Hint))
+	mux.HandleFunc("GET /v1/openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/yaml")
+		_, _ = w.Write(openAPI) // The client has gone.
+	})
+	for pattern, handler := range operatorRoutes(cfg.Fleet) {
+		mux.Handle(pattern, cfg.Tokens.requireOperator(handler))
+	}
 	return mux
 }
 

@@ -3,7 +3,6 @@ package api
 import (
 	"crypto/hmac"
 	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/hex"
 	"errors"
 	"io"
@@ -13,17 +12,6 @@ import (
 
 // GitHub sends no more than this.
 const largestWebhook = 25 << 20
-
-// Tokens are the secrets that callers prove themselves with.
-type Tokens struct {
-	// Operator is good for everything.
-	Operator string
-	// Webhook is good for the webhook only.
-	Webhook string
-}
-
-// Empty reports whether there is none, which leaves everything open.
-func (t Tokens) Empty() bool { return t.Operator == "" && t.Webhook == "" }
 
 // webhook takes a hint. The body is never looked into: whoever can call this
 // can only make the producer read its own source.
@@ -68,18 +56,4 @@ func (t Tokens) allowWebhook(r *http.Request) (bool, error) {
 	}
 	return keys[0] != "" && matches(signature, hex.EncodeToString(first.Sum(nil))) ||
 		keys[1] != "" && matches(signature, hex.EncodeToString(second.Sum(nil))), nil
-}
-
-func bearer(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(token)
-}
-
-// matches compares digests, so that its time shows neither content nor length.
-func matches(given, secret string) bool {
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(secret))
-	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && secret != ""
 }

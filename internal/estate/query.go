@@ -11,6 +11,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"qfleet/internal/fault"
 	"qfleet/internal/queries"
 )
 
@@ -118,14 +119,14 @@ func describe(path string, err *gqlerror.Error) error {
 	return fmt.Errorf("%s: %s", path, err.Message)
 }
 
-// flat puts GraphQL errors on one line.
+// flat puts GraphQL errors on one line, and marks them as the bundle's own fault.
 func flat(err error) error {
 	var list gqlerror.List
 	if !errors.As(err, &list) || len(list) == 0 {
 		return err
 	}
 	if len(list) > 1 {
-		return fmt.Errorf("%s (and %d more)", list[0].Message, len(list)-1)
+		return fault.Permanent("%s (and %d more)", list[0].Message, len(list)-1)
 	}
-	return errors.New(list[0].Message)
+	return fault.Permanent("%s", list[0].Message)
 }

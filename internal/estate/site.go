@@ -1,9 +1,9 @@
 package estate
 
 import (
-	"errors"
 	"fmt"
 
+	"qfleet/internal/fault"
 	"qfleet/internal/queries"
 	"qfleet/internal/spec"
 )
@@ -23,9 +23,9 @@ func (p *pass) readSettings() error {
 		return fmt.Errorf("the settings file: %w", flat(err))
 	// This is also what stops an empty bundle from meaning that nothing is wanted.
 	case len(reply.Items) == 0:
-		return errors.New("there is no settings file ($schema: /app-interface/app-interface-settings-1.yml)")
+		return fault.Permanent("there is no settings file ($schema: /app-interface/app-interface-settings-1.yml)")
 	case len(reply.Items) > 1:
-		return fmt.Errorf("there is more than one settings file: %s and %s", reply.Items[0].Path, reply.Items[1].Path)
+		return fault.Permanent("there is more than one settings file: %s and %s", reply.Items[0].Path, reply.Items[1].Path)
 	}
 	file := reply.Items[0]
 	p.settings = Settings{Settings: spec.Settings{Vault: file.Vault}, RepoURL: file.RepoUrl, State: file.State}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +21,13 @@ type unreachable struct{ cluster, why string }
 
 func (u *unreachable) Error() string { return "cluster " + u.cluster + " is unreachable: " + u.why }
 
+// WhyUnreachable finds in the text of an error why a cluster is unreachable, if it says so.
+func WhyUnreachable(text, cluster string) (why string, found bool) {
+	_, why, found = strings.Cut(text, (&unreachable{cluster: cluster}).Error())
+	why, _, _ = strings.Cut(why, "\n")
+	return why, found
+}
+
 // breaker quarantines an endpoint. No single failure trips it, as that may be
 // the fault of one webhook or one aggregated API: only a failed probe does.
 // While it is tripped requests fail at once, and it probes until one succeeds.
@@ -27,7 +35,9 @@ type breaker struct {
 	life    context.Context
 	cluster string
 	probe   func(context.Context) error
-	log     *slog.Logger
+	// recovered is called when a quarantine ends.
+	recovered func()
+	log       *slog.Logger
 
 	mu sync.Mutex
 	// healthy is cancelled, with the reason, when the breaker trips.
@@ -37,8 +47,8 @@ type breaker struct {
 	probing chan struct{}
 }
 
-func newBreaker(life context.Context, cluster string, probe func(context.Context) error, log *slog.Logger) *breaker {
-	b := &breaker{life: life, cluster: cluster, probe: probe, log: log}
+func newBreaker(life context.Context, cluster string, probe func(context.Context) error, recovered func(), log *slog.Logger) *breaker {
+	b := &breaker{life: life, cluster: cluster, probe: probe, recovered: recovered, log: log}
 	b.reset()
 	return b
 }
@@ -97,6 +107,7 @@ func (b *breaker) examine(done chan struct{}) {
 	if backoff.Retry(b.probeOnce, backoff.WithContext(pauses, b.life)) == nil {
 		b.reset()
 		b.log.Info("cluster is back")
+		b.recovered()
 	}
 }
 

@@ -40,6 +40,7 @@ func (c *Client) Cluster() string { return c.cluster }
 
 // call makes a request, with a few quick retries where they are safe.
 func (c *Client) call(ctx context.Context, writes bool, request func(context.Context) error) error {
+	defer yieldIfSlow(ctx)()
 	pause := &pauses{BackOff: backoff.NewExponentialBackOff(backoff.WithInitialInterval(50 * time.Millisecond))}
 	err := backoff.Retry(func() error {
 		if writes {

@@ -107,6 +107,10 @@ func (c *Client) catalogSince(ctx context.Context, after time.Time) (*catalog, e
 	if known := c.catalog.Load(); known != nil && !known.asked.Before(after) {
 		return known, nil
 	}
+	// The slot is taken back after the turn is over, or those who wait for the
+	// turn would wait for a slot too.
+	defer yieldIfSlow(ctx)()
+	ctx = context.WithValue(ctx, yieldKey{}, nil)
 	select {
 	case c.catalogTurn <- struct{}{}:
 		defer func() { <-c.catalogTurn }()

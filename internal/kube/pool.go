@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,10 +31,12 @@ const idleLife = time.Hour
 
 // Pool shares connections and discovery among all the work on an endpoint.
 type Pool struct {
-	log *slog.Logger
+	log       *slog.Logger
+	recovered chan struct{}
 
 	mu      sync.Mutex
 	clients map[Endpoint]*pooled
+	back    []string
 }
 
 type pooled struct {
@@ -44,7 +47,7 @@ type pooled struct {
 
 // NewPool returns an empty pool.
 func NewPool(log *slog.Logger) *Pool {
-	return &Pool{log: log, clients: map[Endpoint]*pooled{}}
+	return &Pool{log: log, recovered: make(chan struct{}, 1), clients: map[Endpoint]*pooled{}}
 }
 
 // Client returns the endpoint's client. It does not contact the server.
@@ -62,13 +65,39 @@ func (p *Pool) Client(e Endpoint) (*Client, error) {
 		}
 	}
 	life, stop := context.WithCancel(context.Background())
-	client, err := newClient(life, e, p.log.With("cluster", e.Cluster))
+	client, err := newClient(life, e, func() { p.noteRecovery(e.Cluster) }, p.log.With("cluster", e.Cluster))
 	if err != nil {
 		stop()
 		return nil, fault.Permanent("cluster %s: %w", e.Cluster, err)
 	}
 	p.clients[e] = &pooled{client: client, used: time.Now(), close: stop}
 	return client, nil
+}
+
+func (p *Pool) noteRecovery(cluster string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !slices.Contains(p.back, cluster) {
+		p.back = append(p.back, cluster)
+	}
+	select {
+	case p.recovered <- struct{}{}:
+	default:
+	}
+}
+
+// AwaitRecovery waits until a quarantine ends, and returns the clusters whose
+// quarantines have ended since the last call. It returns none if ctx ends.
+func (p *Pool) AwaitRecovery(ctx context.Context) (clusters []string) {
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-p.recovered:
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clusters, p.back = p.back, nil
+	return clusters
 }
 
 // Close stops the probing of unreachable clusters.
@@ -81,7 +110,7 @@ func (p *Pool) Close() {
 	clear(p.clients)
 }
 
-func newClient(life context.Context, e Endpoint, log *slog.Logger) (*Client, error) {
+func newClient(life context.Context, e Endpoint, recovered func(), log *slog.Logger) (*Client, error) {
 	if u, err := url.Parse(e.URL); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
 		return nil, fmt.Errorf("serverUrl %q is not a URL like https://api.example.com:6443", e.URL)
 	}
@@ -106,7 +135,7 @@ func newClient(life context.Context, e Endpoint, log *slog.Logger) (*Client, err
 	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, transport); err != nil {
 		return nil, err
 	}
-	c.breaker = newBreaker(life, e.Cluster, c.probe, log)
+	c.breaker = newBreaker(life, e.Cluster, c.probe, recovered, log)
 	c.catalogTurn = make(chan struct{}, 1)
 	return c, nil
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 	"k8s.io/klog/v2"
+
+	"qfleet/internal/words"
 )
 
 // Output is standard error, shared by the log and a progress bar.
@@ -83,4 +85,14 @@ func (o *Output) Progress(done, total int) {
 	}
 	o.bar.ChangeMax(total)
 	_ = o.bar.Set(done)
+}
+
+// Say shows progress: as a bar on a terminal, and elsewhere as a plain line,
+// which is what a person reads in a CI job's log.
+func (o *Output) Say(line string, done, total int) {
+	if o.terminal && total > 0 {
+		o.Progress(done, total)
+		return
+	}
+	fmt.Fprintln(o, words.Printable(line))
 }

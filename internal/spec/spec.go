@@ -35,6 +35,8 @@ type Part struct {
 	Fingerprint string `json:"fingerprint"`
 	// Since is the bundle that brought this fingerprint.
 	Since Origin `json:"since"`
+	// Earlier has the numbers of the last few bundles before that which changed the part.
+	Earlier []uint64 `json:"earlier,omitempty"`
 	// Doubts names unreadable files that may want more of this step. While
 	// there are any, the step deletes nothing.
 	Doubts []string `json:"doubts,omitempty"`
@@ -70,9 +72,11 @@ type Content struct {
 // Origin identifies a bundle that the producer accepted.
 type Origin struct {
 	// Number orders bundles: a higher one was accepted later.
-	Number uint64    `json:"number"`
-	Commit string    `json:"commit"`
-	Time   time.Time `json:"time,omitzero"`
+	Number uint64 `json:"number"`
+	Commit string `json:"commit"`
+	// Time is the commit's; a checkout has none.
+	Time     time.Time `json:"time,omitzero"`
+	Accepted time.Time `json:"accepted,omitzero"`
 }
 
 // Problem is a datafile that could not be read.
@@ -87,6 +91,25 @@ func (p *Part) Step() string {
 		return p.Integration
 	}
 	return p.Integration + "/" + p.Instance
+}
+
+const earlierKept = 8
+
+// ChangedBy returns the last of the bundles first to last that changed the part,
+// or 0. If that is too long ago to know, it takes it that one did.
+func (p *Part) ChangedBy(first, last uint64) uint64 {
+	for _, number := range slices.Backward(append(slices.Clone(p.Earlier), p.Since.Number)) {
+		if number < first {
+			return 0
+		}
+		if number <= last {
+			return number
+		}
+	}
+	if len(p.Earlier) == earlierKept {
+		return last
+	}
+	return 0
 }
 
 // Idle reports whether nothing is wanted of the step, which then only looks for
@@ -137,16 +160,20 @@ func (s *Spec) Seal(previous *Spec, origin Origin) (changed bool, err error) {
 	for i := range s.Parts {
 		part := &s.Parts[i]
 		covered := *part
-		covered.Fingerprint, covered.Since, covered.Doubts = "", Origin{}, nil
+		covered.Fingerprint, covered.Since, covered.Earlier, covered.Doubts = "", Origin{}, nil, nil
 		text, err := json.Marshal(Spec{Cluster: s.Cluster, Settings: s.Settings, Parts: []Part{covered}})
 		if err != nil {
 			return false, err
 		}
 		part.Fingerprint, part.Since = Sum(text)[:32], origin
-		if old := previous.Part(part.Step()); old != nil && old.Fingerprint == part.Fingerprint {
-			part.Since, changed = old.Since, changed || !slices.Equal(old.Doubts, part.Doubts)
-		} else {
+		switch old := previous.Part(part.Step()); {
+		case old == nil:
 			changed = true
+		case old.Fingerprint == part.Fingerprint:
+			part.Since, part.Earlier, changed = old.Since, old.Earlier, changed || !slices.Equal(old.Doubts, part.Doubts)
+		default:
+			kept := old.Earlier[max(0, len(old.Earlier)-earlierKept+1):]
+			part.Earlier, changed = append(slices.Clone(kept), old.Since.Number), true
 		}
 	}
 	return changed, nil

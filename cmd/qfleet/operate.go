@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"qfleet/internal/api"
+	"qfleet/internal/report"
+	"qfleet/internal/words"
+)
+
+// orderCommand gives the order of the command's name, and says how many targets it reached.
+func orderCommand(g *globals, cmd *cobra.Command, f *orderFlags, format string) *cobra.Command {
+	return operator(cmd, func(ctx context.Context, client *api.Client, args []string) error {
+		result, err := f.give(ctx, client, cmd.Name(), args)
+		if err != nil {
+			return err
+		}
+		return show(g, result, func(w io.Writer) {
+			fmt.Fprintf(w, format+"\n", words.Count(result.Targets, "target"))
+			report.Pauses(w, result.Pauses)
+		})
+	})
+}
+
+func pauseCommand(g *globals) *cobra.Command {
+	var f orderFlags
+	cmd := &cobra.Command{
+		Use:   "pause [TARGET]",
+		Short: "Stop work on a cluster, a namespace, an integration or everything",
+		Long: `Keep steps from starting until they are resumed, across restarts. Steps that are
+running finish. Bundles are still accepted, and wait.`,
+		Example: `  qfleet pause prod-1 --reason "upgrade until 14:00"
+  qfleet pause prod-1/web --integration openshift-resources --reason "scaled by hand"
+  qfleet pause --all --reason "incident"`,
+	}
+	f.register(cmd)
+	cmd.Flags().StringVar(&f.Reason, "reason", "", "`text` for whoever wonders why")
+	return orderCommand(g, cmd, &f, "Paused, on %s.")
+}
+
+func resumeCommand(g *globals) *cobra.Command {
+	var f orderFlags
+	cmd := &cobra.Command{
+		Use:   "resume [TARGET]",
+		Short: "End pauses, and run what they held back",
+		Long:  "End every pause that lies within what is named, and run what it held back.",
+		Example: `  qfleet resume prod-1
+  qfleet resume --all`,
+	}
+	f.register(cmd)
+	return orderCommand(g, cmd, &f, "Resumed, on %s.")
+}
+
+func resyncCommand(g *globals) *cobra.Command {
+	var f orderFlags
+	cmd := &cobra.Command{
+		Use:   "resync [TARGET]",
+		Short: "Run steps now to repair drift; by default all of them",
+		Example: `  qfleet resync prod-1/web
+
+  # Go back on purpose: the source now holds an older bundle
+  qfleet resync --accept-older`,
+		// A resync only does sooner what happens anyway.
+		PreRun: func(*cobra.Command, []string) { f.All = true },
+	}
+	f.register(cmd)
+	cmd.Flags().BoolVar(&f.AcceptOlder, "accept-older", false, "first accept the source's bundle, even if it is older than the last")
+	return orderCommand(g, cmd, &f, "Queued a resync of %s.")
+}

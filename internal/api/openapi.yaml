@@ -1,0 +1,230 @@
+openapi: 3.0.3
+info:
+  title: qfleet
+  version: "1"
+  description: |
+    The API of a producer; any of them serves it. The operator's token (--token) is good for every route, and the
+    webhook's (--webhook-token) only for POST /v1/bundles. A producer with neither listens on loopback and asks for none.
+    Answers may gain fields.
+  license: {name: Apache-2.0}
+security: [{bearer: []}]
+paths:
+  /v1/bundles:
+    post:
+      operationId: hint
+      summary: Tell the producer to look at its source. The body is ignored.
+      security: [{bearer: []}, {gitlab: []}, {github: []}]
+      responses:
+        "202":
+          description: Taken.
+          content: {application/json: {schema: {type: object, properties: {status: {type: string}}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/status:
+    get:
+      operationId: status
+      summary: The bundle, clusters, backlog, workers and pauses.
+      responses:
+        "200": {description: The fleet., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/targets/{target}:
+    get:
+      operationId: target
+      summary: One target's steps and recent actions.
+      parameters:
+        - {name: target, in: path, required: true, schema: {type: string}, description: CLUSTER/NAMESPACE or CLUSTER. The slash may be escaped.}
+      responses:
+        "200": {description: The target., content: {application/json: {schema: {$ref: "#/components/schemas/Target"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/commits/{commit}:
+    get:
+      operationId: verdict
+      summary: The verdict on a commit, as of now.
+      parameters:
+        - {name: commit, in: path, required: true, schema: {type: string}, description: "A sha, or its first four digits or more."}
+        - {name: time, in: query, schema: {type: string}, description: "The commit's time, in Unix seconds or RFC 3339. With it, a commit that a newer bundle overtook is recognised."}
+      responses:
+        "200": {description: The verdict., content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/steps:
+    get:
+      operationId: steps
+      summary: A page of steps, in order of target.
+      parameters: &stepQuery
+        - {name: cluster, in: query, schema: {type: string}}
+        - {name: namespace, in: query, schema: {type: string}}
+        - {name: integration, in: query, schema: {type: string}}
+        - {name: target, in: query, schema: {type: string}, description: One target exactly.}
+        - {name: phase, in: query, schema: {type: string}, description: "Phases, with commas between."}
+        - {name: cause, in: query, schema: {type: string}}
+        - {name: discarded, in: query, schema: {type: boolean}, description: Include discarded dead letters.}
+        - {name: planned, in: query, schema: {type: boolean}, description: Only steps for which a dry run would have written.}
+        - {name: noted, in: query, schema: {type: boolean}, description: Only steps with a warning.}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 200}}
+        - {name: after, in: query, schema: {type: string}, description: The last page's next.}
+      responses: &page
+        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/Page"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/dead-letters:
+    get: {operationId: deadLetters, summary: A page of the steps in phase dead., parameters: *stepQuery, responses: *page}
+  /v1/dead-letters/replay:
+    post:
+      operationId: replay
+      summary: Run dead letters again, with the newest spec.
+      requestBody: &order {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Order"}}}}
+      responses: &result
+        "200": {description: What was done., content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/dead-letters/discard:
+    post: {operationId: discard, summary: Silence dead letters until their specs change., requestBody: *order, responses: *result}
+  /v1/pause:
+    post: {operationId: pause, summary: Keep steps from starting., requestBody: *order, responses: *result}
+  /v1/resume:
+    post: {operationId: resume, summary: End the pauses that lie within the order., requestBody: *order, responses: *result}
+  /v1/resync:
+    post: {operationId: resync, summary: Run steps though nothing has changed., requestBody: *order, responses: *result}
+  /v1/openapi.yaml:
+    get: {operationId: describe, summary: This description., security: [], responses: {"200": {description: OpenAPI.}}}
+  /metrics:
+    get: {operationId: metrics, summary: Prometheus metrics., security: [], responses: {"200": {description: Metrics.}}}
+  /healthz:
+    get: {operationId: healthz, summary: Fails if the process is stuck., security: [], responses: &probe {"200": {description: Fine.}, "503": {description: "The reason, as text."}}}
+  /readyz:
+    get: {operationId: readyz, summary: "Fails before the first look at the source, and without NATS.", security: [], responses: *probe}
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    gitlab: {type: apiKey, in: header, name: X-Gitlab-Token}
+    github: {type: apiKey, in: header, name: X-Hub-Signature-256, description: "sha256= and the HMAC of the body, keyed by the token."}
+  responses:
+    Failure:
+      description: "400 for a bad request, 401 or 403 for the token, 404 for what the bundle lacks, 503 without NATS."
+      content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
+  schemas:
+    Status:
+      type: object
+      required: [dryRun, bundle, problems, leader, targets, steps, backlog, oldestItemSeconds, clusters, workers, pauses]
+      properties:
+        <<: &tally
+          targets: {type: integer}
+          steps: {type: object, additionalProperties: {type: integer}, description: Counts by phase.}
+          discarded: {type: integer}
+          noted: {type: integer, description: Steps with a warning.}
+          planned: {type: integer, description: Writes that a dry run would have made.}
+          backlog: {type: object, additionalProperties: {type: integer}, description: "Queued and running items by lane: hi for changes, lo for resyncs."}
+        dryRun: {type: boolean}
+        bundle:
+          type: object
+          nullable: true
+          properties:
+            number: {type: integer}
+            commit: {type: string}
+            time: &time {type: string, format: date-time}
+            accepted: *time
+        sourceError: {type: string}
+        problems: &problems
+          type: array
+          items: {type: object, properties: {file: {type: string}, error: {type: string}}}
+          description: Datafiles that cannot be read; at most 500.
+        leader: {type: string}
+        oldestItemSeconds: {type: object, additionalProperties: {type: number}}
+        clusters:
+          type: array
+          items:
+            type: object
+            properties:
+              <<: *tally
+              name: {type: string}
+              internal: {type: boolean}
+              quarantine: {type: string, description: Why it cannot be reached.}
+              wantedSlots: {type: integer}
+        workers:
+          type: array
+          items:
+            type: object
+            properties: {id: {type: string}, version: {type: string}, scope: {type: string}, slots: {type: integer}, busy: {type: integer}, started: *time, seen: *time}
+        pauses: &pauses
+          type: array
+          items:
+            type: object
+            properties:
+              <<: &selector
+                cluster: {type: string}
+                namespace: {type: string}
+                target: {type: string}
+                integration: {type: string}
+              reason: {type: string}
+              by: {type: string}
+              since: *time
+    Step:
+      type: object
+      required: [target, cluster, namespace, integration, phase, error, attempts, commit, files]
+      properties:
+        <<: *selector
+        instance: {type: string}
+        phase: {type: string, enum: [done, pending, waiting, retrying, parked, paused, dead]}
+        running: {type: boolean}
+        discarded: {type: boolean}
+        error: {type: string, description: "The failure, or what the step waits for."}
+        attempts: {type: integer}
+        commit: {type: string, description: The commit that last changed what the step wants.}
+        since: *time
+        ran: *time
+        due: *time
+        files: {type: array, items: {type: string}, description: Paths in app-interface.}
+        notes: {type: array, items: {type: string}}
+        planned:
+          type: array
+          items:
+            type: object
+            properties: &action {verb: {type: string}, kind: {type: string}, name: {type: string}, detail: {type: string}}
+        cause: {type: string, description: The same for failures that differ only in where they happened.}
+        causeText: {type: string}
+    Page:
+      type: object
+      required: [items, total]
+      properties:
+        items: &steps {type: array, items: {$ref: "#/components/schemas/Step"}}
+        total: {type: integer}
+        next: {type: string, description: Absent on the last page.}
+    Target:
+      type: object
+      required: [target, steps, recent]
+      properties:
+        target: {type: string}
+        worker: {type: string}
+        steps: *steps
+        recent:
+          type: array
+          items: {type: object, properties: {<<: *action, step: {type: string}, commit: {type: string}, at: *time}}
+    Verdict:
+      type: object
+      required: [commit, outcome, targets, done, behind, behindTotal, problems]
+      properties:
+        commit: {type: string}
+        outcome: {type: string, enum: [unseen, applying, blocked, failed, applied]}
+        via: {type: string, description: The later commit whose bundle brought this one's changes.}
+        targets: {type: integer}
+        done: {type: integer}
+        behind: *steps
+        behindTotal: {type: integer, description: behind has at most 100 of them.}
+        problems: *problems
+        sourceError: {type: string}
+    Order:
+      type: object
+      additionalProperties: false
+      description: It must narrow, or set all.
+      properties:
+        <<: *selector
+        all: {type: boolean}
+        cause: {type: string, description: For replay and discard.}
+        dryRun: {type: boolean, description: For replay and discard.}
+        reason: {type: string, description: For pause.}
+        acceptOlder: {type: boolean, description: For resync.}
+        by: {type: string, description: "Who asks, for the log."}
+    Result:
+      type: object
+      required: [steps, targets, pauses]
+      properties:
+        steps: *steps
+        targets: {type: integer}
+        pauses: *pauses

@@ -1,0 +1,162 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"qfleet/internal/fleet"
+	"qfleet/internal/spec"
+	"qfleet/messages"
+)
+
+const (
+	defaultPage  = 200
+	largestPage  = 1000
+	largestOrder = 16 << 10
+	orderTimeout = 5 * time.Minute
+)
+
+// badRequest is the caller's mistake.
+type badRequest struct{ error }
+
+func bad(format string, args ...any) error { return badRequest{fmt.Errorf(format, args...)} }
+
+func operatorRoutes(f *fleet.Fleet) map[string]http.Handler {
+	return map[string]http.Handler{
+		"GET /v1/status": answer(func(r *http.Request) (*fleet.Status, error) { return f.Status(r.Context()) }),
+		"GET /v1/targets/{target...}": answer(func(r *http.Request) (*fleet.Target, error) {
+			target, err := spec.ParseTarget(r.PathValue("target"))
+			if err != nil {
+				return nil, badRequest{err}
+			}
+			return f.Target(r.Context(), target)
+		}),
+		"GET /v1/commits/{commit}": answer(func(r *http.Request) (*fleet.Verdict, error) {
+			committed, err := ParseTime(r.URL.Query().Get("time"))
+			if err != nil {
+				return nil, bad("time: %w", err)
+			}
+			return f.Verdict(r.Context(), r.PathValue("commit"), committed)
+		}),
+		"GET /v1/steps":                 listSteps(f, nil),
+		"GET /v1/dead-letters":          listSteps(f, []messages.Phase{messages.Dead}),
+		"POST /v1/dead-letters/replay":  obey(f.Replay, true),
+		"POST /v1/dead-letters/discard": obey(f.Discard, true),
+		"POST /v1/pause":                obey(f.Pause, false),
+		"POST /v1/resume":               obey(f.Resume, false),
+		"POST /v1/resync":               obey(f.Resync, false),
+	}
+}
+
+func answer[T any](find func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		result, err := find(r)
+		switch {
+		case err == nil:
+			reply(w, http.StatusOK, result)
+		case errors.As(err, new(badRequest)):
+			refuse(w, http.StatusBadRequest, "%v", err)
+		case errors.As(err, new(fleet.NotFoundError)):
+			refuse(w, http.StatusNotFound, "%v", err)
+		default:
+			refuse(w, http.StatusServiceUnavailable, "%v", err)
+		}
+	}
+}
+
+// ParseTime reads Unix seconds or RFC 3339. No text is the zero time.
+func ParseTime(text string) (time.Time, error) {
+	if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return time.Unix(seconds, 0), nil
+	}
+	parsed, err := time.Parse(time.RFC3339, text)
+	if err != nil && text != "" {
+		return parsed, fmt.Errorf("%q is neither Unix seconds nor like 2031-01-31T10:00:00Z", text)
+	}
+	return parsed, nil
+}
+
+func listSteps(f *fleet.Fleet, phases []messages.Phase) http.Handler {
+	return answer(func(r *http.Request) (page fleet.Page[fleet.Step], _ error) {
+		values := r.URL.Query()
+		query, err := parseStepQuery(values)
+		if err != nil {
+			return page, err
+		}
+		if phases != nil {
+			query.Phases = phases
+		}
+		limit, err := strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(defaultPage)))
+		if err != nil || limit < 1 || limit > largestPage {
+			return page, bad("limit is a number from 1 to %d", largestPage)
+		}
+		return f.Steps(r.Context(), query, values.Get("after"), limit)
+	})
+}
+
+func parseStepQuery(values url.Values) (fleet.StepQuery, error) {
+	query := fleet.StepQuery{
+		Selector:  spec.Selector{Cluster: values.Get("cluster"), Namespace: values.Get("namespace"), Target: values.Get("target"), Integration: values.Get("integration")},
+		Discarded: values.Get("discarded") == "true", Planned: values.Get("planned") == "true", Noted: values.Get("noted") == "true", Cause: values.Get("cause"),
+	}
+	for name := range strings.FieldsFuncSeq(values.Get("phase"), func(r rune) bool { return r == ',' }) {
+		if !slices.Contains(fleet.Phases, messages.Phase(name)) {
+			return query, bad("phase %q is none of %v", name, fleet.Phases)
+		}
+		query.Phases = append(query.Phases, messages.Phase(name))
+	}
+	return query, nil
+}
+
+func encodeStepQuery(query fleet.StepQuery) url.Values {
+	var phases []string
+	for _, phase := range query.Phases {
+		phases = append(phases, string(phase))
+	}
+	values := url.Values{}
+	for key, value := range map[string]string{
+		"cluster": query.Cluster, "namespace": query.Namespace, "target": query.Target, "integration": query.Integration,
+		"cause": query.Cause, "phase": strings.Join(phases, ","),
+	} {
+		if value != "" {
+			values.Set(key, value)
+		}
+	}
+	for key, on := range map[string]bool{"discarded": query.Discarded, "planned": query.Planned, "noted": query.Noted} {
+		if on {
+			values.Set(key, "true")
+		}
+	}
+	return values
+}
+
+func obey(act func(context.Context, fleet.Order) (*fleet.Result, error), forLetters bool) http.Handler {
+	return answer(func(r *http.Request) (*fleet.Result, error) {
+		var order fleet.Order
+		// A misspelt filter must not widen an order.
+		decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, largestOrder))
+		decoder.DisallowUnknownFields()
+		switch err := decoder.Decode(&order); {
+		case err != nil:
+			return nil, bad("the body is not an order: %w", err)
+		case !forLetters && (order.Cause != "" || order.DryRun):
+			return nil, bad("cause and dryRun are only for dead letters")
+		case !order.All && !order.Narrow():
+			return nil, bad("the order picks nothing: name a cluster, namespace or integration, or set all")
+		}
+		order.By = strings.TrimSpace(order.By + " (" + r.RemoteAddr + ")")
+		// A caller who hangs up must not leave the action half done.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), orderTimeout)
+		defer cancel()
+		return act(ctx, order)
+	})
+}

@@ -1,0 +1,219 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"qfleet/internal/fleet"
+	"qfleet/internal/words"
+	"qfleet/messages"
+)
+
+// Status writes the fleet at a glance.
+func Status(w io.Writer, s fleet.Status) {
+	t := newTable(w)
+	if s.DryRun {
+		t.row("Dry run", "nothing is written; "+words.Count(s.Planned, "write")+" would have been")
+	}
+	if b := s.Bundle; b == nil {
+		t.row("Bundle", "none yet")
+	} else {
+		t.row("Bundle", fmt.Sprintf("%s, number %d, accepted %s", short(b.Commit), b.Number, when(b.Accepted)))
+	}
+	if s.SourceError != "" {
+		t.row("Refused", s.SourceError)
+	}
+	for _, problem := range s.Problems {
+		t.row("Unreadable", problem.Error)
+	}
+	t.row("Leader", cmp.Or(s.Leader, "none"))
+	t.row("Steps", phases(s.Tally)+" on "+words.Count(s.Targets, "target"))
+	backlog := words.Count(s.Backlog[messages.High], "change") + ", " + words.Count(s.Backlog[messages.Low], "resync")
+	if oldest := max(s.OldestItemSeconds[messages.High], s.OldestItemSeconds[messages.Low]); oldest >= 1 {
+		backlog += "; the oldest is " + span(time.Duration(oldest)*time.Second) + " old"
+	}
+	t.row("Backlog", backlog)
+	t.pauses(s.Pauses)
+	t.row()
+	t.row("CLUSTER", "TARGETS", "BACKLOG", "DEAD", "STATE")
+	for _, c := range s.Clusters {
+		t.row(c.Name, c.Targets, c.Backlog[messages.High]+c.Backlog[messages.Low], c.Steps[messages.Dead], clusterState(c))
+	}
+	t.row()
+	if len(s.Workers) == 0 {
+		t.row("No worker is running.")
+	} else {
+		t.row("WORKER", "VERSION", "BUSY", "STARTED", "SERVES")
+	}
+	for _, worker := range s.Workers {
+		t.row(worker.ID, worker.Version, fmt.Sprintf("%d/%d", worker.Busy, worker.Slots), when(worker.Started), cmp.Or(worker.Scope, "all"))
+	}
+	t.Flush()
+	if s.Steps[messages.Dead] > 0 {
+		fmt.Fprintln(w, "\n'qfleet dlq list' shows the dead letters.")
+	}
+}
+
+// Pauses writes a line for each pause.
+func Pauses(w io.Writer, pauses messages.Pauses) {
+	t := newTable(w)
+	t.pauses(pauses)
+	t.Flush()
+}
+
+func (t table) pauses(pauses messages.Pauses) {
+	for _, p := range pauses {
+		t.row("Paused", fmt.Sprintf("%s, %s by %s: %s", p.Selector, when(p.Since), p.By, cmp.Or(p.Reason, "no reason was given")))
+	}
+}
+
+func phases(t fleet.Tally) string {
+	var parts []string
+	for _, phase := range fleet.Phases {
+		if t.Steps[phase] > 0 {
+			parts = append(parts, fmt.Sprint(t.Steps[phase], " ", phase))
+		}
+	}
+	if t.Discarded > 0 {
+		parts = append(parts, fmt.Sprint(t.Discarded, " discarded"))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
+}
+
+func clusterState(c fleet.Cluster) string {
+	if c.Quarantine != "" {
+		return "quarantined: " + c.Quarantine
+	}
+	c.Steps = maps.Clone(c.Steps)
+	delete(c.Steps, messages.Done)
+	return strings.Replace(phases(c.Tally), "none", "up to date", 1)
+}
+
+// Remarks writes, under a title, up to most of the lines that say gives for steps.
+func Remarks(w io.Writer, title string, steps []fleet.Step, most int, say func(fleet.Step) []string) {
+	t, count := newTable(w), 0
+	for _, step := range steps {
+		for _, line := range say(step) {
+			if count++; count == 1 {
+				fmt.Fprintf(w, "%s:\n", title)
+			}
+			if count <= most {
+				t.row("  "+step.Target, step.Name(), line)
+			}
+		}
+	}
+	t.Flush()
+	if count > most {
+		fmt.Fprintln(w, "  and more; 'qfleet status TARGET' shows all of one target")
+	}
+}
+
+// Planned is what a dry run would have written for a step.
+func Planned(step fleet.Step) (lines []string) {
+	for _, action := range step.Planned {
+		lines = append(lines, action.String())
+	}
+	return lines
+}
+
+// Notes is a step's warnings.
+func Notes(step fleet.Step) []string { return step.Notes }
+
+// Reason is why a step is not done.
+func Reason(step fleet.Step) []string {
+	if step.Error == "" {
+		return []string{phaseOf(step)}
+	}
+	return []string{phaseOf(step) + ": " + firstLine(step.Error)}
+}
+
+func phaseOf(step fleet.Step) string {
+	switch {
+	case step.Discarded:
+		return "discarded"
+	case step.Running && step.Phase != messages.Dead:
+		return "running"
+	}
+	return string(step.Phase)
+}
+
+// Target writes a target's steps and recent actions.
+func Target(w io.Writer, target fleet.Target) {
+	if target.Worker != "" {
+		Line(w, "%s is running on %s.", target.Target, target.Worker)
+	}
+	if len(target.Steps) == 0 {
+		Line(w, "%s has no steps outside its namespaces.", target.Target)
+		return
+	}
+	t := newTable(w)
+	t.row("STEP", "PHASE", "COMMIT", "RAN", "NEXT", "ATTEMPTS")
+	for _, step := range target.Steps {
+		t.row(step.Name(), phaseOf(step), short(step.Commit), when(step.Ran), when(step.Due), step.Attempts)
+	}
+	t.Flush()
+	for _, step := range target.Steps {
+		lines := slices.Concat(strings.FieldsFunc(step.Error, func(r rune) bool { return r == '\n' }), step.Notes)
+		for _, line := range Planned(step) {
+			lines = append(lines, "would "+line)
+		}
+		if len(lines) > 0 {
+			fmt.Fprintln(w)
+			Line(w, "%s:", step.Name())
+		}
+		for _, line := range lines {
+			Line(w, "  %s", line)
+		}
+	}
+	if len(target.Recent) > 0 {
+		t.row()
+		t.row("WHEN", "COMMIT", "STEP", "ACTION")
+	}
+	for _, action := range slices.Backward(target.Recent) {
+		t.row(when(action.At), short(action.Commit), action.Step, action.Summary)
+	}
+	t.Flush()
+}
+
+// Progress is a verdict in one line.
+func Progress(v fleet.Verdict) string {
+	commit := short(v.Commit)
+	if v.Via != "" {
+		commit += " (in the bundle of " + short(v.Via) + ")"
+	}
+	count := fmt.Sprintf("%d of %s done", v.Done, words.Count(v.Targets, "target"))
+	switch {
+	case v.Outcome == fleet.Unseen && v.SourceError != "":
+		return commit + " has not been seen, and the source cannot be read: " + v.SourceError
+	case v.Outcome == fleet.Unseen:
+		return commit + " has not been seen yet"
+	case v.SourceError != "":
+		return commit + " failed: its bundle was refused: " + v.SourceError
+	case v.Outcome == fleet.Failed:
+		return commit + " failed: " + count
+	case v.Outcome == fleet.Applied && v.Targets == 0:
+		return commit + " is applied: it changes no target"
+	}
+	return commit + " is " + string(v.Outcome) + ": " + count
+}
+
+// Verdict writes a verdict, and names what is behind and why.
+func Verdict(w io.Writer, v fleet.Verdict) {
+	Line(w, "%s.", Progress(v))
+	for _, problem := range v.Problems {
+		Line(w, "  unreadable: %s", problem.Error)
+	}
+	t := newTable(w)
+	for _, step := range v.Behind {
+		t.row("  "+step.Target, step.Name(), Reason(step)[0])
+	}
+	t.Flush()
+	if more := v.BehindTotal - len(v.Behind); more > 0 {
+		fmt.Fprintf(w, "  and %s\n", words.Count(more, "more step"))
+	}
+}

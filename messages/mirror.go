@@ -1,0 +1,166 @@
+package messages
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"qfleet/internal/spec"
+)
+
+// Mirror keeps a copy of the buckets for those who look at the whole fleet. It
+// catches up when it is read, so it costs nothing while nobody looks, and
+// always shows what was written before the read began.
+type Mirror struct {
+	queue *Queue
+	turn  chan struct{}
+
+	copy                Contents
+	meta, specs, states follower
+	// targets maps keys to targets, for the markers of deleted keys.
+	targets map[string]spec.Target
+}
+
+// Contents is what a Mirror holds. The maps of records are keyed for its own use.
+type Contents struct {
+	Bundle  Bundle
+	Past    map[string]Bundle
+	Source  Source
+	Leader  Leader
+	Pauses  Pauses
+	Shards  map[string]ShardConfig
+	Workers map[string]Worker
+	// Specs lack the data of their pieces.
+	Specs  map[spec.Target]*spec.Spec
+	States map[spec.Target]*State
+}
+
+// NewMirror returns a mirror that has read nothing.
+func (q *Queue) NewMirror() *Mirror {
+	return &Mirror{queue: q, turn: make(chan struct{}, 1), targets: map[string]spec.Target{}}
+}
+
+// Read catches up and calls look, which must not keep or change what it is given.
+func (m *Mirror) Read(ctx context.Context, look func(*Contents)) error {
+	select {
+	case m.turn <- struct{}{}:
+		defer func() { <-m.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	q, c := m.queue, &m.copy
+	// In this order, a bundle that reads as stored has all of its specs.
+	err := m.meta.catchUp(ctx, q, q.meta, m.takeMeta, func() {
+		*c = Contents{Past: map[string]Bundle{}, Shards: map[string]ShardConfig{}, Workers: map[string]Worker{}, Specs: c.Specs, States: c.States}
+	})
+	if err == nil {
+		err = m.specs.catchUp(ctx, q, q.specs, func(entry jetstream.KeyValueEntry) error { return m.takeSpec(ctx, entry) }, func() {
+			c.Specs, m.targets, m.states = map[spec.Target]*spec.Spec{}, map[string]spec.Target{}, follower{}
+		})
+	}
+	if err == nil {
+		err = m.states.catchUp(ctx, q, q.states, m.takeState, func() { c.States = map[spec.Target]*State{} })
+	}
+	if err == nil {
+		look(c)
+	}
+	return err
+}
+
+// follower knows how much of a bucket has been read.
+type follower struct {
+	created, read time.Time
+	revision      uint64
+}
+
+func (f *follower) catchUp(ctx context.Context, q *Queue, b *bucket, take func(jetstream.KeyValueEntry) error, reset func()) error {
+	lookup, cancel := withTimeout(ctx)
+	defer cancel()
+	stream, err := q.js.Stream(lookup, "KV_"+b.kv.Bucket())
+	if err != nil {
+		return b.wrap(">", err)
+	}
+	info, start := stream.CachedInfo(), time.Now()
+	// After too long, the markers of keys that were deleted may be gone.
+	if !info.Created.Equal(f.created) || info.State.LastSeq < f.revision || start.Sub(f.read) > markerLife/2 {
+		*f = follower{created: info.Created, read: start}
+		reset()
+	}
+	if info.State.LastSeq > f.revision {
+		err := b.replay(ctx, ">", func(entry jetstream.KeyValueEntry) error {
+			err := take(entry)
+			if err == nil {
+				f.revision = entry.Revision()
+			}
+			return err
+		}, jetstream.ResumeFromRevision(f.revision+1))
+		if err != nil {
+			return err
+		}
+	}
+	f.read = start
+	return nil
+}
+
+func deleted(entry jetstream.KeyValueEntry) bool { return entry.Operation() != jetstream.KeyValuePut }
+
+func (m *Mirror) takeMeta(entry jetstream.KeyValueEntry) (err error) {
+	c, key := &m.copy, entry.Key()
+	switch {
+	case deleted(entry):
+		delete(c.Past, key)
+		delete(c.Shards, key)
+		delete(c.Workers, key)
+	case key == bundleKey:
+		c.Bundle, err = decodeEntry[Bundle](entry)
+	case key == sourceKey:
+		c.Source, err = decodeEntry[Source](entry)
+	case key == pausesKey:
+		c.Pauses, err = decodeEntry[Pauses](entry)
+	case key == leaderKey:
+		c.Leader, err = decodeEntry[Leader](entry)
+		c.Leader.Revision, c.Leader.Written = entry.Revision(), entry.Created()
+	case strings.HasPrefix(key, pastKeys):
+		c.Past[key], err = decodeEntry[Bundle](entry)
+	case strings.HasPrefix(key, shardKeys):
+		c.Shards[key], err = decodeEntry[ShardConfig](entry)
+	case strings.HasPrefix(key, workerKeys):
+		var w Worker
+		w, err = decodeEntry[Worker](entry)
+		w.Seen = entry.Created()
+		c.Workers[key] = w
+	}
+	return err
+}
+
+func (m *Mirror) takeSpec(ctx context.Context, entry jetstream.KeyValueEntry) error {
+	if deleted(entry) {
+		delete(m.copy.Specs, m.targets[entry.Key()])
+		return nil
+	}
+	stored, err := m.queue.decodeSpec(ctx, entry)
+	if err != nil {
+		return err
+	}
+	for _, part := range stored.Parts {
+		for i, piece := range part.Pieces {
+			part.Pieces[i] = spec.Piece{File: piece.File}
+		}
+	}
+	m.targets[entry.Key()], m.copy.Specs[stored.Target] = stored.Target, stored.Spec
+	return nil
+}
+
+func (m *Mirror) takeState(entry jetstream.KeyValueEntry) error {
+	if deleted(entry) {
+		delete(m.copy.States, m.targets[entry.Key()])
+		return nil
+	}
+	state, err := decodeState(entry)
+	if err == nil {
+		m.targets[entry.Key()], m.copy.States[state.Target] = state.Target, state
+	}
+	return err
+}
