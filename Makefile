@@ -1,18 +1,22 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CONFORMANCE ?= testdata/conformance
 PKGS ?= ./...
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 # The programs that targets need. scripts/tools has their versions.
 CLUSTER_TOOLS := kube-apiserver etcd
-TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault
+TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault helm prometheus
 
-.PHONY: help build test race lint generate check-generated conformance demo playground clean
+.PHONY: help build dist test race lint generate check-generated conformance demo playground clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/qfleet
 	go build -ldflags "-X main.version=$(VERSION)" -o bin/qfleet ./cmd/qfleet
+
+dist: ## Put release archives, the chart and checksums in dist/ (PLATFORMS=linux/amd64 for one)
+	@scripts/dist "$(VERSION)" $(PLATFORMS)
 
 demo: build ## Watch qfleet reconcile examples/app-interface on a local API server
 	@scripts/tools install $(CLUSTER_TOOLS)
