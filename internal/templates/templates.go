@@ -4,9 +4,11 @@ package templates
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/jinja"
 	"qfleet/internal/py"
 )
 
@@ -46,7 +48,86 @@ type Result struct {
 	Until  time.Time // when the clock changes Text; zero if it never does
 }
 
-// Render renders t.
-func Render(_ context.Context, t Template, _ Lookups) (Result, error) {
-	return Result{}, fault.Permanent("%s:1: templates are not implemented", t.Path)
+// Render renders t. An error is one line that reads "PATH:LINE: what" and quotes
+// nothing that may come from a secret. It wraps the error of a lookup or of ctx,
+// if that is the cause, and is otherwise Hopeless.
+func Render(ctx context.Context, t Template, l Lookups) (Result, error) {
+	s := &rendering{template: t, lookups: l}
+	text, err := s.render(ctx)
+	if err != nil {
+		return Result{}, locate(t.Path, err)
+	}
+	return Result{Text: text, Secret: s.secretsRead > 0, Until: s.until}, nil
 }
+
+// rendering is the state of one render that is not the engine's.
+type rendering struct {
+	template    Template
+	lookups     Lookups
+	variables   *py.Dict
+	mocks       *py.Dict
+	values      *jinja.Dict // variables, as the template sees and changes them
+	secrets     map[secretKey]*py.Dict
+	answers     map[string]any // by the text of the query
+	secretsRead int
+	until       time.Time
+}
+
+func (s *rendering) render(ctx context.Context) (string, error) {
+	if err := s.readVariables(); err != nil {
+		return "", &jinja.Error{Line: 1, Message: err.Error()}
+	}
+	dialect := shortDialect
+	if s.template.ExtraCurly {
+		dialect = extraCurlyDialect
+	}
+	t, err := parsed.get(dialect, s.template.Text)
+	if err != nil {
+		return "", err
+	}
+	return t.Render(ctx, s.variable, s)
+}
+
+func (s *rendering) readVariables() error {
+	if s.template.Variables == "" {
+		return nil
+	}
+	v, err := py.ParseYAML([]byte(s.template.Variables))
+	if err != nil {
+		return fmt.Errorf("the variables cannot be read: %w", err)
+	}
+	var ok bool
+	if s.variables, ok = v.(*py.Dict); !ok {
+		return errors.New("the variables are not a mapping")
+	}
+	if mocks, mocked := s.variables.Get("_template_mocks"); mocked {
+		if s.mocks, ok = mocks.(*py.Dict); !ok {
+			return errors.New("_template_mocks is not a mapping")
+		}
+	}
+	return nil
+}
+
+func (s *rendering) variable(r *jinja.Run, name string) (any, bool) {
+	if _, ok := s.mocks.Get(name); ok {
+		return mock, true
+	}
+	if fn, ok := functions[name]; ok {
+		return fn, true
+	}
+	if name == "resource" && s.template.Resource != nil {
+		return r.Import(s.template.Resource), true
+	}
+	if s.values == nil {
+		s.values = r.Import(s.variables).(*jinja.Dict)
+	}
+	return r.Get(s.values, name)
+}
+
+// mock returns the value of the last mock whichever is called, as qontract-reconcile's do.
+var mock = jinja.Define("mock(*, **)", func(r *jinja.Run, _ jinja.Args) (last any) {
+	for _, value := range r.Pairs(r.Import(r.Host.(*rendering).mocks).(*jinja.Dict)) {
+		last = value
+	}
+	return last
+})
