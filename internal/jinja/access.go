@@ -204,7 +204,7 @@ type span struct {
 func spanOf(length int, start, stop, step any) span {
 	s := span{step: 1}
 	if step != nil {
-		if s.step = wantIndex(step, "the step of a slice"); s.step == 0 {
+		if s.step = wantBound(step, "the step of a slice"); s.step == 0 {
 			Fail("the step of a slice cannot be zero")
 		}
 	}
@@ -217,7 +217,7 @@ func spanOf(length int, start, stop, step any) span {
 		if v == nil {
 			return
 		}
-		i := wantIndex(v, "the bound of a slice")
+		i := wantBound(v, "the bound of a slice")
 		if i < 0 {
 			i += length
 		}

@@ -55,9 +55,6 @@ func isRepeatable(v any) bool {
 }
 
 func (r *Run) repeat(v, count any) any {
-	if _, ok := count.(*big.Int); ok {
-		Fail("the count of a repetition is out of range")
-	}
 	n := max(wantIndex(count, "a count"), 0)
 	if s, ok := AsString(v); ok {
 		return markupIf(isMarkup(v), r.made(repeat(s, n)))
@@ -117,7 +114,7 @@ func (r *Run) integers(operator string, a, b any) any {
 		if y.Sign() < 0 {
 			return r.floats(operator, toFloat(a), toFloat(b))
 		}
-		fitBits(times(x.BitLen()-1, wantIndex(b, "an exponent")))
+		fitBits(times(x.BitLen()-1, wantBound(b, "an exponent")))
 		z.Exp(x, y, nil)
 	default:
 		quotient, rest := floorDivide(x, y)

@@ -46,7 +46,7 @@ func (r *Run) equal(a, b any) bool {
 		order, ok := compareNumbers(a, b)
 		return ok && order == 0
 	}
-	if TypeName(a) != TypeName(b) && !(isSet(a) && isSet(b)) {
+	if TypeName(a) != TypeName(b) && (!isSet(a) || !isSet(b)) {
 		return false
 	}
 	r.Enter()

@@ -1,10 +1,6 @@
 package jinja
 
-import (
-	"strings"
-
-	"qfleet/internal/py"
-)
+import "strings"
 
 // formatter is the state of str.format.
 type formatter struct {
@@ -164,7 +160,7 @@ func (r *Run) formatValue(v any, layout string) string {
 	if layout == "" {
 		return r.Str(v)
 	}
-	if _, date := v.(py.Timestamp); date || !isString(v) && !isNumber(v) {
+	if !isString(v) && !isNumber(v) {
 		panic(typeError(v, "takes no format"))
 	}
 	s := parseSpec(layout, isNumber(v))

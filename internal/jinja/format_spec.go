@@ -119,7 +119,7 @@ func (s spec) float(f float64) string {
 		text = strings.ToUpper(text)
 	}
 	mantissa, _, _ := strings.Cut(strings.ToLower(text), "e")
-	negative := math.Signbit(f) && !math.IsNaN(f) && !(s.noNegativeZero && strings.Trim(mantissa, "0.") == "")
+	negative := math.Signbit(f) && !math.IsNaN(f) && (!s.noNegativeZero || strings.Trim(mantissa, "0.") != "")
 	rest := strings.TrimLeft(text, "0123456789")
 	return s.number(negative, "", text[:len(text)-len(rest)], rest+suffix, 3)
 }

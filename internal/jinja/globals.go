@@ -52,7 +52,7 @@ func init() {
 
 func newRange(start, stop, step any) *rangeValue {
 	bound := func(v any) int64 {
-		n := wantIndex(v, "range")
+		n := wantBound(v, "range")
 		if limit := 1 << 53; n > limit || n < -limit {
 			panic(unimplemented("a range of such large numbers"))
 		}

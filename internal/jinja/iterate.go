@@ -5,13 +5,14 @@ import "unicode/utf8"
 // iterator is a generator, or any other iterator: it can be read once.
 type iterator struct {
 	run     *Run
+	env     *Env               // of the template that made it, which may not be the one that reads it
 	produce func() (any, bool) // nil once exhausted
 	running bool
 }
 
 func (r *Run) newIterator(produce func() (any, bool)) *iterator {
 	r.allocate(8 * bytesPerItem)
-	return &iterator{run: r, produce: produce}
+	return &iterator{run: r, env: r.env, produce: produce}
 }
 
 // generator puts off start until the first item is wanted, as Python does.
@@ -33,9 +34,10 @@ func (it *iterator) next() (any, bool) {
 		Fail("a generator reads from itself")
 	}
 	it.run.Enter()
-	it.running = true
+	reader := it.run.env
+	it.running, it.run.env = true, it.env
 	item, ok := it.produce()
-	it.running = false
+	it.running, it.run.env = false, reader
 	it.run.Leave()
 	if !ok {
 		it.produce = nil

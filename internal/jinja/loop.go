@@ -5,7 +5,8 @@ package jinja
 type loop struct {
 	stmt   *stmt
 	frame  *frame // around the loop
-	source any    // nil if its length is not that of the loop
+	env    *Env
+	source any // nil if its length is not that of the loop
 	items  *iterator
 	depth  int
 
@@ -17,7 +18,7 @@ type loop struct {
 
 func (r *Run) runLoop(s *stmt, f *frame, source any, depth int) {
 	r.line = s.line
-	l := &loop{stmt: s, frame: f, source: source, items: r.iterate(source), depth: depth, index: -1, length: -1, ahead: absent{}}
+	l := &loop{stmt: s, frame: f, env: r.env, source: source, items: r.iterate(source), depth: depth, index: -1, length: -1, ahead: absent{}}
 	if s.condition != nil {
 		l.source, l.items = nil, r.sift(s, f, l.items)
 	}
@@ -134,6 +135,9 @@ func init() {
 func (r *Run) recurse(l *loop, a Args) any {
 	if !l.stmt.flag {
 		Fail("only a loop that is marked recursive can be called")
+	}
+	if l.env != r.env {
+		panic(unimplemented("calling a loop from another template"))
 	}
 	if len(a.At) != 1 || len(a.Named) > 0 {
 		Fail("loop takes one argument")

@@ -279,7 +279,7 @@ func IsUTF8(encoding string) bool {
 
 func checkCoding(s string, encoding any) {
 	name := WantString(encoding, "an encoding")
-	if !(IsUTF8(name) && utf8.ValidString(s) || name == "ascii" && isASCII(s)) {
+	if same := IsUTF8(name) && utf8.ValidString(s) || name == "ascii" && isASCII(s); !same {
 		panic(unimplemented("encodings other than UTF-8"))
 	}
 }

@@ -188,7 +188,7 @@ func (r *Run) round(v, places any) any {
 	case places == nil:
 		return unary("+", v)
 	}
-	n := wantIndex(places, "the precision")
+	n := wantBound(places, "the precision")
 	if !isFloat {
 		if n >= 0 {
 			return unary("+", v)

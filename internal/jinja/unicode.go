@@ -21,8 +21,8 @@ func isASCII(s string) bool {
 // known refuses characters of which Python, with its later Unicode, may know more.
 func known(s string) string {
 	for _, c := range s {
-		// The three letters have since been given capitals.
-		if c >= utf8.RuneSelf && (unicode.Is(unicode.Cn, c) || c == 'ƛ' || c == 'ɤ') {
+		// The two letters have since been given capitals, and the mark a new category.
+		if c >= utf8.RuneSelf && (unicode.Is(unicode.Cn, c) || c == 'ƛ' || c == 'ɤ' || c == 0x1171e) {
 			panic(unimplemented("classifying a character that has changed since Unicode %s", unicode.Version))
 		}
 	}

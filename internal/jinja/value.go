@@ -241,6 +241,14 @@ func asIndex(v any) (int, bool) {
 }
 
 func wantIndex(v any, what string) int {
+	if _, large := v.(*big.Int); large {
+		Fail("the integer is too large for %s", what)
+	}
+	return wantBound(v, what)
+}
+
+// wantBound takes an integer of any size, as a slice does.
+func wantBound(v any, what string) int {
 	n, ok := asIndex(v)
 	if !ok {
 		panic(typeError(v, "will not do for "+what+", which must be an integer"))

@@ -63,14 +63,15 @@ func (p *parser) path(lowest int) path {
 	left := p.primary()
 	for {
 		mark := p.tokens[0].text
-		if level := slices.Index(operators, mark); level >= lowest && p.skip(mark) {
+		switch level := slices.Index(operators, mark); {
+		case level >= lowest && p.skip(mark):
 			left = combine(mark, left, p.path(level+1))
-		} else if lowest > 0 || !p.skip("[") {
+		case lowest > 0 || !p.skip("["):
 			return left
-		} else if p.skip("?") {
+		case p.skip("?"):
 			left = combine(".", left, filter(p.conditions()))
 			p.expect("]")
-		} else {
+		default:
 			left = combine(".", left, p.brackets())
 		}
 	}

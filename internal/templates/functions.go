@@ -25,7 +25,7 @@ func init() {
 		"urlunescape(u, e=None)":                              urlUnescape,
 		"hash_list(input)":                                    hashList,
 		"flatten_dict(d, parent_key='', sep='.')":             flattenDict,
-		"sloth_alerts(slo_document, version='prometheus/v1')": slothAlerts,
+		"sloth_alerts(slo_document, version='prometheus/v1')": bound((*rendering).slothAlerts),
 	})
 }
 

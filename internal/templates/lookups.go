@@ -138,12 +138,13 @@ func (s *rendering) query(r *jinja.Run, a jinja.Args) any {
 	file := lookUp(r, "query", []argument{path}, func(ctx context.Context) (string, error) {
 		return s.lookups.ResourceFile(ctx, path.text)
 	})
+	before := s.secretsRead
 	text := nested(r, "the query file "+path.String(), stockDialect, argument{file, path.public}, keywords(r, a))
 	if answer, ok := s.answers[text]; ok {
 		return answer
 	}
 	args := []argument{path}
-	if !a.AllPublic() {
+	if !a.AllPublic() || s.secretsRead != before {
 		args = append(args, argument{})
 	}
 	data := lookUp(r, "query", args, func(ctx context.Context) ([]byte, error) { return s.lookups.Query(ctx, text) })

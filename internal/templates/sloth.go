@@ -20,7 +20,7 @@ const slothTimeout = time.Minute
 
 type mapping = map[string]any
 
-func slothAlerts(r *jinja.Run, a jinja.Args) any {
+func (s *rendering) slothAlerts(r *jinja.Run, a jinja.Args) any {
 	spec, err := yaml.Marshal(slothSpec(r, a.At[0], jinja.WantString(a.At[1], "the version of sloth_alerts")))
 	if err != nil {
 		jinja.Fail("sloth_alerts: the document cannot be written as YAML")
@@ -30,7 +30,7 @@ func slothAlerts(r *jinja.Run, a jinja.Args) any {
 		jinja.Fail("sloth_alerts needs the program 'sloth', which is not on the PATH")
 	}
 	r.Spend(10_000 + len(spec)/16)
-	rules := lookUp(r, "sloth_alerts", []argument{{"...", a.AllPublic()}}, func(ctx context.Context) (string, error) {
+	rules := lookUp(r, "sloth_alerts", []argument{{"...", s.secretsRead == 0}}, func(ctx context.Context) (string, error) {
 		return runSloth(ctx, program, spec)
 	})
 	text, err := respellRules(rules)
