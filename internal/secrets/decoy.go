@@ -37,10 +37,10 @@ func decoyOf(value any) any {
 		return decoy
 	}
 	return strings.Map(func(r rune) rune {
-		switch {
-		case r == 'q' || r == 'Q':
+		switch r {
+		case 'q', 'Q':
 			return 'j'
-		case r == '\n' || r == ' ':
+		case '\n', ' ':
 			return r
 		}
 		return 'q'

@@ -8,6 +8,7 @@ import (
 	"qfleet/integrations"
 	"qfleet/internal/estate"
 	"qfleet/internal/fault"
+	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
 	"qfleet/internal/queries"
 	"qfleet/internal/spec"
@@ -19,6 +20,7 @@ const name = "openshift-namespace-labels"
 var Integration = &integrations.Integration{
 	Name:    name,
 	Desired: []estate.Reader{estate.Read(query, desired)},
+	Show:    show,
 	Plan:    planLabels,
 }
 
@@ -36,6 +38,20 @@ func desired(f *estate.File, ns *queries.LabelledNamespace) error {
 		return nil
 	}
 	return f.Want(spec.NamespaceTarget(ns.Cluster.Name, ns.Name), wanted{Labels: *ns.Labels, Admin: queries.Value(ns.ClusterAdmin), State: f.Settings().State})
+}
+
+func show(_ context.Context, step *integrations.Step) ([]manifest.Live, error) {
+	pieces, err := integrations.Pieces[wanted](step)
+	if err != nil || len(pieces) > 1 {
+		return nil, err
+	}
+	labels, err := parse(pieces[0].Data.Labels)
+	if err != nil {
+		return nil, fault.Permanent("%s: labels: %w", pieces[0].File, err)
+	} else if len(labels) == 0 {
+		return nil, nil
+	}
+	return []manifest.Live{{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": step.Target.Name, "labels": labels}}}, nil
 }
 
 func planLabels(ctx context.Context, step *integrations.Step) (p plan.Plan, _ error) {

@@ -34,7 +34,7 @@ func (m *maker) addTLS(ctx context.Context, e entry, body *py.Dict) error {
 		if slices.Contains(tlsFields, py.Str(key)) {
 			tls.Set(key, value)
 		} else {
-			m.set.Notes = append(m.set.Notes, fmt.Sprintf("secret %s: the field %s is ignored, as a Route's tls has none of that name", *e.TLSSecretPath, py.Str(key)))
+			m.set.Notes = append(m.set.Notes, fmt.Sprintf("secret %s: a Route's tls has no field %s, so it is left out", *e.TLSSecretPath, py.Str(key)))
 		}
 	}
 	host, _ := field(spec, "host").(string)
