@@ -66,7 +66,7 @@ func (c Change) heading() []diff.Line {
 	if sign == 0 {
 		sign = '~'
 	}
-	lines := []diff.Line{{Sign: sign, Text: c.Summary.String() + "  [" + strings.TrimSuffix(c.Integration+": "+c.Source, ": ") + "]"}}
+	lines := []diff.Line{{Sign: sign, Text: c.String() + "  [" + strings.TrimSuffix(c.Integration+": "+c.Source, ": ") + "]"}}
 	say := func(when bool, sign byte, text string) {
 		if when {
 			lines = append(lines, diff.Line{Sign: sign, Text: "  " + text})
