@@ -28,22 +28,32 @@ func suggest(q *qfleet, cluster *localcluster.Cluster, e estate) {
 
 const suggestions = `
    cd {dir}
-   export KUBECONFIG={kubeconfig} PATH={bin}:"$PATH"
+   export KUBECONFIG={kubeconfig} PATH={bin}:"$PATH" QFLEET_SERVER={url}
    alias kubectl={kubectl}
 
    # Look at the cluster. It has no controllers, so there are no Pods.
    kubectl -n web get configmaps,deployments,services
 
-   # Ask the bundle.
+   # Look at qfleet, and at the bundle.
+   qfleet status
+   qfleet status demo/web
+   qfleet render --bundle app-interface demo/web
    qfleet query --bundle app-interface '{ namespaces_v1 { name } }'
 
-   # Edit a file that all namespaces share, and call the webhook.
+   # Edit a file that all namespaces share, preview that, and call the webhook.
    echo '  LOG_FORMAT: json' >> app-interface/resources/shared/logging.configmap.yml
+   {env}qfleet plan --bundle app-interface --config config.toml
    curl -X POST {url}/v1/bundles
 
-   # Break something, and have a single full pass mend it.
+   # Break the cluster, and have a resync mend it.
    kubectl -n web delete service storefront
-   {env}qfleet up --once --bundle app-interface --config config.toml
+   qfleet resync demo/web
+
+   # Break a file, and read the dead letter.
+   echo 'oops: [' >> app-interface/resources/storefront/service.yml
+   curl -X POST {url}/v1/bundles
+   qfleet dlq list
+   qfleet dlq show demo/web
 `
 
 // quote makes a path one word for the shell.
