@@ -196,6 +196,48 @@ func TestRecyclingRestartsOnlyTheUsers(t *testing.T) {
 	assert.Greater(t, w.restartedAt("volume"), first, "also within the same second")
 }
 
+func TestARefusedRestartDoesNotRepeatTheOthers(t *testing.T) {
+	w := newWorld(t)
+	w.east.createNamespace(w.ns)
+	for _, name := range []string{"locked", "open"} {
+		w.runPod(name, "{containers: [{name: c, image: i, envFrom: [{configMapRef: {name: settings}}]}]}")
+	}
+	w.Resources("east", w.ns, "ConfigMap", recycled(1))
+	w.east.refuse(http.StatusForbidden, request("PATCH", "/deployments/locked"))
+	assert.Contains(t, actions(w.once(1))[0], "unfinished")
+	first := w.restartedAt("open")
+	w.once(1)
+	w.east.proxy.Intercept(nil)
+	w.once(0)
+	assert.Equal(t, []string{first, first}, []string{w.restartedAt("open"), w.restartedAt("locked")})
+	w.settled()
+}
+
+func TestAServiceIsPutBackIfItsNewAddressIsTaken(t *testing.T) {
+	w := newWorld(t)
+	service := func(name, address string) string {
+		return "{apiVersion: v1, kind: Service, metadata: {name: " + name + "}, spec: {" + address + "ports: [{port: 80}]}}"
+	}
+	address := func(name string) string { return w.east.object(w.ns, "services", name).String("spec", "clusterIP") }
+	w.Resources("east", w.ns, "Service", service("a", ""), service("b", ""))
+	w.once(0)
+	old := address("a")
+	w.Resources("east", w.ns, "Service", service("a", "clusterIP: "+address("b")+", "), service("b", ""))
+	assert.Contains(t, failures(w.once(1)), "already allocated")
+	assert.Equal(t, old, address("a"))
+}
+
+func TestOrphansAndChildrenWithOurStampsAreNotPruned(t *testing.T) {
+	w := newWorld(t)
+	w.east.createNamespace(w.ns)
+	w.east.Create(t, w.apps("replicasets", ""), "{"+stamped("orphan", "openshift_resources", "1.9.3", "labels: {pod-template-hash: x}")+
+		", spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: "+onePod+"}}}")
+	child := stamped("child", "openshift_resources", "1.9.3", "ownerReferences: [{apiVersion: v1, kind: Service, name: parent, uid: x}]")
+	w.east.Create(t, "/api/v1/namespaces/"+w.ns+"/configmaps", strings.Replace(child, "annotations: {", "annotations: {"+manifest.LastAppliedKey+`: '{"kind": "Service", "metadata": {"name": "parent"}}', `, 1))
+	w.Resources("east", w.ns, "ConfigMap, ReplicaSet", configMap("a", 1))
+	assert.Equal(t, []string{"create ConfigMap/a"}, actions(w.once(0)))
+}
+
 func TestARestartSurvivesTheDeathOfItsWorker(t *testing.T) {
 	w := newWorld(t)
 	w.east.createNamespace(w.ns)

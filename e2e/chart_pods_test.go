@@ -72,14 +72,7 @@ func (n *chartNode) run(program string, workloads ...string) (pods []*chartPod) 
 		n.start(program, pod)
 	}
 	for _, pod := range pods {
-		// NATS drops a request for a stream that another process is just creating. The
-		// process then exits, and the kubelet starts it again.
-		for restarts := 0; !pod.awaitProbes(); restarts++ {
-			require.Regexp(n.t, `cannot use NATS .*deadline exceeded`, pod.output(), pod.name)
-			require.Less(n.t, restarts, 2, pod.name)
-			n.t.Logf("restarting %s after: %s", pod.name, pod.output())
-			n.start(program, pod)
-		}
+		require.True(n.t, pod.awaitProbes(), "%s: %s", pod.name, pod.output())
 	}
 	return pods
 }

@@ -94,6 +94,14 @@ func TestAnObjectMovesBetweenIntegrationsAndIsNeverFoughtOver(t *testing.T) {
 	summary := w.once(1)
 	assert.Contains(t, failures(summary), "Secret/db is also wanted by openshift-resources")
 	assert.Empty(t, summary.Actions)
+
+	t.Log("when the one that has it lets go, the other takes it without a resync")
+	up := w.up()
+	up.await("dead letter")
+	write(stored)
+	w.push(up)
+	testenv.Eventually(t, "the other's value", func() bool { return w.east.secret(w.ns, "db", "k") == "from-config" })
+	assert.Equal(t, uid, w.east.object(w.ns, "secrets", "db").UID())
 }
 
 // fullNamespace gives the world's namespace something of each integration that
@@ -242,6 +250,9 @@ func TestNoSecretValueLeavesTheWorker(t *testing.T) {
 	w.Resources("east", w.ns, "Secret",
 		"{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {k: '"+marker+"!'}}",
 		"{apiVersion: v1, kind: Secret, metadata: {name: b}, stringData: {k: ["+marker+"]}}",
+		"{apiVersion: v1, kind: Secret, metadata: {name: d}, stringData: {'password:"+marker+"': x}, stringdata: {k: "+marker+"}}",
+		"{apiVersion: v1, kind: Secret, metadata: {name: e, annotations: {"+manifest.LastAppliedKey+": "+marker+"}}, password: "+marker+"}",
+		"{apiVersion: v1, kind: Secret, metadata: {name: f}, data: {k: {"+marker+": 2031-01-31}}}",
 		"{apiVersion: v1, kind: Secret, metadata: {name: c}, stringData: {k: !"+marker+" x}}")
 	for _, command := range [][]string{{"up", "--once"}, {"render"}} {
 		r := qfleet(t, append(command, "--bundle", w.Checkout, "--config", w.Config, "--namespace", w.ns, "--log-level", "debug")...).exits(t, 1)

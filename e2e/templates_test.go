@@ -54,6 +54,16 @@ func TestATemplateRunsAgainWhenABundleChangesItsAnswer(t *testing.T) {
 	w.east.awaitValue(w.ns, "t", "west")
 }
 
+func TestAQueryMayHoldWhatTheBundleSaysToo(t *testing.T) {
+	w := newWorld(t)
+	namespace := w.ns + "-production"
+	w.Configure("[app.db]\nname = %q\npassword = 'correct horse'", namespace)
+	w.Write("resources/q.graphql", `{ namespaces_v1(filter: {name: "{{ name }}"}) { name } }`)
+	w.template(namespace, "{{ vault('app/db', 'password') | length }} {{ query('/q.graphql', name=resource.namespace.name) | length }}")
+	assert.Contains(t, actions(w.once(0)), "create Namespace/"+namespace)
+	assert.Equal(t, "13 1", w.east.value(namespace, "t"))
+}
+
 func TestTheResourceVariableIsWhatUpstreamSelects(t *testing.T) {
 	w := newWorld(t)
 	w.Cluster("east", "https://127.0.0.1:1", "auth: [{service: github-org-team, org: o, team: t}, {service: oidc, name: n}]",

@@ -1,9 +1,13 @@
 package integrations
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/Khan/genqlient/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
@@ -19,7 +23,7 @@ func (s *Step) Ask(ctx context.Context, query spec.Query) (json.RawMessage, erro
 		return data, nil
 	}
 	// The query travels through NATS, and is stored there.
-	if text := query.Text + query.Variables; s.run.mask.Holds(text) {
+	if slices.ContainsFunc(s.read.Within(query.Text+query.Variables), s.isSecret) {
 		return nil, fault.Permanent("a query must not contain a secret's value")
 	}
 	body, err := s.run.env.Ask(ctx, spec.Question{Target: s.Target, Step: s.part.Step(), Fingerprint: s.part.Fingerprint, Query: query})
@@ -40,6 +44,15 @@ func (s *Step) Ask(ctx context.Context, query spec.Query) (json.RawMessage, erro
 	}
 	s.run.answers[asked{s.part.Step(), query}] = answer.Data
 	return answer.Data, nil
+}
+
+// isSecret is false for a value that the bundle has too, such as a database that
+// bears its namespace's name.
+func (s *Step) isSecret(value string) bool {
+	has := func(text []byte) bool { return bytes.Contains(text, []byte(value)) }
+	return !strings.Contains(s.Target.String(), value) &&
+		!slices.ContainsFunc(s.part.Pieces, func(piece spec.Piece) bool { return has(piece.Data) }) &&
+		!slices.ContainsFunc(slices.Collect(maps.Values(s.run.answers)), func(answer json.RawMessage) bool { return has(answer) })
 }
 
 type asked struct {

@@ -25,6 +25,8 @@ type Step struct {
 
 	run  *Run
 	part *spec.Part
+	// read has the secrets that this step has read.
+	read secrets.Mask
 }
 
 // Piece is the data that one file gave to estate.File.Want.
@@ -67,6 +69,7 @@ func (s *Step) Text(ctx context.Context, c spec.Content) (string, error) {
 func (s *Step) Secret(ctx context.Context, path string, version int) (*py.Dict, error) {
 	fields, err := s.run.env.Secrets.For(s.run.spec.Settings).Read(ctx, path, version)
 	s.run.mask.Add(fields)
+	s.read.Add(fields)
 	return fields, err
 }
 
@@ -157,6 +160,14 @@ func (s *Step) Apply(ctx context.Context) (p plan.Plan, _ error) {
 	view, err := s.Kube(ctx, set.Admin)
 	if err == nil {
 		p, err = apply.Plan(ctx, view, set, s.run.rivals(s.part))
+	}
+	// Only an object that was made from a secret can be named after one.
+	for _, object := range set.Objects {
+		for i, action := range p.Actions {
+			if object.Decoy != nil && action.Name == object.Name() && action.Kind == object.Kind() {
+				p.Actions[i].Name = s.run.Hide(action.Name)
+			}
+		}
 	}
 	p.Notes, p.Again = append(p.Notes, set.Notes...), set.Again
 	return p, errors.Join(renderErr, err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -81,7 +82,7 @@ func Connect(ctx context.Context, cfg Config) (*Queue, error) {
 		}
 	}
 	if q.js, err = jetstream.New(q.conn, jetstream.WithDefaultTimeout(callTimeout)); err == nil {
-		err = q.open(ctx)
+		err = q.openPatiently(ctx)
 	}
 	if err != nil {
 		q.conn.Close()
@@ -135,6 +136,20 @@ func withoutCredentials(urls string) string {
 		clean = append(clean, one)
 	}
 	return strings.Join(clean, ",")
+}
+
+// openPatiently outlasts an election. A NATS cluster also leaves unanswered a
+// request for a stream that another process is just creating.
+func (q *Queue) openPatiently(ctx context.Context) error {
+	return backoff.Retry(func() error {
+		err := q.open(ctx)
+		var refusal *jetstream.APIError
+		electing := errors.As(err, &refusal) && (refusal.ErrorCode == 10008 || refusal.ErrorCode == 10005 || refusal.ErrorCode == 10118)
+		if electing || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) {
+			return err // Temporarily unavailable, too few peers yet, or a stream that is offline.
+		}
+		return backoff.Permanent(err)
+	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithMaxInterval(2*time.Second), backoff.WithMaxElapsedTime(45*time.Second)), ctx))
 }
 
 func (q *Queue) open(ctx context.Context) error {

@@ -34,7 +34,7 @@ func (w *Worker) decide(state *messages.State, stored *messages.StoredSpec, item
 			step = begin(state, part, now)
 		}
 		if forced && (w.cfg.Once != nil || !slices.Contains(died, step)) ||
-			newSpec && step.Phase == messages.Waiting || item.Unpark && step.Phase == messages.Parked {
+			newSpec && looksAgain(step) || item.Unpark && step.Phase == messages.Parked {
 			step.Due = now
 		}
 		isDue := !step.Due.IsZero() && !step.Due.After(now)
@@ -75,6 +75,11 @@ func begin(state *messages.State, part *spec.Part, now time.Time) *messages.Step
 	}
 	state.Steps[part.Step()] = step
 	return step
+}
+
+// looksAgain reports whether a step waits for something, which a new spec may bring.
+func looksAgain(step *messages.Step) bool {
+	return step.Phase == messages.Waiting || step.Phase == messages.Dead && !step.Due.IsZero()
 }
 
 func hasFailed(step *messages.Step) bool { return step.Phase == messages.Retrying }

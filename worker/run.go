@@ -86,7 +86,6 @@ func (w *Worker) runStep(held heldContext, target spec.Target, run *integrations
 		}()
 		o.plan, o.err = run.Plan(ctx, part)
 		done := func(action plan.Summary) {
-			action.Name, action.Detail = run.Hide(action.Name), run.Hide(action.Detail)
 			o.actions = append(o.actions, action)
 			logAction(log, action, w.cfg.DryRun)
 		}

@@ -22,14 +22,22 @@ var harmless = regexp.MustCompile(strings.Join([]string{
 	`field is immutable( when .immutable. is set)?`,
 }, "|"))
 
+// indexed is a field whose brackets hold only list indexes.
+var indexed = regexp.MustCompile(`^([\w.]|\[\d{1,3}\])*$`)
+
 // discreet says what it safely can of the refusal of an object that holds
 // secrets. The server's own words may quote the object, or the whole patch.
 func discreet(status metav1.Status) error {
 	var facts []string
 	if status.Details != nil {
 		for _, cause := range status.Details.Causes {
-			if cause.Field != "" {
-				facts = append(facts, cause.Field+" ("+strings.TrimPrefix(string(cause.Type), "FieldValue")+")")
+			field := cause.Field
+			// A key that is refused may be a value that YAML took for one.
+			if start := strings.Index(field, "["); start >= 0 && cause.Type != metav1.CauseTypeFieldValueRequired && !indexed.MatchString(field) {
+				field = field[:start] + "[…]"
+			}
+			if field != "" {
+				facts = append(facts, field+" ("+strings.TrimPrefix(string(cause.Type), "FieldValue")+")")
 			}
 		}
 	}

@@ -260,7 +260,7 @@ func (p *planner) checkRival(ctx context.Context, w *writer, live manifest.Live)
 	}
 	rival, err := p.rivals(ctx, holder, o.Group(), o.Kind(), o.Name())
 	if err == nil && rival != "" {
-		err = fault.Permanent("%s/%s is also wanted by %s, which keeps it", o.Kind(), o.Name(), rival)
+		err = fault.Contested("%s/%s is also wanted by %s, which keeps it", o.Kind(), o.Name(), rival)
 	}
 	return err
 }

@@ -102,12 +102,19 @@ func (p *planner) prunable(live manifest.Live) bool {
 // inherited reports whether a controller made the object and copied the stamps
 // from its parent, as happens to the ReplicaSets of a Deployment.
 func (p *planner) inherited(ctx context.Context, live manifest.Live) (bool, error) {
-	if !slices.ContainsFunc(live.Owners(), func(o manifest.Owner) bool { return o.Controller }) {
+	// A Deployment that is being recreated has let go of its ReplicaSets.
+	if len(live.Owners()) == 0 && (live.Kind() != "ReplicaSet" || live.Label("pod-template-hash") == "") {
 		return false, nil
 	}
 	var applied manifest.Live
 	if json.Unmarshal([]byte(live.Annotation(manifest.LastAppliedKey)), &applied) == nil && applied.Kind() != "" {
 		return applied.Kind() != live.Kind() || applied.Name() != live.Name(), nil
+	}
+	if live.Kind() == "ReplicaSet" {
+		return true, nil
+	}
+	if !slices.ContainsFunc(live.Owners(), func(o manifest.Owner) bool { return o.Controller }) {
+		return false, nil
 	}
 	// The children of a parent that is gone are the garbage collector's.
 	_, parent, err := controllerOf(ctx, p.view, p.set.Namespace, live)

@@ -68,13 +68,28 @@ func (w *writer) recreate(ctx context.Context, live, body manifest.Live) error {
 		return err
 	}
 	if _, err := w.send(ctx, nil, body, kube.Real); err != nil || len(serving) == 0 {
-		return err
+		return w.restoreAfter(ctx, live, err)
 	}
 	created, err := w.view.Get(ctx, w.ref)
 	if err != nil {
 		return err
 	}
 	return w.handOver(ctx, serving, body, created.UID())
+}
+
+// restoreAfter puts the old object back if the server has refused the new one,
+// for a reason that a dry run does not show, such as an address in use.
+func (w *writer) restoreAfter(ctx context.Context, old manifest.Live, refusal error) error {
+	refused := apierrors.IsInvalid(refusal) || apierrors.IsForbidden(refusal) || apierrors.IsBadRequest(refusal)
+	if !refused || w.is("batch", "Job") { // A Job would run again.
+		return refusal
+	}
+	if _, err := w.view.Create(ctx, w.ref, forCreating(old), kube.Real); err != nil {
+		return refusal
+	}
+	plan.Remark(ctx, "then put back as it was")
+	w.hopeless = true
+	return refusal
 }
 
 // tryRecreating makes sure that the new object will be accepted, before the old

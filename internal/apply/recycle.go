@@ -99,21 +99,45 @@ func controllerOf(ctx context.Context, view *kube.View, namespace string, object
 	return ref, owner, err
 }
 
+var restartedAt = []string{"spec", "template", "metadata", "annotations", manifest.RestartedAtKey}
+
+// lastRestart is zero for a time so far ahead that someone has made it up.
+func lastRestart(workload manifest.Live) time.Time {
+	if last, err := time.Parse(time.RFC3339, workload.String(restartedAt...)); err == nil && time.Until(last) < time.Minute {
+		return last.UTC()
+	}
+	return time.Time{}
+}
+
+// restartTime is later than any restart so far, also within one second. If an
+// earlier try has written this content already, it is that try's time, so that
+// no workload is restarted twice for one change.
+func (w *writer) restartTime(ctx context.Context, live, body manifest.Live) time.Time {
+	if text, ok := strings.CutPrefix(live.Annotation(manifest.HashKey), pending+body.Annotation(manifest.HashKey)+" "); ok {
+		drift, diffErr := manifest.Diff(live, w.want)
+		if earlier, err := time.Parse(time.RFC3339, text); err == nil && diffErr == nil && len(drift) == 0 {
+			return earlier
+		}
+	}
+	at := time.Now().UTC().Truncate(time.Second)
+	for _, ref := range w.users {
+		workload, _ := w.view.Get(ctx, ref) // The plan has read it.
+		if last := lastRestart(workload); !last.Before(at) {
+			at = last.Add(time.Second)
+		}
+	}
+	return at
+}
+
 // restartUsers does what oc rollout restart does.
 func (w *writer) restartUsers(ctx context.Context) error {
 	var errs []error
-	path := []string{"spec", "template", "metadata", "annotations", manifest.RestartedAtKey}
 	for _, ref := range w.users {
 		err := w.view.Change(ctx, ref, func(live manifest.Live) error {
-			if live == nil {
+			if live == nil || !lastRestart(live).Before(w.restartAt) {
 				return nil
 			}
-			// Within the second of the last restart, the same text would change nothing.
-			now := time.Now().UTC().Truncate(time.Second)
-			if last, err := time.Parse(time.RFC3339, live.String(path...)); err == nil && !last.Before(now) && last.Sub(now) < time.Minute {
-				now = last.UTC().Add(time.Second)
-			}
-			_, err := w.view.Patch(ctx, ref, live, mergeAt(now.Format(time.RFC3339), path...), kube.Real)
+			_, err := w.view.Patch(ctx, ref, live, mergeAt(w.restartAt.Format(time.RFC3339), restartedAt...), kube.Real)
 			return err
 		})
 		if err != nil {

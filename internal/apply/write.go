@@ -27,8 +27,12 @@ type writer struct {
 	ref kube.Ref
 	// users are the workloads to restart, as of the plan.
 	users []kube.Ref
+	// restartAt is the time that their restarts bear.
+	restartAt time.Time
 	// claimsErr is why a StatefulSet's claims could not be resized.
 	claimsErr error
+	// hopeless is set when each retry would interrupt a service in vain.
+	hopeless bool
 	// discreet is set if the live object may hold secrets that the wanted one has not.
 	discreet bool
 }
@@ -104,7 +108,9 @@ func (w *writer) do(ctx context.Context) error {
 		}
 	}
 	err := w.view.Change(ctx, w.ref, func(live manifest.Live) error { return w.write(ctx, live) })
-	if err != nil {
+	if w.hopeless {
+		return fault.Mark(fault.Hopeless, w.explain(err))
+	} else if err != nil {
 		return w.explain(err)
 	}
 	if w.ref.Group == "apiextensions.k8s.io" {
@@ -113,10 +119,14 @@ func (w *writer) do(ctx context.Context) error {
 	return w.finish(ctx)
 }
 
-// pending stands in for the hash of an object whose apply has more to do, such
-// as restarting pods. If we die before that, the object reads as changed, and
-// whoever comes next does it all again. That holds for upstream too.
-const pending = "pending"
+// pending starts the hash of an object whose apply has more to do, such as
+// restarting pods. If we die before that, the object reads as changed, and
+// whoever comes next takes it up. That holds for upstream too.
+const pending = "pending "
+
+func isPending(live manifest.Live) bool {
+	return strings.HasPrefix(live.Annotation(manifest.HashKey), pending)
+}
 
 // finish does what must follow the write, and then stamps the real hash.
 func (w *writer) finish(ctx context.Context) error {
@@ -131,7 +141,7 @@ func (w *writer) finish(ctx context.Context) error {
 		return err
 	}
 	return w.explain(w.view.Change(ctx, w.ref, func(live manifest.Live) error {
-		if live.Annotation(manifest.HashKey) != pending {
+		if !isPending(live) {
 			return nil
 		}
 		_, err := w.view.Patch(ctx, w.ref, live, mergeAt(hash, "metadata", "annotations", manifest.HashKey), kube.Real)
@@ -144,7 +154,9 @@ func (w *writer) marked(body manifest.Live) manifest.Live {
 	if len(w.users) == 0 && w.claimsErr == nil {
 		return body
 	}
-	return withAnnotations(body, func(a map[string]any) { a[manifest.HashKey] = pending })
+	return withAnnotations(body, func(a map[string]any) {
+		a[manifest.HashKey] = pending + body.Annotation(manifest.HashKey) + " " + w.restartAt.Format(time.RFC3339)
+	})
 }
 
 // awaitDefined gives the server the moment that it needs to serve the kind of
@@ -168,7 +180,8 @@ func (w *writer) write(ctx context.Context, live manifest.Live) error {
 	if err != nil {
 		return err
 	}
-	if w.is("apps", "StatefulSet") && live.Annotation(manifest.HashKey) == pending {
+	w.restartAt = w.restartTime(ctx, live, body)
+	if w.is("apps", "StatefulSet") && isPending(live) {
 		w.claimsErr = w.growClaims(ctx, body)
 	}
 	if _, err = w.send(ctx, live, body, kube.Real); live != nil && w.needsRecreating(err) {

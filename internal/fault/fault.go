@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -32,6 +33,8 @@ type classed struct {
 	error
 	class Class
 	at    time.Time
+	// waits has even a Hopeless step look again.
+	waits bool
 }
 
 func (c *classed) Unwrap() error { return c.error }
@@ -47,6 +50,12 @@ func Mark(class Class, err error) error {
 // Permanent formats a Hopeless error.
 func Permanent(format string, args ...any) error {
 	return Mark(Hopeless, fmt.Errorf(format, args...))
+}
+
+// Contested formats a Hopeless error that a change to another step can cure.
+// The step is a dead letter at once, and keeps looking again.
+func Contested(format string, args ...any) error {
+	return &classed{error: fmt.Errorf(format, args...), class: Hopeless, waits: true}
 }
 
 // Wait formats a reason to look again: soon at first, then ever less often.
@@ -84,12 +93,13 @@ func Classify(err error) (Class, time.Time) {
 	return Retryable, time.Time{}
 }
 
-// Waits reports whether any of the errors joined in err is of the class Waiting.
+// Waits reports whether any of the errors joined in err asks to look again.
 func Waits(err error) bool {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		return slices.ContainsFunc(joined.Unwrap(), Waits)
 	}
-	return Is(err, Waiting)
+	var marked *classed
+	return errors.As(err, &marked) && (marked.waits || marked.class == Waiting)
 }
 
 // Is reports whether err is of the class.

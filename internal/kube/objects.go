@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"qfleet/internal/manifest"
+	"qfleet/internal/plan"
 )
 
 // Upstream writes with oc. Under its name, managedFields stay as they were.
@@ -64,7 +65,9 @@ func send[T any](ctx context.Context, c *Client, writes bool, build func() *rest
 		if decoder.Decode(&fresh) != nil {
 			return errors.New("the API server's reply is not the JSON that was expected")
 		}
-		reply = fresh
+		if reply = fresh; writes {
+			plan.Wrote(ctx)
+		}
 		return nil
 	})
 	return reply, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -55,15 +56,12 @@ func (o *Object) Masked(ctx context.Context, body Live) Live {
 }
 
 // outline is what is known to be public of an object whose decoy cannot be made:
-// its identity, the usual sections, and the keys of a Secret.
+// its identity, and the usual sections.
 func outline(body Live) Live {
 	stamps := map[string]any{IntegrationKey: nil, VersionKey: nil, HashKey: nil, UpdateKey: nil}
 	public := Live{
 		"apiVersion": body["apiVersion"], "kind": body["kind"], "spec": nil, "type": nil, "data": nil, "stringData": nil, "binaryData": nil,
 		"metadata": map[string]any{"name": body.Name(), "labels": nil, "annotations": stamps},
-	}
-	if body.Kind() == "Secret" {
-		public["data"], public["stringData"] = body["data"], body["stringData"]
 	}
 	return public
 }
@@ -77,7 +75,7 @@ func keepShared(value, public any) any {
 		for i, key := range slices.Sorted(maps.Keys(v)) {
 			shown := key
 			if _, shared := other[key]; !shared && key != CallerKey && key != "namespace" {
-				shown = fmt.Sprintf("%s %d)", hiddenKeyPrefix, i+1)
+				shown = hiddenKey(i)
 			}
 			clone[shown] = keepShared(v[key], other[key])
 		}
@@ -106,16 +104,40 @@ func hideSecretFields(object Live) {
 	if tls, ok := object.Get("spec", "tls").(map[string]any); ok && tls["key"] != nil {
 		tls["key"] = Hidden
 	}
+	if annotations, ok := object.Get("metadata", "annotations").(map[string]any); ok && annotations[LastAppliedKey] != nil {
+		annotations[LastAppliedKey] = Hidden
+	}
 	if object.Kind() != "Secret" {
 		return
 	}
-	for _, field := range []string{"data", "stringData"} {
-		if values, ok := object[field].(map[string]any); ok {
-			for key := range values {
-				values[key] = Hidden
-			}
-		} else if object[field] != nil {
+	// A slip in the YAML can put a value anywhere, so only what a Secret has is shown.
+	for i, field := range slices.Sorted(maps.Keys(object)) {
+		values, isMapping := object[field].(map[string]any)
+		switch {
+		case slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, field):
+		case (field == "data" || field == "stringData") && isMapping:
+			hideValues(values)
+		case secretKey.MatchString(field):
 			object[field] = Hidden
+		default:
+			delete(object, field)
+			object[hiddenKey(i)] = Hidden
 		}
+	}
+}
+
+var secretKey = regexp.MustCompile(`^[-._a-zA-Z0-9]+$`)
+
+// IsSecretKey reports whether a Secret can have the key.
+func IsSecretKey(key string) bool { return secretKey.MatchString(key) }
+
+func hiddenKey(index int) string { return fmt.Sprintf("%s %d)", hiddenKeyPrefix, index+1) }
+
+func hideValues(values map[string]any) {
+	for i, key := range slices.Sorted(maps.Keys(values)) {
+		if delete(values, key); !secretKey.MatchString(key) {
+			key = hiddenKey(i)
+		}
+		values[key] = Hidden
 	}
 }

@@ -84,6 +84,12 @@ func withEntries(d, entries *py.Dict, path ...string) *py.Dict {
 	return d
 }
 
+// Check reports why the object cannot be hashed or sent, if it cannot.
+func (o *Object) Check() error {
+	_, err := o.Stamped(Stamp{}, time.Time{})
+	return err
+}
+
 func plainObject(body *py.Dict) (Live, error) {
 	plain, err := py.Plain(body)
 	object, _ := plain.(map[string]any)

@@ -114,12 +114,25 @@ func (p *Plan) DropRemovals(why string) {
 	})
 }
 
-type detailKey struct{}
+// progress is what is known of the action that is being performed.
+type progress struct {
+	detail *string
+	wrote  bool
+}
+
+type progressKey struct{}
+
+// Wrote notes that a write has landed, so that it is reported even if its action then fails.
+func Wrote(ctx context.Context) {
+	if p, ok := ctx.Value(progressKey{}).(*progress); ok {
+		p.wrote = true
+	}
+}
 
 // Remark adds to the detail of the action that is being performed.
 func Remark(ctx context.Context, format string, args ...any) {
-	if detail, ok := ctx.Value(detailKey{}).(*string); ok {
-		*detail = strings.TrimPrefix(*detail+"; "+fmt.Sprintf(format, args...), "; ")
+	if p, ok := ctx.Value(progressKey{}).(*progress); ok {
+		*p.detail = strings.TrimPrefix(*p.detail+"; "+fmt.Sprintf(format, args...), "; ")
 	}
 }
 
@@ -133,7 +146,7 @@ func (p *Plan) Pretend(done func(Summary)) {
 	}
 }
 
-// Perform does the actions, and calls done after each that succeeded. One
+// Perform does the actions, and calls done after each that wrote. One
 // failure does not hold back the others, but it does hold back every removal.
 func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 	var errs []error
@@ -145,9 +158,10 @@ func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 			if action.Removes != removals {
 				continue
 			}
-			err := MayWrite(ctx)
+			state := &progress{detail: &action.Detail}
+			doing, err := context.WithValue(ctx, progressKey{}, state), MayWrite(ctx)
 			if err == nil {
-				err = action.Do(context.WithValue(ctx, detailKey{}, &action.Detail))
+				err = action.Do(doing)
 			}
 			if err == nil {
 				p.recount(action)
@@ -155,6 +169,10 @@ func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 				continue
 			}
 			errs = append(errs, fmt.Errorf("%s: %w", action.Summary, err))
+			if state.wrote {
+				Remark(doing, "unfinished")
+				done(action.Summary)
+			}
 			if ctx.Err() != nil || fault.Is(err, fault.Unreachable) {
 				return errors.Join(errs...)
 			}

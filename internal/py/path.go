@@ -1,6 +1,7 @@
 package py
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -34,6 +35,20 @@ func (e *valueError) Error() string {
 		return e.problem
 	}
 	return e.path + ": " + e.problem
+}
+
+// Shallow cuts the path in an error of MarshalJSON or Plain to its first step,
+// for data whose keys may be secret. Other errors stay as they are.
+func Shallow(err error) error {
+	var deep *valueError
+	if !errors.As(err, &deep) {
+		return err
+	}
+	first := deep.path
+	if end := strings.IndexAny(first, ".["); end >= 0 {
+		first = first[:end] + "[…]"
+	}
+	return &valueError{path: first, problem: deep.problem}
 }
 
 func (e *valueError) underKey(key string) *valueError { return e.under(JoinPath("", key)) }

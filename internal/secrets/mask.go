@@ -48,10 +48,10 @@ func (m *Mask) Add(value any) {
 	}
 }
 
-// Holds reports whether text contains a remembered value that is too long to be
-// there by chance. A secret's user name is often an app's name too.
-func (m *Mask) Holds(text string) bool {
-	return slices.ContainsFunc(m.find(text), func(form string) bool { return len(form) >= 2*shortestMasked })
+// Within returns what text contains of the remembered values, but for what is
+// short enough to be there by chance.
+func (m *Mask) Within(text string) []string {
+	return slices.DeleteFunc(m.find(text), func(form string) bool { return len(form) < 2*shortestMasked })
 }
 
 // Hide replaces every remembered value in text, in each spelling that it knows.

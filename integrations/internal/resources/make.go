@@ -57,11 +57,10 @@ func (m *maker) make(ctx context.Context, index int) (*manifest.Object, error) {
 		readSecret = true
 	}
 	manifest.LinkRules(body, m.declared.RepoURL+"/blob/master/"+source)
-	object, err := m.finish(e, body, source)
+	object, err := m.finish(e, body, source, readSecret)
 	if err != nil {
 		return nil, err
 	}
-	object.Sensitive = object.Sensitive || readSecret || field(field(field(body, "spec"), "tls"), "key") != nil
 	if readSecret {
 		object.Decoy = func(ctx context.Context) *manifest.Object { return m.makeDecoy(ctx, index) }
 	}
@@ -69,10 +68,13 @@ func (m *maker) make(ctx context.Context, index int) (*manifest.Object, error) {
 }
 
 // finish validates a body.
-func (m *maker) finish(e entry, body *py.Dict, source string) (*manifest.Object, error) {
+func (m *maker) finish(e entry, body *py.Dict, source string, readSecret bool) (*manifest.Object, error) {
 	object, err := manifest.New(body, source)
 	if err == nil {
-		_, err = object.Hash()
+		object.Sensitive = object.Sensitive || readSecret || field(field(field(body, "spec"), "tls"), "key") != nil
+		if err = object.Check(); object.Sensitive {
+			err = py.Shallow(err)
+		}
 	}
 	if err == nil && !m.decoy && queries.Value(e.ValidateJSON) {
 		err = validateJSON(body)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"qfleet/internal/fault"
@@ -15,8 +14,6 @@ import (
 
 // A field with this suffix is base64 already.
 const encodedSuffix = "_qb64"
-
-var secretKey = regexp.MustCompile(`^[-._a-zA-Z0-9]+$`)
 
 func (e entry) secretName() string {
 	if e.Name != nil {
@@ -56,7 +53,7 @@ func (m *maker) vaultSecret(ctx context.Context, e entry) (*manifest.Object, err
 	if data.Len() > 0 {
 		body.Set("data", data)
 	}
-	return m.finish(e, body, source)
+	return m.finish(e, body, source, true)
 }
 
 func (m *maker) encode(fields *py.Dict, source string) (*py.Dict, error) {
@@ -66,7 +63,7 @@ func (m *maker) encode(fields *py.Dict, source string) (*py.Dict, error) {
 		text, isText := value.(string)
 		switch {
 		case key == "external-resources/updated_at":
-		case !secretKey.MatchString(key):
+		case !manifest.IsSecretKey(key):
 			return nil, fmt.Errorf("the field %q cannot be a key of a Secret: use letters, digits, -, _ and dots", key)
 		case strings.HasSuffix(strings.ToLower(key), encodedSuffix):
 			text = strings.ReplaceAll(text, "\n", "")

@@ -86,20 +86,38 @@ func exportTokens(ctx context.Context, step *integrations.Step, copies *apply.Se
 		if err != nil {
 			return err
 		}
-		for _, folder := range []string{step.Target.String(), "shared-resources"} {
-			path := root + "/" + name + "/" + folder + "/" + object.Name()
-			stored, err := step.Stores().Vault().Read(ctx, path, 0)
-			if err != nil && !errors.Is(err, secrets.ErrNotFound) && !errors.Is(err, secrets.ErrNoVersion) {
-				return err
-			}
-			if value, _ := stored.Get("token"); value != string(token) || stored.Len() != 1 {
-				p.Actions = append(p.Actions, plan.Action{
-					Summary: plan.Summary{Verb: plan.Update, Kind: "VaultSecret", Name: path},
-					Do: func(ctx context.Context) error {
-						return step.Stores().Write(ctx, path, map[string]string{"token": string(token)})
-					},
-				})
-			}
+		if err := export(ctx, step, root+"/"+name, object.Name(), string(token), p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func export(ctx context.Context, step *integrations.Step, root, secret, token string, p *plan.Plan) error {
+	paths, stored := []string{root + "/shared-resources/" + secret, root + "/" + step.Target.String() + "/" + secret}, make([]string, 2)
+	for i, path := range paths {
+		fields, err := step.Stores().Vault().Read(ctx, path, 0)
+		if err != nil && !errors.Is(err, secrets.ErrNotFound) && !errors.Is(err, secrets.ErrNoVersion) {
+			return err
+		}
+		if value, _ := fields.Get("token"); fields.Len() == 1 {
+			stored[i], _ = value.(string)
+		}
+	}
+	// Two namespaces can give one name to different tokens. The shared path is
+	// written first, so if ours is current and that one is not, it is the other's.
+	if stored[1] == token && stored[0] != token && stored[0] != "" {
+		p.Notef("%s holds another namespace's token of that name, and is left as it is", paths[0])
+		return nil
+	}
+	for i, path := range paths {
+		if stored[i] != token {
+			p.Actions = append(p.Actions, plan.Action{
+				Summary: plan.Summary{Verb: plan.Update, Kind: "VaultSecret", Name: path},
+				Do: func(ctx context.Context) error {
+					return step.Stores().Write(ctx, path, map[string]string{"token": token})
+				},
+			})
 		}
 	}
 	return nil
