@@ -66,10 +66,17 @@ func TestAVerdictWaitsForItsCommitAndKnowsAnOvertakenOne(t *testing.T) {
 	assert.Contains(t, waiting.output(), "c0ffee (in the bundle of decaf) is applied: 1 of 1 target done.")
 	up.ask(3, "status", "--commit", "c0ffee")
 
-	t.Log("one that comes late is known by its own time")
+	t.Log("one that comes late is refused, until the source has moved on")
 	w.Publish(older)
 	up.hook()
-	up.verdict(0, "c0ffee")
+	assert.Contains(t, up.verdict(1, "c0ffee").SourceError, "c0ffee is older than the accepted decaf")
+	assert.Contains(t, up.status().SourceError, "older")
+	up.verdict(0, "c0ffee", "--commit-time", fmt.Sprint(noon.Unix()))
+	w.CommitAt("facade", noon.Add(time.Minute))
+	up.hook()
+	up.verdict(0, "facade")
+	assert.Equal(t, "facade", up.verdict(0, "c0ffee").Via)
+	assert.Empty(t, up.status().SourceError)
 }
 
 func TestGoingBackOnPurpose(t *testing.T) {
@@ -79,7 +86,8 @@ func TestGoingBackOnPurpose(t *testing.T) {
 	older, err := os.ReadFile(w.Bundle)
 	require.NoError(t, err)
 	w.Resources("east", w.ns, "ConfigMap", configMap("a", "new"))
-	f.producer.verdict(0, w.pushed(f.producer))
+	undone := w.pushed(f.producer)
+	f.producer.verdict(0, undone)
 
 	w.Publish(older)
 	standby := f.addProducer()
@@ -87,4 +95,20 @@ func TestGoingBackOnPurpose(t *testing.T) {
 	f.producer.await("ignoring an older bundle")
 	standby.ask(0, "resync", "--accept-older")
 	w.east.awaitValue(w.ns, "a", "old")
+	assert.Equal(t, standby.status().Bundle.Commit, standby.verdict(1, undone).RolledBackTo)
+}
+
+func TestAVerdictFollowsAChangeThatAnUnreadableFileHeldUp(t *testing.T) {
+	w := newWorld(t)
+	w.Resources("east", w.ns, "ConfigMap", configMap("a", 0))
+	up := w.up()
+	w.Namespace("east", w.ns, "cluster: {$ref: /typo.yml}")
+	unreadable := w.pushed(up)
+	up.verdict(1, unreadable)
+
+	w.Resources("east", w.ns, "ConfigMap", "broken: [")
+	up.verdict(1, w.pushed(up))
+	v := up.verdict(1, unreadable)
+	assert.Empty(t, v.Problems)
+	assert.Equal(t, 1, v.BehindTotal)
 }

@@ -64,10 +64,16 @@ func (q *Queue) PutPast(ctx context.Context, b Bundle) error {
 type Source struct {
 	// Error is why the last look failed, if it did.
 	Error string `json:"error,omitempty"`
-	// Refused is the commit of that bundle, if the fault lies in the bundle.
-	Refused string `json:"refused,omitempty"`
-	// Older lists the last bundles that were ignored for their age.
-	Older []spec.Origin `json:"older,omitempty"`
+	// Refused lists the last bundles that were faulty, or older than the accepted one.
+	Refused []Refusal `json:"refused,omitempty"`
+}
+
+// Refusal is a bundle that was not accepted.
+type Refusal struct {
+	Commit string `json:"commit"`
+	Error  string `json:"error"`
+	// After is the number of the bundle that stood at the time.
+	After uint64 `json:"after"`
 }
 
 const sourceKey = "source"

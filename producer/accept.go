@@ -18,7 +18,8 @@ import (
 
 const (
 	// A bundle's record lists no more than this many, so that it fits in a message.
-	mostListed = 500
+	mostListed   = 500
+	refusalsKept = 50
 	// Every call has a timeout, and together they are far shorter than this.
 	stuckAfter = 30 * time.Minute
 )
@@ -87,7 +88,7 @@ func (l *leader) look(ctx context.Context, force bool) (found bool, err error) {
 	if err := l.load(ctx); err != nil {
 		return false, err
 	}
-	seen := messages.Source{Older: l.seen.Older}
+	seen := messages.Source{Refused: l.seen.Refused}
 	snapshot, err := l.Source.Latest(ctx)
 	switch {
 	case err != nil:
@@ -95,12 +96,14 @@ func (l *leader) look(ctx context.Context, force bool) (found bool, err error) {
 	case snapshot.SHA == l.settled:
 	case force || !isOlder(snapshot, l.bundle):
 		if found, err = true, l.accept(ctx, snapshot); fault.Is(err, fault.Hopeless) {
-			seen.Refused = snapshot.Commit
+			seen = l.refusing(snapshot, err.Error())
 		}
-	case l.ignored != snapshot.SHA:
-		l.ignored = snapshot.SHA
-		l.Log.Warn("ignoring an older bundle", "commit", snapshot.Commit, "time", snapshot.Time, "newest", l.bundle.Commit, "newest_time", l.bundle.Time)
-		seen.Older = append(slices.Clone(seen.Older[max(0, len(seen.Older)-20):]), spec.Origin{Commit: snapshot.Commit, Time: snapshot.Time})
+	default:
+		if l.ignored != snapshot.SHA {
+			l.ignored = snapshot.SHA
+			l.Log.Warn("ignoring an older bundle", "commit", snapshot.Commit, "time", snapshot.Time, "newest", l.bundle.Commit, "newest_time", l.bundle.Time)
+		}
+		seen = l.refusing(snapshot, fmt.Sprintf("%s: commit %s is older than the accepted %s", l.Source, snapshot.Commit, l.bundle.Commit))
 	}
 	if err != nil {
 		seen.Error = err.Error()
@@ -109,6 +112,15 @@ func (l *leader) look(ctx context.Context, force bool) (found bool, err error) {
 		l.seen, l.told = seen, l.Queue.PutSource(ctx, seen) == nil
 	}
 	return found, err
+}
+
+// refusing is what the leader has seen once it has turned a bundle down.
+func (l *leader) refusing(s *source.Snapshot, why string) messages.Source {
+	refused := l.seen.Refused
+	if !slices.ContainsFunc(refused, func(r messages.Refusal) bool { return r.Commit == s.Commit }) {
+		refused = append(slices.Clone(refused[max(0, len(refused)-refusalsKept+1):]), messages.Refusal{Commit: s.Commit, Error: why, After: l.bundle.Number})
+	}
+	return messages.Source{Error: why, Refused: refused}
 }
 
 func isOlder(s *source.Snapshot, newest messages.Bundle) bool {

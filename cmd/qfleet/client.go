@@ -86,7 +86,7 @@ func (f *waitFlags) register(cmd *cobra.Command, what string) {
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "with --wait: give up after this long, with exit code 3 (default: never)")
 }
 
-// A producer that has answered once may be away this long, as in a restart.
+// While a command waits, the producer may be away this long, as in a restart.
 const outage = 2 * time.Minute
 
 // poll calls look until it has settled, time is up, or once without --wait.
@@ -95,9 +95,13 @@ func (f *waitFlags) poll(ctx context.Context, look func(context.Context) (settle
 		return errors.New("--timeout needs --wait")
 	}
 	settled, err := look(ctx)
-	if settled || err != nil || !f.wait {
+	switch {
+	case f.wait && errors.Is(err, api.ErrUnavailable):
+		fmt.Fprintf(os.Stderr, "%v; trying again\n", err)
+	case settled || err != nil || !f.wait:
 		return err
 	}
+	unanswered := err
 	waiting := ctx
 	if f.timeout > 0 {
 		var cancel context.CancelFunc
@@ -107,12 +111,12 @@ func (f *waitFlags) poll(ctx context.Context, look func(context.Context) (settle
 	for answered, pause := time.Now(), 50*time.Millisecond; !settled; pause = min(pause*3/2, time.Second) {
 		select {
 		case <-waiting.Done():
-			return ctx.Err()
+			return cmp.Or(ctx.Err(), unanswered)
 		case <-time.After(pause):
 		}
 		switch settled, err = look(waiting); {
 		case err == nil:
-			answered = time.Now()
+			answered, unanswered = time.Now(), nil
 		case !errors.Is(err, api.ErrUnavailable):
 			return err
 		case time.Since(answered) > outage:

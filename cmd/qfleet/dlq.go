@@ -106,7 +106,7 @@ func replayCommand(g *globals) *cobra.Command {
 		Short: "Run dead letters again, with the newest spec",
 		Long: `Give dead letters all their attempts again. They run the newest spec, never the one
 that failed. With --wait the exit code is 0 if all succeed, 1 if one is dead
-again, and 3 if one is paused, quarantined or out of time.`,
+again, and 3 if one is paused, quarantined, held or out of time.`,
 		Example: `  qfleet dlq replay prod-1/web --wait
   qfleet dlq replay --cause 3fa9c2 --dry-run
   qfleet dlq replay --all`,
@@ -154,7 +154,8 @@ func awaitReplay(ctx context.Context, g *globals, client *api.Client, wait *wait
 			return false, err
 		}
 		outcome.Open = slices.DeleteFunc(steps, func(step fleet.Step) bool { return !replayed[step.ID()] })
-		moving, line := has(messages.Pending, messages.Retrying, messages.Waiting), summary()
+		hopeful := slices.ContainsFunc(outcome.Open, func(step fleet.Step) bool { return step.Phase == messages.Waiting && !step.Held })
+		moving, line := hopeful || has(messages.Pending, messages.Retrying), summary()
 		if i := slices.IndexFunc(outcome.Open, func(step fleet.Step) bool { return step.Phase == messages.Retrying }); i >= 0 {
 			line += "; " + outcome.Open[i].Target + " is " + report.Reason(outcome.Open[i])[0]
 		}

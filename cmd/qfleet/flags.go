@@ -118,6 +118,9 @@ func (f *producerFlags) register(cmd *cobra.Command) {
 // prepare checks the flags and opens the source. The queue is still to be set.
 func (f *producerFlags) prepare(g *globals, file *config.File) (err error) {
 	f.tokens.Operator, f.tokens.Webhook = strings.TrimSpace(f.tokens.Operator), strings.TrimSpace(f.tokens.Webhook)
+	if f.tokens.Operator != "" && f.tokens.Operator == f.tokens.Webhook {
+		return errors.New("--token and --webhook-token are the same, which would let the webhook's caller operate the fleet")
+	}
 	if err := cmp.Or(atLeast("lease", f.cfg.Lease, time.Second), atLeast("cluster-concurrency", f.cfg.ClusterCap, 1)); err != nil {
 		return err
 	}

@@ -164,6 +164,7 @@ components:
         phase: {type: string, enum: [done, pending, waiting, retrying, parked, paused, dead]}
         running: {type: boolean}
         discarded: {type: boolean}
+        held: {type: boolean, description: "It waits, and is unlikely to get on unless a person acts."}
         error: {type: string, description: "The failure, or what the step waits for."}
         attempts: {type: integer}
         commit: {type: string, description: The commit that last changed what the step wants.}
@@ -198,7 +199,7 @@ components:
           items: {type: object, properties: {<<: *action, step: {type: string}, commit: {type: string}, at: *time}}
     Verdict:
       type: object
-      required: [commit, outcome, targets, done, behind, behindTotal, problems]
+      required: [commit, outcome, targets, done, behind, behindTotal, problems, dryRun]
       properties:
         commit: {type: string}
         outcome: {type: string, enum: [unseen, applying, blocked, failed, applied]}
@@ -209,6 +210,8 @@ components:
         behindTotal: {type: integer, description: behind has at most 100 of them.}
         problems: *problems
         sourceError: {type: string}
+        rolledBackTo: {type: string, description: The older commit that an operator has had the fleet go back to.}
+        dryRun: {type: boolean}
     Order:
       type: object
       additionalProperties: false

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"qfleet/internal/plan"
@@ -49,6 +50,8 @@ type Step struct {
 	Phase       messages.Phase `json:"phase"`
 	Running     bool           `json:"running,omitempty"`
 	Discarded   bool           `json:"discarded,omitempty"`
+	// Held marks a waiting step that is unlikely to get on unless a person acts.
+	Held bool `json:"held,omitempty"`
 	// Error is the failure, or what the step waits for.
 	Error    string `json:"error"`
 	Attempts int    `json:"attempts"`
@@ -84,6 +87,7 @@ type step struct {
 	pause *messages.Pause
 	// applied is the newest bundle that the step was ever done for.
 	applied uint64
+	held    bool
 }
 
 func stepsOf(c *messages.Contents, s *spec.Spec) iter.Seq[step] {
@@ -95,11 +99,29 @@ func stepsOf(c *messages.Contents, s *spec.Spec) iter.Seq[step] {
 			if state != nil && state.Steps[part.Step()] != nil {
 				found.applied = state.Steps[part.Step()].Applied
 			}
+			found.held = found.phase() == messages.Waiting && isHeld(c, s, i)
 			if !yield(found) {
 				return
 			}
 		}
 	}
+}
+
+// What has not come in this time, such as a namespace that others create, is not on its way.
+const patience = 5 * time.Minute
+
+// isHeld reports whether a step waits for a broken file, for a step that is stuck, or in vain.
+func isHeld(c *messages.Contents, s *spec.Spec, waiting int) bool {
+	state := c.States[s.Target]
+	own := state.Of(&s.Parts[waiting])
+	for i := range s.Parts {
+		part := &s.Parts[i]
+		phase := step{state: state.Of(part), pause: c.Pauses.Covering(s.Target, part.Integration)}.phase()
+		if (phase == messages.Dead || phase == Paused) && (i < waiting || strings.Contains(own.Reason, part.Step())) {
+			return true
+		}
+	}
+	return len(s.Parts[waiting].Doubts) > 0 || time.Since(own.Entered) > patience
 }
 
 // selected visits the steps that the selector picks, a target's in their order.
@@ -132,7 +154,7 @@ func (s step) describe() Step {
 	state := cmp.Or(s.state, &messages.Step{})
 	d := Step{
 		Target: s.target.String(), Cluster: s.target.Cluster, Namespace: s.target.Namespace(), Integration: s.part.Integration, Instance: s.part.Instance,
-		Phase: s.phase(), Running: state.Running, Discarded: state.Discarded, Error: state.Reason, Attempts: state.Tries,
+		Phase: s.phase(), Running: state.Running, Discarded: state.Discarded, Held: s.held, Error: state.Reason, Attempts: state.Tries,
 		Commit: s.part.Since.Commit, Since: state.Entered, Ran: state.Ran, Due: state.Due, Notes: state.Notes, Planned: state.Planned,
 		Files: filesToFix(state.Reason, s.part.Files()),
 	}

@@ -73,7 +73,7 @@ func (f *Fleet) act(ctx context.Context, action string, o Order, pick func(step)
 		return result, nil
 	}
 	err = do(picked, result)
-	attrs := []any{"action", action, "on", o.Selector.String(), "targets", result.Targets}
+	attrs := []any{"action", action, "on", o.String(), "targets", result.Targets}
 	for _, extra := range [][2]string{{"cause", o.Cause}, {"reason", o.Reason}, {"by", o.By}} {
 		if extra[1] != "" {
 			attrs = append(attrs, extra[0], extra[1])
@@ -139,7 +139,8 @@ func (f *Fleet) Pause(ctx context.Context, o Order) (*Result, error) {
 	return f.act(ctx, "pause", o, nil, func(_ map[spec.Target][]Step, result *Result) error {
 		return f.queue.ChangePauses(ctx, func(pauses messages.Pauses) messages.Pauses {
 			pauses = slices.DeleteFunc(pauses, func(p messages.Pause) bool { return p.Selector == o.Selector })
-			result.Pauses = append(pauses, messages.Pause{Selector: o.Selector, Reason: o.Reason, By: o.By, Since: time.Now().UTC()})
+			pauses = append(pauses, messages.Pause{Selector: o.Selector, Reason: o.Reason, By: o.By, Since: time.Now().UTC()})
+			result.Pauses = pauses
 			return result.Pauses
 		})
 	})

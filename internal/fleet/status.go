@@ -159,7 +159,7 @@ func (c *Cluster) addStep(s step, state *messages.State) {
 		integration.DeadLetters++
 	}
 	// A step can also be parked for another cluster, from which it copies a token.
-	if s.phase() == messages.Parked {
+	if s.state != nil && s.state.Phase == messages.Parked {
 		if why, own := kube.WhyUnreachable(s.state.Reason, c.Name); own {
 			c.Quarantine = max(c.Quarantine, why)
 		}

@@ -19,7 +19,7 @@ type Outcome string
 const (
 	Unseen   Outcome = "unseen"   // no bundle of the commit has come
 	Applying Outcome = "applying" // workers are at it
-	Blocked  Outcome = "blocked"  // all that is left is paused or quarantined
+	Blocked  Outcome = "blocked"  // all that is left is paused, quarantined or held
 	Failed   Outcome = "failed"   // all has settled, and something is dead or unreadable
 	Applied  Outcome = "applied"
 )
@@ -42,6 +42,10 @@ type Verdict struct {
 	Problems    []spec.Problem `json:"problems"`
 	// SourceError is why the source's bundle was not accepted.
 	SourceError string `json:"sourceError,omitempty"`
+	// RolledBackTo is the older commit that an operator has had the fleet go back to.
+	RolledBackTo string `json:"rolledBackTo,omitempty"`
+	// DryRun says that the fleet only plans.
+	DryRun bool `json:"dryRun"`
 }
 
 // Settled reports whether waiting is pointless unless a person acts, or a cluster comes back.
@@ -50,14 +54,21 @@ func (v *Verdict) Settled() bool { return v.Outcome != Unseen && v.Outcome != Ap
 // Verdict judges a commit, which may be abbreviated. With its time, it is also
 // found if a newer bundle overtook it unseen.
 func (f *Fleet) Verdict(ctx context.Context, commit string, committed time.Time) (*Verdict, error) {
-	v := &Verdict{Commit: commit, Outcome: Unseen, Behind: []Step{}, Problems: []spec.Problem{}}
+	v := &Verdict{Commit: commit, Outcome: Unseen, Behind: []Step{}, Problems: []spec.Problem{}, DryRun: f.queue.Shadow()}
 	return v, f.mirror.Read(ctx, func(c *messages.Contents) {
-		bundles := bundlesOf(c, commit, committed)
+		all, refusal := history(c), messages.Refusal{}
+		if i := slices.IndexFunc(c.Source.Refused, func(r messages.Refusal) bool { return sameCommit(r.Commit, commit) }); i >= 0 {
+			refusal = c.Source.Refused[i]
+		}
+		bundles := bundlesOf(all, commit, func(b messages.Bundle) bool {
+			// At an equal time, the other bundle may be of the commit before.
+			return refusal.Commit != "" && b.Number > refusal.After || !committed.IsZero() && b.Time.After(committed)
+		})
 		switch {
 		case len(bundles) > 0:
-			v.judge(c, bundles)
-		case sameCommit(c.Source.Refused, commit):
-			v.Outcome, v.SourceError = Failed, c.Source.Error
+			v.judge(c, all, bundles)
+		case refusal.Commit != "":
+			v.Outcome, v.SourceError = Failed, refusal.Error
 		default:
 			v.SourceError = c.Source.Error
 		}
@@ -68,11 +79,17 @@ func sameCommit(full, given string) bool {
 	return full == given || len(given) >= 4 && strings.HasPrefix(full, strings.ToLower(given))
 }
 
-// bundlesOf returns the run of bundles that brought a commit's changes.
-func bundlesOf(c *messages.Contents, commit string, committed time.Time) []messages.Bundle {
+// history lists the bundles that are remembered, oldest first.
+func history(c *messages.Contents) []messages.Bundle {
 	all := slices.DeleteFunc(slices.Collect(maps.Values(c.Past)), func(b messages.Bundle) bool { return b.Number >= c.Bundle.Number })
 	all = append(all, c.Bundle)
 	slices.SortFunc(all, func(a, b messages.Bundle) int { return cmp.Compare(a.Number, b.Number) })
+	return all
+}
+
+// bundlesOf returns the run of bundles that brought a commit's changes: its own,
+// or else the first that overtook it.
+func bundlesOf(all []messages.Bundle, commit string, overtook func(messages.Bundle) bool) []messages.Bundle {
 	is := func(b messages.Bundle) bool { return sameCommit(b.Commit, commit) }
 
 	last := len(all) - 1
@@ -84,11 +101,7 @@ func bundlesOf(c *messages.Contents, commit string, committed time.Time) []messa
 		first--
 	}
 	if last < 0 {
-		if i := slices.IndexFunc(c.Source.Older, func(o spec.Origin) bool { return sameCommit(o.Commit, commit) }); i >= 0 {
-			committed = c.Source.Older[i].Time
-		}
-		// At an equal time, the other bundle may be of the commit before.
-		if first = slices.IndexFunc(all, func(b messages.Bundle) bool { return b.Time.After(committed) }); committed.IsZero() || first < 0 {
+		if first = slices.IndexFunc(all, overtook); first < 0 {
 			return nil
 		}
 		last = first
@@ -100,7 +113,23 @@ func bundlesOf(c *messages.Contents, commit string, committed time.Time) []messa
 	return all[first : last+1]
 }
 
-func (v *Verdict) judge(c *messages.Contents, bundles []messages.Bundle) {
+// mended gives, for each file that a bundle could not read, the first later bundle
+// that could. What the commit changed in the file came with that one.
+func mended(all []messages.Bundle, broken messages.Bundle) map[string]uint64 {
+	numbers := map[string]uint64{}
+	for _, problem := range broken.Problems {
+		if i := slices.IndexFunc(all, func(b messages.Bundle) bool { return b.Number > broken.Number && !unreadable(b, problem.File) }); i >= 0 {
+			numbers[problem.File] = all[i].Number
+		}
+	}
+	return numbers
+}
+
+func unreadable(b messages.Bundle, file string) bool {
+	return slices.ContainsFunc(b.Problems, func(p spec.Problem) bool { return p.File == file })
+}
+
+func (v *Verdict) judge(c *messages.Contents, all, bundles []messages.Bundle) {
 	first, last := bundles[0], bundles[len(bundles)-1]
 	if sameCommit(first.Commit, v.Commit) {
 		v.Commit = first.Commit
@@ -108,26 +137,33 @@ func (v *Verdict) judge(c *messages.Contents, bundles []messages.Bundle) {
 	if last.Commit != v.Commit {
 		v.Via = last.Commit
 	}
+	if !c.Bundle.Time.IsZero() && c.Bundle.Time.Before(last.Time) {
+		v.Outcome, v.RolledBackTo = Failed, c.Bundle.Commit
+		return
+	}
 	for _, problem := range c.Bundle.Problems {
-		if slices.ContainsFunc(last.Problems, func(p spec.Problem) bool { return p.File == problem.File }) {
+		if unreadable(last, problem.File) {
 			v.Problems = append(v.Problems, problem)
 		}
 	}
 
 	moving, failed := !last.Stored, len(v.Problems) > 0
 	var behind []step
+	late := mended(all, last)
 	for _, s := range c.Specs {
-		touched, before, stuck := false, len(behind), false
+		touched, before := false, len(behind)
 		for found := range stepsOf(c, s) {
 			phase, needed := found.phase(), found.part.ChangedBy(first.Number, last.Number)
+			for file, number := range late {
+				if s.Cluster != nil && s.Cluster.File == file || slices.Contains(found.part.Files(), file) {
+					needed = max(needed, found.part.ChangedBy(number, number))
+				}
+			}
 			if touched = touched || needed > 0; found.applied < needed {
 				behind = append(behind, found)
 				failed = failed || phase == messages.Dead
-				// What waits behind a step that is stuck, or for a broken file, waits for a person.
-				hopeful := phase == messages.Waiting && !stuck && len(found.part.Doubts) == 0
-				moving = moving || hopeful || phase == messages.Pending || phase == messages.Retrying
+				moving = moving || phase == messages.Waiting && !found.held || phase == messages.Pending || phase == messages.Retrying
 			}
-			stuck = stuck || phase == messages.Dead || phase == Paused
 		}
 		if touched {
 			v.Targets++

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -125,12 +126,12 @@ func (p *pauses) NextBackOff() time.Duration {
 	return max(p.BackOff.NextBackOff(), p.atLeast)
 }
 
-// probe fails if the server is down or does not know our token.
+// probe fails if the server or its etcd is down, or if it does not know our token.
 func (c *Client) probe(ctx context.Context) error {
 	err := c.rest.Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error()
 	switch code := statusCode(err); {
 	case err == nil:
-		return nil
+		return c.probeStorage(ctx)
 	case code == http.StatusUnauthorized:
 		return errors.New("it rejects our token")
 	case code >= 500:
@@ -141,6 +142,14 @@ func (c *Client) probe(ctx context.Context) error {
 		return errors.New("it does not answer")
 	}
 	return err
+}
+
+// probeStorage heeds only the etcd check: a server that fails another may work well.
+func (c *Client) probeStorage(ctx context.Context) error {
+	if checks, _ := c.rest.Get().AbsPath("/readyz").MaxRetries(0).DoRaw(ctx); bytes.Contains(checks, []byte("[-]etcd")) {
+		return errors.New("its etcd is not ready")
+	}
+	return nil
 }
 
 // quickly paces the retries after a conflict.

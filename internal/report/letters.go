@@ -74,7 +74,7 @@ func Letter(w io.Writer, letters []fleet.Step) {
 // Acted says what a replay or a discard did, or would do.
 func Acted(w io.Writer, verb string, letters []fleet.Step) {
 	if len(letters) == 0 {
-		fmt.Fprintln(w, "No dead letters.")
+		fmt.Fprintln(w, "No dead letters. One that was discarded counts only if you name its target.")
 		return
 	}
 	Remarks(w, verb+" "+words.Count(len(letters), "dead letter"), letters, 20, func(letter fleet.Step) []string {

@@ -189,13 +189,17 @@ func Progress(v fleet.Verdict) string {
 	count := fmt.Sprintf("%d of %s done", v.Done, words.Count(v.Targets, "target"))
 	switch {
 	case v.Outcome == fleet.Unseen && v.SourceError != "":
-		return commit + " has not been seen, and the source cannot be read: " + v.SourceError
+		return commit + " has not been seen, and the source has no bundle to accept: " + v.SourceError
 	case v.Outcome == fleet.Unseen:
 		return commit + " has not been seen yet"
 	case v.SourceError != "":
 		return commit + " failed: its bundle was refused: " + v.SourceError
+	case v.RolledBackTo != "":
+		return commit + " failed: the fleet was rolled back to " + short(v.RolledBackTo)
 	case v.Outcome == fleet.Failed:
 		return commit + " failed: " + count
+	case v.Outcome == fleet.Applied && v.DryRun:
+		return commit + " would be applied, but this fleet is a dry run: " + count
 	case v.Outcome == fleet.Applied && v.Targets == 0:
 		return commit + " is applied: it changes no target"
 	}

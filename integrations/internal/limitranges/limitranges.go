@@ -31,10 +31,11 @@ func desired(f *estate.File, ns *queries.LimitRangeNamespace) error {
 func render(_ context.Context, step *integrations.Step) (*apply.Set, error) {
 	set := &apply.Set{Stamp: manifest.Stamp{Integration: name, Version: "0.1.0"}, TakeOver: step.Option("take-over") != "false"}
 	return integrations.RenderFixed(step, set, func(want queries.LimitRange) ([]map[string]any, error) {
+		var items []any
 		var limits any // No limits are hashed as null.
 		for _, limit := range want.Limits {
-			earlier, _ := limits.([]any)
-			limits = append(earlier, item(limit))
+			items = append(items, item(limit))
+			limits = items
 		}
 		return []map[string]any{{
 			"apiVersion": "v1", "kind": "LimitRange",
