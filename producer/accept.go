@@ -34,11 +34,12 @@ type leader struct {
 	quiet bool
 
 	// loaded is unset when the copy is in doubt.
-	loaded bool
-	bundle messages.Bundle
-	specs  map[spec.Target]*messages.StoredSpec
-	shards map[messages.Shard]messages.ShardConfig
-	blobs  map[string]bool
+	loaded   bool
+	bundle   messages.Bundle
+	specs    map[spec.Target]*messages.StoredSpec
+	shards   map[messages.Shard]messages.ShardConfig
+	blobs    map[string]bool
+	compiler *estate.Compiler
 	// fresh holds the targets that were queued since the last sweep.
 	fresh map[spec.Target]bool
 	// settled is the bundle whose specs this leader has seen to. Another
@@ -76,6 +77,7 @@ func (l *leader) load(ctx context.Context) (err error) {
 	if err := l.oracle.load(ctx); err != nil {
 		return err
 	}
+	l.compiler = estate.NewCompiler(l.Integrations)
 	l.loaded, l.settled, l.fresh = true, "", map[spec.Target]bool{}
 	l.listTargets()
 	return nil
@@ -151,7 +153,7 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	for target, stored := range l.specs {
 		previous[target] = stored.Spec
 	}
-	wanted, err := estate.Compile(ctx, snapshot, l.Integrations, previous)
+	wanted, err := l.compiler.Compile(ctx, snapshot, previous)
 	if err != nil {
 		return InputError{fmt.Errorf("%s: %w", l.Source, err)}
 	}
@@ -175,12 +177,17 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	}
 	var changed []*spec.Spec
 	for target, s := range wanted.Specs {
+		if s == previous[target] {
+			continue
+		}
 		differs, err := s.Seal(previous[target], next.Origin)
 		if err != nil {
 			return err
 		}
 		if differs {
 			changed = append(changed, s)
+		} else {
+			l.specs[target].Spec = s // It shares its pieces with the compiler.
 		}
 	}
 	forgotten, err := l.store(ctx, wanted, changed)
@@ -204,7 +211,7 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 		l.Log.Error("cannot read a file; what it last wanted stands", "file", problem.File, "error", problem.Error)
 	}
 	l.Log.Info("bundle accepted", "commit", next.Commit, "number", next.Number, "targets", len(l.specs),
-		"changed", len(changed), "forgotten", forgotten, "took", time.Since(start).Round(100*time.Microsecond).String())
+		"incremental", wanted.Incremental, "changed", len(changed), "forgotten", forgotten, "took", time.Since(start).Round(100*time.Microsecond).String())
 	return nil
 }
 

@@ -110,7 +110,8 @@ func (o *oracle) advance(ctx context.Context, snapshot *source.Snapshot, previou
 			return err
 		}
 		if found.sum != sum {
-			part.Answers = old.Answers + 1
+			wanted[question.Target] = wanted[question.Target].Clone() // It may be the previous one.
+			wanted[question.Target].Part(question.Step).Answers = old.Answers + 1
 		}
 	}
 	return nil

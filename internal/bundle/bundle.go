@@ -11,6 +11,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 
@@ -59,6 +60,36 @@ func (fs *Files) Select(schema string, paths []string) []*File {
 	}
 	slices.SortFunc(found, func(a, b *File) int { return cmp.Compare(a.index, b.index) })
 	return slices.Compact(found)
+}
+
+// Different yields both sides of each file whose JSON is not the same. The side
+// that lacks the file is nil.
+func Different(base, head *Files) iter.Seq2[*File, *File] {
+	return func(yield func(before, after *File) bool) {
+		kept := 0
+		for i, before := range base.all {
+			var after *File
+			if i < len(head.all) && head.all[i].Path == before.Path {
+				after = head.all[i] // Far quicker than the map.
+			} else {
+				after = head.byPath[before.Path]
+			}
+			if after != nil {
+				kept++
+			}
+			if (after == nil || !bytes.Equal(before.Raw, after.Raw)) && !yield(before, after) {
+				return
+			}
+		}
+		if kept == len(head.all) {
+			return
+		}
+		for _, after := range head.all {
+			if base.byPath[after.Path] == nil && !yield(nil, after) {
+				return
+			}
+		}
+	}
 }
 
 // File is a datafile or a resource.

@@ -25,33 +25,20 @@ func (s *Server) diff(w http.ResponseWriter, r *http.Request, head *bundle.Bundl
 		return
 	}
 	datafiles, resources := map[string]change{}, map[string]change{}
-	eachDifferent(&base.Datafiles, &head.Datafiles, func(path string, before, after *bundle.File) {
-		c := change{DatafilePath: path, DatafileSchema: cmp.Or(after, before).Schema, Old: spell(before), New: spell(after)}
+	for before, after := range bundle.Different(&base.Datafiles, &head.Datafiles) {
+		file := cmp.Or(after, before)
+		c := change{DatafilePath: file.Path, DatafileSchema: file.Schema, Old: spell(before), New: spell(after)}
 		if !bytes.Equal(c.Old, c.New) {
-			datafiles[path] = c
+			datafiles[file.Path] = c
 		}
-	})
-	eachDifferent(&base.Resources, &head.Resources, func(path string, before, after *bundle.File) {
-		if checksum(before) != checksum(after) { // not if only its backrefs changed
+	}
+	for before, after := range bundle.Different(&base.Resources, &head.Resources) {
+		if path := cmp.Or(after, before).Path; checksum(before) != checksum(after) { // not if only its backrefs changed
 			resources[path] = change{ResourcePath: path, Old: spell(before), New: spell(after)}
 		}
-	})
+	}
 	body, err := json.Marshal(map[string]map[string]change{"datafiles": datafiles, "resources": resources})
 	reply(w, http.StatusOK, body, err)
-}
-
-// eachDifferent visits the files whose JSON is not the same on both sides.
-func eachDifferent(base, head *bundle.Files, visit func(path string, before, after *bundle.File)) {
-	for _, before := range base.All() {
-		if after := head.Get(before.Path); after == nil || !bytes.Equal(before.Raw, after.Raw) {
-			visit(before.Path, before, after)
-		}
-	}
-	for _, after := range head.All() {
-		if base.Get(after.Path) == nil {
-			visit(after.Path, nil, after)
-		}
-	}
 }
 
 func spell(f *bundle.File) json.RawMessage {

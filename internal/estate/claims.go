@@ -37,6 +37,16 @@ func markClaims(specs map[spec.Target]*spec.Spec) {
 	}
 }
 
+// hasNamed reports whether a spec, which may be nil, has a stake in claims.
+func hasNamed(s *spec.Spec) bool {
+	if s != nil {
+		for range named(s) {
+			return true
+		}
+	}
+	return false
+}
+
 func named(s *spec.Spec) iter.Seq2[*spec.Part, string] {
 	return func(yield func(*spec.Part, string) bool) {
 		for i := range s.Parts {

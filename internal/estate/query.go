@@ -20,9 +20,10 @@ const pathBytesPerQuery = 60_000
 
 // Query reads the files of one root as values of T.
 type Query[T any] struct {
-	root *Root
-	run  func(context.Context, graphql.Client, queries.Filter) ([]T, error)
-	path func(*T) string
+	root      *Root
+	run       func(context.Context, graphql.Client, queries.Filter) ([]T, error)
+	path      func(*T) string
+	resources func(*T) []string
 }
 
 // NewQuery wraps a generated query and the getter of its root list.
@@ -43,23 +44,30 @@ func NewQuery[R, T any, P datafile[T]](root *Root, run func(context.Context, gra
 	}
 }
 
+// Using tells which resources an item has read, with MissingResource for any that
+// does not exist. Without it, a change to any resource has all items read again.
+func (q *Query[T]) Using(resources func(*T) []string) *Query[T] {
+	q.resources = resources
+	return q
+}
+
 // answer is a query's result: each file is either an item or broken.
 type answer[T any] struct {
 	items  []T
 	broken map[string]error
-	// index has the items by path, once someone has looked one up.
+	// index has the items by path, if they are for looking up.
 	index map[string]*T
 }
 
 // all reads every file of the root. It fails only if the trouble is no single
 // file's: a broken connection, or a schema that lacks a field.
-func (q *Query[T]) all(ctx context.Context, client graphql.Client) (*answer[T], error) {
+func (q *Query[T]) all(ctx context.Context, client, lister graphql.Client) (*answer[T], error) {
 	items, err := q.run(ctx, client, nil)
 	result := &answer[T]{items: items, broken: map[string]error{}}
 	if fileErrors(err) == nil {
 		return result, err
 	}
-	paths, err := q.root.paths(ctx, client)
+	paths, err := q.root.paths(ctx, lister)
 	if err != nil {
 		return nil, err
 	}

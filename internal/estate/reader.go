@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/Khan/genqlient/graphql"
@@ -25,20 +26,22 @@ type Reader struct {
 	read func(p *pass, integration string) error
 }
 
-// Read makes a reader that calls visit for each file that the query can read.
-// An error from visit makes the file a broken one.
-func Read[T any](q *Query[T], visit func(*File, *T) error) Reader {
+// Read makes a reader that calls read for each file that the query can read.
+// An error from read makes the file a broken one.
+func Read[T any](q *Query[T], read func(*File, *T) error) Reader {
 	return Reader{root: q.root, read: func(p *pass, integration string) error {
 		found, err := ask(p, q)
 		if err != nil {
 			return err
 		}
+		v := visit{integration: integration, reads: readsOf(p, q)}
 		for path, err := range found.broken {
 			p.breaks(q.root, path, err)
 		}
 		for i := range found.items {
-			f := &File{pass: p, integration: integration, Path: q.path(&found.items[i])}
-			if err := visit(f, &found.items[i]); err != nil {
+			f := &File{pass: p, visit: v, Path: q.path(&found.items[i])}
+			p.retract(f.Path, v, p.dirty)
+			if err := read(f, &found.items[i]); err != nil {
 				p.breaks(q.root, f.Path, fmt.Errorf("%s: %w", f.Path, err))
 			}
 		}
@@ -52,21 +55,17 @@ type pass struct {
 	snapshot *source.Snapshot
 	client   graphql.Client
 	settings Settings
-	clusters map[string]cluster
+	*memory
+	// stale is nil in a full pass.
+	stale map[*reads]stale
 	// answers is keyed by query, so that integrations can share one.
 	answers map[any]any
 	// failure ends the pass. Unlike a broken file, it is not the bundle's fault.
 	failure error
 
-	wants  []want
-	blobs  map[string]string
+	// dirty has the targets whose wants were dropped or added.
+	dirty  map[spec.Target]bool
 	broken map[string]brokenFile
-}
-
-type want struct {
-	integration string
-	target      spec.Target
-	piece       spec.Piece
 }
 
 type brokenFile struct {
@@ -80,24 +79,49 @@ func (p *pass) breaks(root *Root, path string, err error) {
 	}
 }
 
-func ask[T any](p *pass, q *Query[T]) (*answer[T], error) {
+func readsOf[T any](p *pass, q *Query[T]) *reads {
+	if p.reads[q] == nil {
+		p.reads[q] = &reads{root: q.root}
+		if q.resources != nil {
+			p.reads[q].users = map[string][]string{}
+		}
+	}
+	return p.reads[q]
+}
+
+// ask reads the files that are stale for the query: in a full pass, all.
+func ask[T any](p *pass, q *Query[T]) (found *answer[T], err error) {
 	if found, ok := p.answers[q].(*answer[T]); ok {
 		return found, nil
 	}
-	found, err := q.all(p.ctx, p.client)
-	if err == nil {
-		p.answers[q] = found
+	r := readsOf(p, q)
+	if s, known := p.stale[r]; known && !s.whole {
+		// A resource's users include files that have gone since.
+		paths := slices.DeleteFunc(slices.Sorted(maps.Keys(s.paths)), func(path string) bool { return p.gone[gone{q.root.schema, path}] })
+		found = &answer[T]{broken: map[string]error{}}
+		err = q.narrow(p.ctx, watched{p.client, r}, paths, found)
+	} else {
+		found, err = q.all(p.ctx, watched{p.client, r}, p.client)
 	}
-	return found, err
+	if err != nil {
+		return nil, err
+	}
+	p.answers[q] = found
+	for i := range found.items {
+		if q.resources != nil {
+			r.uses(q.path(&found.items[i]), q.resources(&found.items[i]), p.stale == nil)
+		}
+	}
+	return found, nil
 }
 
 // File collects what one datafile wants of one integration.
 type File struct {
 	Path string
 
-	pass        *pass
-	integration string
-	blobs       []string
+	visit
+	pass  *pass
+	blobs []string
 }
 
 // Settings returns the bundle's settings file.
@@ -132,16 +156,20 @@ func (f *File) Cluster(name string) *spec.Cluster {
 // Lookup returns what another query reads of the file at path. Its errors break
 // no file, so this is for fields that matter only to some.
 func Lookup[T any](f *File, q *Query[T], path string) (*T, error) {
-	found, err := ask(f.pass, q)
-	if err != nil {
-		f.pass.failure = err
-		return nil, err
-	}
-	if found.index == nil {
+	p := f.pass
+	found, ok := p.lookups[q].(*answer[T])
+	if !ok {
+		r := readsOf(p, q)
+		var err error
+		if found, err = q.all(p.ctx, watched{p.client, r}, p.client); err != nil {
+			p.failure = err
+			return nil, err
+		}
 		found.index = map[string]*T{}
 		for i := range found.items {
 			found.index[q.path(&found.items[i])] = &found.items[i]
 		}
+		p.lookups[q], r.lookedUp = found, true
 	}
 	if item := found.index[path]; item != nil {
 		return item, nil
@@ -180,6 +208,7 @@ func (f *File) add(target spec.Target, piece spec.Piece, data any) (err error) {
 	}
 	slices.Sort(f.blobs)
 	piece.File, piece.Blobs, f.blobs = f.Path, slices.Compact(f.blobs), nil
-	f.pass.wants = append(f.pass.wants, want{integration: f.integration, target: target, piece: piece})
+	f.pass.dirty[target] = true
+	f.pass.remember(target, want{visit: f.visit, piece: piece})
 	return nil
 }

@@ -11,18 +11,22 @@ import (
 
 // Root is one kind of datafile that integrations start from.
 type Root struct {
+	schema string
 	// paths lists the files, broken ones included, in the order of the root list.
 	paths func(context.Context, graphql.Client) ([]string, error)
 	// reach guesses which targets a broken file might want something of.
 	reach func(ctx context.Context, client graphql.Client, path string) func(spec.Target) bool
 }
 
+var roots = []*Root{Clusters, Namespaces, Roles}
+
 func anywhere(spec.Target) bool { return true }
 
 // Clusters are the cluster files. A broken one holds its cluster's specs as they
 // are, so it casts no doubt on any.
 var Clusters = &Root{
-	paths: pathsOf(queries.ClusterPaths, (*queries.ClusterPathsResponse).GetItems),
+	schema: "/openshift/cluster-1.yml",
+	paths:  pathsOf(queries.ClusterPaths, (*queries.ClusterPathsResponse).GetItems),
 	reach: func(context.Context, graphql.Client, string) func(spec.Target) bool {
 		return func(spec.Target) bool { return false }
 	},
@@ -30,7 +34,8 @@ var Clusters = &Root{
 
 // Namespaces are the namespace files.
 var Namespaces = &Root{
-	paths: pathsOf(queries.NamespacePaths, (*queries.NamespacePathsResponse).GetItems),
+	schema: "/openshift/namespace-1.yml",
+	paths:  pathsOf(queries.NamespacePaths, (*queries.NamespacePathsResponse).GetItems),
 	reach: func(ctx context.Context, client graphql.Client, path string) func(spec.Target) bool {
 		reply, err := queries.NamespaceName(ctx, client, path)
 		if err != nil || len(reply.Items) != 1 {
@@ -42,7 +47,8 @@ var Namespaces = &Root{
 
 // Roles are the role files, with the users and bots that refer to them.
 var Roles = &Root{
-	paths: pathsOf(queries.RolePaths, (*queries.RolePathsResponse).GetItems),
+	schema: "/access/role-1.yml",
+	paths:  pathsOf(queries.RolePaths, (*queries.RolePathsResponse).GetItems),
 	reach: func(ctx context.Context, client graphql.Client, path string) func(spec.Target) bool {
 		reply, err := queries.RoleReach(ctx, client, path)
 		if err != nil || len(reply.Items) != 1 {

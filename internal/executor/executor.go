@@ -43,6 +43,8 @@ type Response struct {
 	Data       json.RawMessage `json:"data"`
 	Errors     gqlerror.List   `json:"errors"`
 	Extensions json.RawMessage `json:"extensions"`
+	// Irregular says that a $ref led to a file of another type than its field's.
+	Irregular bool `json:"-"`
 }
 
 // Status returns the HTTP status that goes with r.
@@ -102,7 +104,7 @@ func Execute(ctx context.Context, b *bundle.Bundle, request Request, o Options) 
 	} else if r.stopped != nil {
 		return nil, r.stopped
 	}
-	return &Response{Data: r.out, Errors: r.errors, Extensions: r.extensions()}, nil
+	return &Response{Data: r.out, Errors: r.errors, Extensions: r.extensions(), Irregular: r.irregular}, nil
 }
 
 func (r *run) extensions() json.RawMessage {

@@ -40,7 +40,7 @@ func (r *run) resolve(f *field, holder *bundle.Value) (*bundle.Value, error) {
 		}
 		return null, nil
 	default:
-		return r.stored(holder, f.conf.Name)
+		return r.storedAs(holder, f.conf.Name, f.conf.Type)
 	}
 }
 
@@ -58,6 +58,26 @@ func (r *run) resources(args ast.ArgumentList) *bundle.Value {
 		return fileList(resources.OfSchema(s.Text))
 	}
 	return fileList(resources.All())
+}
+
+// storedAs is stored, and notes a reference that does not lead to the given type.
+func (r *run) storedAs(holder *bundle.Value, name, typeName string) (*bundle.Value, error) {
+	v, err := r.stored(holder, name)
+	check := func(file *bundle.Value) {
+		if !file.Is(bundle.Object) || file.Text == "" {
+			return
+		}
+		t := r.bundle.Schema.DatafileType(scalarText(file.Get("$schema")))
+		if r.bundle.Schema.Type(typeName) == nil || t != nil && t.Name != typeName && t.Interface != typeName {
+			r.irregular = true
+		}
+	}
+	if check(v); v.Is(bundle.List) {
+		for _, item := range v.Members {
+			check(item.Value)
+		}
+	}
+	return v, err
 }
 
 // stored returns a member of holder, with its references followed.

@@ -23,12 +23,13 @@ type run struct {
 	strict    bool
 	variables map[string]*bundle.Value
 
-	out     []byte
-	scratch []byte
-	path    []step
-	errors  gqlerror.List
-	schemas []string
-	meta    *introspection
+	out       []byte
+	scratch   []byte
+	path      []step
+	errors    gqlerror.List
+	schemas   []string
+	meta      *introspection
+	irregular bool
 
 	budget  int // bytes
 	spent   int // bytes that count against the budget and are not in out

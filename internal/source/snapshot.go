@@ -98,6 +98,12 @@ func (c client) MakeRequest(ctx context.Context, request *graphql.Request, into 
 	if err != nil {
 		return err
 	}
+	var extensions struct{ Schemas []string }
+	if json.Unmarshal(response.Extensions, &extensions) == nil && !response.Irregular {
+		into.Extensions = map[string]any{"schemas": extensions.Schemas}
+	} else {
+		into.Extensions = nil
+	}
 	if len(response.Errors) > 0 {
 		return response.Errors
 	}
@@ -105,6 +111,13 @@ func (c client) MakeRequest(ctx context.Context, request *graphql.Request, into 
 		return fmt.Errorf("%s: the answer to %s has neither data nor errors", c.snapshot.server.base, request.OpName)
 	}
 	return json.Unmarshal(response.Data, into.Data)
+}
+
+// SchemasMet lists the $schemas of the files that an answer of Client came from.
+// It reports false if that is not known, or if a file stood in for another type.
+func SchemasMet(response *graphql.Response) ([]string, bool) {
+	schemas, known := response.Extensions["schemas"].([]string)
+	return schemas, known
 }
 
 // hasData reports whether there are root fields and none is null. A root list

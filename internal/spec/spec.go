@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -140,6 +141,13 @@ func (s *Spec) Part(step string) *Part {
 	return nil
 }
 
+// Clone returns a spec whose parts can be changed. Their pieces are shared.
+func (s *Spec) Clone() *Spec {
+	clone := *s
+	clone.Parts = slices.Clone(s.Parts)
+	return &clone
+}
+
 // Blobs lists the sums of the stored contents that the spec refers to.
 func (s *Spec) Blobs() []string {
 	var sums []string
@@ -159,14 +167,18 @@ func (s *Spec) Seal(previous *Spec, origin Origin) (changed bool, err error) {
 	changed = previous == nil || len(previous.Parts) != len(s.Parts)
 	for i := range s.Parts {
 		part := &s.Parts[i]
-		covered := *part
-		covered.Fingerprint, covered.Since, covered.Earlier, covered.Doubts = "", Origin{}, nil, nil
-		text, err := json.Marshal(Spec{Cluster: s.Cluster, Settings: s.Settings, Parts: []Part{covered}})
-		if err != nil {
-			return false, err
+		old := previous.Part(part.Step())
+		// Comparing is far cheaper than hashing.
+		if old != nil && old.Fingerprint != "" && reflect.DeepEqual(s.covered(part), previous.covered(old)) {
+			part.Fingerprint = old.Fingerprint
+		} else {
+			text, err := json.Marshal(s.covered(part))
+			if err != nil {
+				return false, err
+			}
+			part.Fingerprint = Sum(text)[:32]
 		}
-		part.Fingerprint, part.Since = Sum(text)[:32], origin
-		switch old := previous.Part(part.Step()); {
+		switch part.Since = origin; {
 		case old == nil:
 			changed = true
 		case old.Fingerprint == part.Fingerprint:
@@ -177,6 +189,13 @@ func (s *Spec) Seal(previous *Spec, origin Origin) (changed bool, err error) {
 		}
 	}
 	return changed, nil
+}
+
+// covered is what a part's fingerprint is of.
+func (s *Spec) covered(part *Part) Spec {
+	bare := *part
+	bare.Fingerprint, bare.Since, bare.Earlier, bare.Doubts = "", Origin{}, nil, nil
+	return Spec{Cluster: s.Cluster, Settings: s.Settings, Parts: []Part{bare}}
 }
 
 // Sum is the name under which a content is stored.

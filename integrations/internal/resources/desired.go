@@ -13,7 +13,22 @@ import (
 	"qfleet/internal/spec"
 )
 
-var query = estate.NewQuery(estate.Namespaces, queries.Resources, (*queries.ResourcesResponse).GetItems)
+var query = estate.NewQuery(estate.Namespaces, queries.Resources, (*queries.ResourcesResponse).GetItems).Using(resourcesOf)
+
+func resourcesOf(ns *queries.ResourceNamespace) (paths []string) {
+	entries := slices.Clone(ns.OpenshiftResources)
+	for _, shared := range ns.SharedResources {
+		entries = append(entries, shared.OpenshiftResources...)
+	}
+	for _, e := range entries {
+		if e.Resource != nil {
+			paths = append(paths, e.Resource.Path)
+		} else if e.Provider != providerSecret {
+			paths = append(paths, estate.MissingResource)
+		}
+	}
+	return paths
+}
 
 var templateClusters = estate.NewQuery(estate.Clusters, queries.TemplateClusters, (*queries.TemplateClustersResponse).GetItems)
 
