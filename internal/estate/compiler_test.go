@@ -158,3 +158,22 @@ func TestOneChangeIsOneSpecAndTwoQueries(t *testing.T) {
 	third, _ := f.commit("a replica that lacks the earlier bundle")
 	assert.False(t, third.Incremental)
 }
+
+func TestChangesThatNoItemNames(t *testing.T) {
+	site := newSite(t)
+	site.Namespace("east", "web", "managedRoles: true")
+	site.Namespace("east", "other", "description: a")
+	site.Write("data/role.yml", "$schema: /access/role-1.yml", "access: [{namespace: {$ref: /namespaces/east/web.yml}, role: view}]")
+	f := follow(t, site, false)
+	before, _ := f.commit("the first")
+
+	site.Write("data/user.yml", "$schema: /access/user-1.yml", "org_username: a", "github_username: a", "roles: [{$ref: /role.yml}]")
+	after, _ := f.commit("a role's first user")
+	assert.NotEqual(t, before.Specs[web], after.Specs[web])
+
+	site.Namespace("east", "web", "labels: {$ref: /namespaces/east/other.yml}")
+	before, _ = f.commit("a whole file as JSON")
+	site.Namespace("east", "other", "description: b")
+	after, _ = f.commit("a change to that file")
+	assert.NotEqual(t, before.Specs[web], after.Specs[web])
+}
