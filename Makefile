@@ -7,7 +7,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 CLUSTER_TOOLS := kube-apiserver etcd
 TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault helm prometheus
 
-.PHONY: help build dist test race lint generate check-generated conformance demo playground clean
+.PHONY: help build dist test race lint generate check-generated conformance demo playground bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,6 +28,11 @@ playground: build ## The demo, but it stays up and suggests commands to try
 	@scripts/tools install --optional kubectl
 	@go build -o bin/demo ./examples/demo
 	@bin/demo -stay
+
+bench: build ## Measure speed and memory beside a bare client (BENCH=-help for the flags)
+	@scripts/tools install $(CLUSTER_TOOLS)
+	@go build -o bin/bench ./bench
+	@bin/bench $(BENCH)
 
 test: ## Run all tests, end-to-end ones included (PKGS=./dir/... for fewer)
 	@scripts/tools install --optional $(TEST_TOOLS)
