@@ -29,6 +29,9 @@ type Env struct {
 	// Ask answers a GraphQL query with the body that qontract-server would send.
 	Ask func(context.Context, spec.Question) ([]byte, error)
 
+	// Setup is what a step's outcome depends on in the process's configuration.
+	Setup string
+
 	// Now is the clock. Nil means the real one.
 	Now func() time.Time
 
@@ -44,6 +47,10 @@ type Run struct {
 	views    map[kube.Endpoint]*kube.View
 	rendered map[string]rendering
 	answers  map[asked]json.RawMessage
+	// admin says of each view of the target's own cluster which token it has.
+	admin map[*kube.View]bool
+	// outside has the steps that can have no basis.
+	outside map[string]bool
 }
 
 type rendering struct {
@@ -53,7 +60,10 @@ type rendering struct {
 
 // NewRun starts a visit.
 func (e *Env) NewRun(s *spec.Spec) *Run {
-	return &Run{env: e, spec: s, views: map[kube.Endpoint]*kube.View{}, rendered: map[string]rendering{}, answers: map[asked]json.RawMessage{}}
+	return &Run{
+		env: e, spec: s, views: map[kube.Endpoint]*kube.View{}, rendered: map[string]rendering{}, answers: map[asked]json.RawMessage{},
+		admin: map[*kube.View]bool{}, outside: map[string]bool{},
+	}
 }
 
 // Hide takes out of text the secret values that the run has read. Whatever a
@@ -67,6 +77,9 @@ func (r *Run) step(part *spec.Part) *Step {
 // Plan returns what a step would do. If there is an error or a doubt, nothing
 // in the plan removes anything.
 func (r *Run) Plan(ctx context.Context, part *spec.Part) (p plan.Plan, err error) {
+	for _, view := range r.views {
+		view.StartTrail()
+	}
 	switch integration := r.env.Integrations.Find(part.Integration); {
 	case integration == nil:
 		return p, fmt.Errorf("this worker has no integration %s; is it older than the producer?", part.Integration)
@@ -117,6 +130,10 @@ func (r *Run) rivals(own *spec.Part) apply.Rivals {
 			if part.Step() == own.Step() || integration == nil || integration.Render == nil || stampedBy != "" && integration.Stamp != stampedBy {
 				continue
 			}
+			// The one now depends on the other's spec. And if the other is rendered
+			// here, what it reads is missing from its own trail.
+			_, rendered := r.rendered[part.Step()]
+			r.outside[own.Step()], r.outside[part.Step()] = true, r.outside[part.Step()] || !rendered
 			set, err := r.Render(ctx, part)
 			if set != nil && set.Wants(group, kind, name) {
 				return part.Step(), nil

@@ -51,7 +51,9 @@ func Pieces[T any](s *Step) ([]Piece[T], error) {
 func (s *Step) Option(name string) string { return s.part.Options[name] }
 
 // Shared returns the process's one value of type T, such as a cache of clients.
+// The step is taken to read through it, so every resync will run the step.
 func Shared[T any](s *Step, create func() T) T {
+	s.readsOutside()
 	once, _ := s.run.env.shared.LoadOrStore(reflect.TypeFor[T](), sync.OnceValue(create))
 	return once.(func() T)()
 }
@@ -68,6 +70,9 @@ func (s *Step) Text(ctx context.Context, c spec.Content) (string, error) {
 // Version 0 means the latest.
 func (s *Step) Secret(ctx context.Context, path string, version int) (*py.Dict, error) {
 	fields, err := s.run.env.Secrets.For(s.run.spec.Settings).Read(ctx, path, version)
+	if err != nil || !s.run.env.Secrets.Pinned(ctx, s.run.spec.Settings, path, version) {
+		s.readsOutside()
+	}
 	s.run.mask.Add(fields)
 	s.read.Add(fields)
 	return fields, err
@@ -77,9 +82,13 @@ func (s *Step) Secret(ctx context.Context, path string, version int) (*py.Dict, 
 func (s *Step) Conceal(value string) { s.run.mask.Add(value) }
 
 // Stores gives access to Vault, for writing.
-func (s *Step) Stores() *secrets.Stores { return s.run.env.Secrets }
+func (s *Step) Stores() *secrets.Stores {
+	s.readsOutside()
+	return s.run.env.Secrets
+}
 
-// Now is the time that expiry goes by.
+// Now is the time that expiry goes by. A step whose outcome it will change must
+// say when, in Plan.Again.
 func (s *Step) Now() time.Time {
 	if s.run.env.Now != nil {
 		return s.run.env.Now()
@@ -100,6 +109,16 @@ func (s *Step) Kube(ctx context.Context, admin bool) (*kube.View, error) {
 
 // Connect connects to any cluster.
 func (s *Step) Connect(ctx context.Context, cluster *spec.Cluster, admin bool) (*kube.View, error) {
+	view, err := s.connect(ctx, cluster, admin)
+	if err == nil && reflect.DeepEqual(cluster, s.run.spec.Cluster) {
+		s.run.admin[view] = admin
+	} else {
+		s.readsOutside()
+	}
+	return view, err
+}
+
+func (s *Step) connect(ctx context.Context, cluster *spec.Cluster, admin bool) (*kube.View, error) {
 	if s.run.env.Clusters == nil {
 		return nil, ErrOffline
 	}

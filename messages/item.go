@@ -35,6 +35,10 @@ type Item struct {
 	Force bool `json:"force,omitempty"`
 	// Integration limits Force to the steps of one integration.
 	Integration string `json:"integration,omitempty"`
+	// Steps, if there are any, limits Force to those.
+	Steps []string `json:"steps,omitempty"`
+	// Survey asks which targets of Target's cluster have drifted, and runs none itself.
+	Survey bool `json:"survey,omitempty"`
 	// Unpark runs the parked steps, as their cluster is back.
 	Unpark bool `json:"unpark,omitempty"`
 }
@@ -51,7 +55,11 @@ const (
 const deferral = time.Second
 
 func (q *Queue) itemSubject(item Item) string {
-	return q.prefix + ".work." + string(item.Lane) + "." + key(item.Target)
+	where := key(item.Target)
+	if item.Survey {
+		where = ShardOf(item.Target).token() + "._s" // Apart from the items of the cluster's own target.
+	}
+	return q.prefix + ".work." + string(item.Lane) + "." + where
 }
 
 func (q *Queue) timerSubject(why string, t spec.Target) string {
@@ -108,7 +116,8 @@ func (q *Queue) Defer(ctx context.Context, item Item) error {
 	if item.Unpark {
 		why = timerBack
 	} else if item.Force {
-		why = timerRedo
+		// It may replace the timer of an item that forces other steps.
+		why, item.Steps = timerRedo, nil
 		if item.Integration != "" {
 			why += "-" + token(item.Integration)
 		}

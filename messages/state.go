@@ -6,6 +6,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"qfleet/internal/basis"
 	"qfleet/internal/plan"
 	"qfleet/internal/spec"
 )
@@ -81,6 +82,8 @@ type Step struct {
 	Counts map[string]plan.Count `json:"counts,omitempty"`
 	// Planned is what a dry run would have done.
 	Planned []plan.Summary `json:"planned,omitempty"`
+	// Basis lets a survey pass over the step. Without one, every resync runs it.
+	Basis *basis.Basis `json:"basis,omitempty"`
 }
 
 // Performed is an action that was taken.

@@ -37,7 +37,7 @@ type Config struct {
 
 	// PollInterval is how often the source is looked at unasked. Zero is never.
 	PollInterval time.Duration
-	// ResyncInterval is how often each target runs though nothing changed. Zero is never.
+	// ResyncInterval is how often each target is checked for drift. Zero is never.
 	ResyncInterval time.Duration
 	// SweepInterval is how often lost items are looked for. Zero means the default.
 	SweepInterval time.Duration

@@ -5,10 +5,11 @@ import (
 	"hash/fnv"
 	"time"
 
+	"qfleet/internal/spec"
 	"qfleet/messages"
 )
 
-// resyncPeriodically forces every target once per interval. Each shard has its
+// resyncPeriodically resyncs every target once per interval. Each shard has its
 // own moment, set by the clock, so the load is spread and a restart skips nothing.
 func (p *Producer) resyncPeriodically(ctx context.Context) {
 	interval := p.cfg.ResyncInterval
@@ -27,13 +28,13 @@ func (p *Producer) resyncPeriodically(ctx context.Context) {
 			continue
 		}
 		now := time.Now()
-		var items []messages.Item
+		var due []spec.Target
 		for _, target := range *targets {
 			if shard := messages.ShardOf(target); period(shard, now, interval) != period(shard, last, interval) {
-				items = append(items, messages.Item{Target: target, Lane: messages.Low, Force: true})
+				due = append(due, target)
 			}
 		}
-		if _, err := p.cfg.Queue.PublishAll(ctx, items, true); err == nil {
+		if _, err := p.cfg.Queue.PublishAll(ctx, messages.ResyncItems(due), true); err == nil {
 			last = now
 		} else if ctx.Err() == nil {
 			p.cfg.Log.Error("resync failed", "error", err)

@@ -29,7 +29,8 @@ func (w *Worker) decide(state *messages.State, stored *messages.StoredSpec, item
 	for i := range stored.Parts {
 		part := &stored.Parts[i]
 		step := state.Of(part)
-		forced := item.Force && (item.Integration == "" || item.Integration == part.Integration)
+		forced := item.Force && (item.Integration == "" || item.Integration == part.Integration) &&
+			(len(item.Steps) == 0 || slices.Contains(item.Steps, part.Step()))
 		if step == nil {
 			step = begin(state, part, now)
 		}

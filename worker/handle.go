@@ -44,6 +44,9 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 	if once := w.cfg.Once; once != nil && (!d.Force || !once.Match(d.Target)) {
 		return nil
 	}
+	if d.Survey {
+		return w.survey(ctx, d)
+	}
 	// The state is read first, so that taking the lease fails if another
 	// worker has acted on a newer spec than the one read next.
 	state, err := q.State(ctx, d.Target)

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"qfleet/internal/basis"
 	"qfleet/internal/fault"
 	"qfleet/internal/plan"
 	"qfleet/internal/spec"
@@ -43,6 +44,7 @@ type StepReport struct {
 	Interrupted bool
 
 	counts    map[string]plan.Count
+	basis     *basis.Basis
 	discarded bool
 	// again is the step's own timer; timed says that its error asked for it.
 	again time.Time

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"qfleet/integrations"
+	"qfleet/internal/basis"
 	"qfleet/internal/fault"
 	"qfleet/internal/plan"
 	"qfleet/internal/spec"
@@ -32,7 +33,7 @@ func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, lane me
 	for _, part := range parts {
 		start := time.Now()
 		outcome, abandoned := w.runStep(held, s.Target, run, part)
-		result := StepReport{Step: part.Step(), Integration: part.Integration, Bundle: part.Since, Started: start, Took: time.Since(start), Actions: outcome.actions, counts: outcome.plan.Counts}
+		result := StepReport{Step: part.Step(), Integration: part.Integration, Bundle: part.Since, Started: start, Took: time.Since(start), Actions: outcome.actions, counts: outcome.plan.Counts, basis: outcome.basis}
 		result.Class, result.again = fault.Classify(outcome.err)
 		result.timed, result.waits = !result.again.IsZero(), fault.Waits(outcome.err)
 		for i := len(s.Parts) - 1; &s.Parts[i] != part; i-- {
@@ -61,6 +62,7 @@ func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, lane me
 type outcome struct {
 	plan    plan.Plan
 	actions []plan.Summary
+	basis   *basis.Basis
 	err     error
 }
 
@@ -91,9 +93,14 @@ func (w *Worker) runStep(held heldContext, target spec.Target, run *integrations
 		}
 		if !w.cfg.DryRun {
 			o.err = errors.Join(o.err, o.plan.Perform(held.permit(ctx), done))
-			return
+		} else {
+			o.plan.Pretend(done)
 		}
-		o.plan.Pretend(done)
+		if settled := o.err == nil && (!w.cfg.DryRun || len(o.actions) == 0); settled {
+			if o.basis = run.Basis(part); o.basis != nil {
+				o.basis.Epoch = w.epoch
+			}
+		}
 	}()
 
 	select {

@@ -22,7 +22,7 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 	for i := range report.Steps {
 		result := &report.Steps[i]
 		step := state.Steps[result.Step]
-		step.Running, step.Suspect = false, false
+		step.Running, step.Suspect, step.Basis = false, false, result.basis
 		result.changed = step.Reason != result.Reason || !slices.Equal(step.Notes, result.Notes)
 		switch {
 		case result.Interrupted:

@@ -64,8 +64,10 @@ type Config struct {
 
 // Worker reconciles targets.
 type Worker struct {
-	cfg      Config
-	id       string
+	cfg Config
+	id  string
+	// epoch differs between workers that may make different things of one spec.
+	epoch    string
 	slots    *slots
 	handling sync.WaitGroup
 	parked   parked
@@ -81,7 +83,10 @@ func New(cfg Config) *Worker {
 	cfg.StepTimeout = cmp.Or(cfg.StepTimeout, DefaultStepTimeout)
 	cfg.DrainTimeout = cmp.Or(cfg.DrainTimeout, DefaultDrainTimeout)
 	host, _ := os.Hostname() // The rest is unique without it.
-	return &Worker{cfg: cfg, id: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), rand.Text()[:4]), slots: newSlots(cfg.Slots)}
+	return &Worker{
+		cfg: cfg, id: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), rand.Text()[:4]), slots: newSlots(cfg.Slots),
+		epoch: spec.Sum([]byte(cfg.Version + "\n" + cfg.Env.Setup))[:12],
+	}
 }
 
 var errShutdown = errors.New("the worker is shutting down")

@@ -20,6 +20,7 @@ import (
 	"qfleet/internal/secrets"
 	"qfleet/internal/source"
 	"qfleet/internal/spec"
+	"qfleet/internal/state"
 	"qfleet/messages"
 	"qfleet/producer"
 	"qfleet/worker"
@@ -159,6 +160,7 @@ func (f *workerFlags) config(g *globals, file *config.File, q *messages.Queue, d
 	cfg := f.cfg
 	cfg.Queue, cfg.Log, cfg.DryRun, cfg.Env = q, g.Log, dryRun, newEnv(g, file)
 	cfg.Version = currentVersion()
+	cfg.Env.Setup = fmt.Sprint(file.Vault.Server, " ", state.Named(nil))
 	cfg.Env.Blob, cfg.Env.Ask = worker.Contents(q), q.Ask
 	return cfg
 }

@@ -59,7 +59,9 @@ func resyncCommand(g *globals) *cobra.Command {
 	var f orderFlags
 	cmd := &cobra.Command{
 		Use:   "resync [TARGET]",
-		Short: "Run steps now to repair drift; by default all of them",
+		Short: "Repair drift now; by default everywhere",
+		Long: `Repair drift now. A large cluster is surveyed, and only the steps that may have work
+are run. A namespace or an integration that is named is always run, as is all with --full.`,
 		Example: `  qfleet resync prod-1/web
 
   # Go back on purpose: the source now holds an older bundle
@@ -68,6 +70,7 @@ func resyncCommand(g *globals) *cobra.Command {
 		PreRun: func(*cobra.Command, []string) { f.All = true },
 	}
 	f.register(cmd)
+	cmd.Flags().BoolVar(&f.Full, "full", false, "run every step, even where a survey would find no change")
 	cmd.Flags().BoolVar(&f.AcceptOlder, "accept-older", false, "first accept the source's bundle, even if it is older than the last")
 	return orderCommand(g, cmd, &f, "Queued a resync of %s.")
 }

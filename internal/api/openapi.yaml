@@ -81,7 +81,7 @@ paths:
   /v1/resume:
     post: {operationId: resume, summary: End the pauses that lie within the order., requestBody: *order, responses: *result}
   /v1/resync:
-    post: {operationId: resync, summary: Run steps though nothing has changed., requestBody: *order, responses: *result}
+    post: {operationId: resync, summary: "Repair drift. Large clusters are surveyed, unless the order is full or names more than a cluster.", requestBody: *order, responses: *result}
   /v1/openapi.yaml:
     get: {operationId: describe, summary: This description., security: [], responses: {"200": {description: OpenAPI.}}}
   /metrics:
@@ -223,6 +223,7 @@ components:
         dryRun: {type: boolean, description: For replay and discard.}
         reason: {type: string, description: For pause.}
         acceptOlder: {type: boolean, description: For resync.}
+        full: {type: boolean, description: "For resync: run every step, and survey nothing."}
         by: {type: string, description: "Who asks, for the log."}
     Result:
       type: object

@@ -26,6 +26,8 @@ type Order struct {
 	Reason string `json:"reason,omitempty"`
 	// AcceptOlder has a resync first take the source's bundle, whatever its age.
 	AcceptOlder bool `json:"acceptOlder,omitempty"`
+	// Full has a resync run every step, in place of surveying whole clusters.
+	Full bool `json:"full,omitempty"`
 	// By is who the caller says that they are.
 	By string `json:"by,omitempty"`
 }
@@ -175,7 +177,7 @@ func (f *Fleet) Resume(ctx context.Context, o Order) (*Result, error) {
 	})
 }
 
-// Resync runs steps though nothing has changed, to repair drift.
+// Resync repairs drift. Whole clusters are surveyed; what is named more narrowly is run.
 func (f *Fleet) Resync(ctx context.Context, o Order) (*Result, error) {
 	if o.AcceptOlder {
 		f.log.Info("operator action", "action", "accept-older", "by", o.By)
@@ -187,6 +189,9 @@ func (f *Fleet) Resync(ctx context.Context, o Order) (*Result, error) {
 		item := messages.Item{Lane: messages.Low, Force: true, Integration: o.Integration}
 		if len(picked) == 1 {
 			item.Lane = messages.High // Someone is waiting for this one.
+		} else if !o.Full && o.Selector == (spec.Selector{Cluster: o.Cluster}) {
+			_, err := f.queue.PublishAll(ctx, messages.ResyncItems(slices.Collect(maps.Keys(picked))), false)
+			return err
 		}
 		return f.publish(ctx, picked, item)
 	})

@@ -22,6 +22,7 @@ type View struct {
 	listed map[Ref]bool
 	// assumed is a namespace that a dry run would have created.
 	assumed string
+	trail   trail
 }
 
 // NewView returns a view that has read nothing.
@@ -47,6 +48,7 @@ func (v *View) remember(ref Ref, live manifest.Live) {
 
 // Get is Client.Get, answered from memory where it can be.
 func (v *View) Get(ctx context.Context, ref Ref) (manifest.Live, error) {
+	v.trail.add(ref)
 	in := collection(ref)
 	if live, known := v.seen[in][ref.Name]; known || v.listed[in] || v.Assumed(in.Namespace) {
 		return live, nil
@@ -56,7 +58,12 @@ func (v *View) Get(ctx context.Context, ref Ref) (manifest.Live, error) {
 
 // Reread is Client.Get, always answered by the server.
 func (v *View) Reread(ctx context.Context, ref Ref) (manifest.Live, error) {
+	v.trail.add(ref)
 	live, err := v.Client.Get(ctx, ref)
+	in := collection(ref)
+	if old, known := v.seen[in][ref.Name]; err != nil || (known || v.listed[in]) && digest(old) != digest(live) {
+		v.trail.spoiled = true
+	}
 	if err == nil {
 		v.remember(ref, live)
 	}
@@ -66,14 +73,20 @@ func (v *View) Reread(ctx context.Context, ref Ref) (manifest.Live, error) {
 // List is Client.List in order of name, answered from memory where it can be.
 func (v *View) List(ctx context.Context, r Resource, namespace string) ([]manifest.Live, error) {
 	in := collection(Ref{Resource: r, Namespace: namespace})
+	v.trail.add(in)
 	if !v.listed[in] && !v.Assumed(in.Namespace) {
 		items, err := v.Client.List(ctx, r, namespace)
 		if err != nil {
+			v.trail.spoiled = true
 			return nil, err
 		}
+		before := v.seen[in]
 		v.seen[in], v.listed[in] = map[string]manifest.Live{}, true
 		for _, item := range items {
 			v.seen[in][item.Name()] = item
+		}
+		for name, old := range before {
+			v.trail.spoiled = v.trail.spoiled || digest(old) != digest(v.seen[in][name])
 		}
 	}
 	var items []manifest.Live

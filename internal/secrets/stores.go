@@ -26,6 +26,17 @@ func (s *Stores) For(settings spec.Settings) Reader {
 	return s.tables
 }
 
+// Pinned reports whether a read names a version that cannot change. Only KV v2
+// has those: the other stores ignore the number.
+func (s *Stores) Pinned(ctx context.Context, settings spec.Settings, path string, version int) bool {
+	at, err := locate(path)
+	if !settings.Vault || version <= 0 || err != nil {
+		return false
+	}
+	versioned, err := s.vault.isVersioned(ctx, at)
+	return versioned && err == nil
+}
+
 // Vault returns Vault, whatever the settings say.
 func (s *Stores) Vault() Reader { return s.vault }
 

@@ -18,6 +18,9 @@ const envPrefix = "APP_INTERFACE_STATE_"
 
 func env(name string) string { return os.Getenv(envPrefix + name) }
 
+// Named reports whether the environment or the settings name a state.
+func Named(settings *queries.StateSettings) bool { return settings != nil || env("BUCKET") != "" }
+
 // locate picks the first source that is complete, in upstream's order. There is
 // no bucket if the site has no state.
 func locate(ctx context.Context, site awss3.Site, settings *queries.StateSettings) (bucket string, access awss3.Access, err error) {

@@ -24,6 +24,9 @@ type ledger struct {
 }
 
 func openLedger(ctx context.Context, step *integrations.Step, settings *queries.StateSettings) (*ledger, error) {
+	if !state.Named(settings) {
+		return &ledger{}, nil
+	}
 	store, err := integrations.Shared(step, state.New).Open(ctx, step, settings, name)
 	if err != nil || store == nil {
 		return &ledger{}, err

@@ -32,7 +32,7 @@ func (m *maker) renderTemplate(ctx context.Context, index int, source, text stri
 	}
 	result, err := templates.Render(ctx, templates.Template{
 		Path: source, Text: text, ExtraCurly: curly, Variables: queries.Value(e.Variables), Resource: m.variables[index], Now: m.step.Now(),
-	}, lookups{maker: m, outside: integrations.Shared(m.step, lookup.New)})
+	}, lookups{m})
 	if !result.Until.IsZero() {
 		m.set.Again = result.Until
 	}
@@ -40,29 +40,29 @@ func (m *maker) renderTemplate(ctx context.Context, index int, source, text stri
 }
 
 // lookups is a template's way out.
-type lookups struct {
-	*maker
-	outside *lookup.Lookups
-}
+type lookups struct{ *maker }
+
+// outside is fetched only on use, as it makes every resync run the step.
+func (l lookups) outside() *lookup.Lookups { return integrations.Shared(l.step, lookup.New) }
 
 func (l lookups) Secret(ctx context.Context, path string, version int) (*py.Dict, error) {
 	return l.secret(ctx, path, version)
 }
 
 func (l lookups) GitHub(ctx context.Context, repo, path, ref string) (string, error) {
-	return l.outside.GitHub(ctx, l.step, repo, path, ref)
+	return l.outside().GitHub(ctx, l.step, repo, path, ref)
 }
 
 func (l lookups) S3(ctx context.Context, account, bucket, key, region string) (string, error) {
-	return l.outside.S3(ctx, l.step, account, bucket, key, region)
+	return l.outside().S3(ctx, l.step, account, bucket, key, region)
 }
 
 func (l lookups) S3List(ctx context.Context, account, bucket, prefix, region string) ([]string, error) {
-	return l.outside.S3List(ctx, l.step, account, bucket, prefix, region)
+	return l.outside().S3List(ctx, l.step, account, bucket, prefix, region)
 }
 
 func (l lookups) Reachable(ctx context.Context, url string) (bool, error) {
-	return l.outside.Reachable(ctx, url)
+	return l.outside().Reachable(ctx, url)
 }
 
 func (l lookups) ResourceFile(ctx context.Context, path string) (string, error) {

@@ -1,0 +1,89 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"qfleet/internal/basis"
+	"qfleet/internal/manifest"
+)
+
+// trail is what a view has been asked, from memory or not.
+type trail struct {
+	// asked has objects and, without a name, whole collections.
+	asked    []Ref
+	known    map[Ref]bool
+	unserved []string
+	// spoiled is set if a read failed, or an object was seen in two versions:
+	// the asker may then have judged another than the one in memory.
+	spoiled bool
+}
+
+func (t *trail) add(ref Ref) {
+	name := ref.Name
+	ref = collection(ref)
+	if ref.Name = name; t.known[ref] {
+		return
+	}
+	if t.known == nil {
+		t.known = map[Ref]bool{}
+	}
+	t.asked, t.known[ref] = append(t.asked, ref), true
+}
+
+func digest(live manifest.Live) basis.Digest {
+	if live == nil {
+		return 0
+	}
+	return basis.Of(live.Name(), live.UID(), live.ResourceVersion())
+}
+
+// Resolve is Client.Resolve, with a miss noted in the trail.
+func (v *View) Resolve(ctx context.Context, kind Kind) (Resource, error) {
+	resource, err := v.Client.Resolve(ctx, kind)
+	switch {
+	case err == nil:
+	case !errors.Is(err, ErrNotServed):
+		v.trail.spoiled = true
+	case !slices.Contains(v.trail.unserved, kind.String()):
+		v.trail.unserved = append(v.trail.unserved, kind.String())
+	}
+	return resource, err
+}
+
+// StartTrail forgets what the view was asked, but not the answers.
+func (v *View) StartTrail() { v.trail = trail{} }
+
+// AddTrail adds to b what the view was asked since StartTrail, as it now stands
+// in memory. It reports whether that is a sound account.
+func (v *View) AddTrail(b *basis.Basis, admin bool) bool {
+	if v.trail.spoiled || v.assumed != "" {
+		return false
+	}
+	for _, kind := range v.trail.unserved {
+		b.Unserved = append(b.Unserved, basis.Unserved{Admin: admin, Kind: kind})
+	}
+	for _, ref := range v.trail.asked {
+		in := collection(ref)
+		objects := v.seen[in]
+		switch {
+		case ref.Resource == Pods:
+			return false // They are too many, and too restless, to be worth listing cluster-wide.
+		case ref.Name == "":
+		case v.trail.known[in]:
+			continue
+		default:
+			objects = map[string]manifest.Live{ref.Name: objects[ref.Name]}
+		}
+		for _, live := range objects {
+			if live != nil && live.ResourceVersion() == "" {
+				return false
+			}
+			b.Digest += digest(live)
+		}
+		source := basis.Source{Admin: admin, Group: ref.Group, Version: ref.Version, Plural: ref.Plural}
+		b.Reads = append(b.Reads, basis.Read{Source: source, Namespace: ref.Namespace, Name: ref.Name})
+	}
+	return true
+}
