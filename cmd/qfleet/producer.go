@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -44,6 +46,10 @@ Several producers may run; one of them leads. It never contacts a cluster.`,
 				return err
 			}
 			defer f.cfg.Queue.Close()
+			// A full pass holds the estate several times over, and is rare enough to pay for collecting.
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(50)
+			}
 			return serveProducer(cmd.Context(), g, &f, nil)
 		},
 	}

@@ -49,6 +49,9 @@ func (v *View) AssumeNamespace(name string) {
 // Assumed reports whether the namespace exists only in the view.
 func (v *View) Assumed(name string) bool { return name != "" && v.assumed == name }
 
+// isNew reports whether a namespace holds only what the view has put there.
+func (v *View) isNew(name string) bool { return v.Assumed(name) || name != "" && v.created == name }
+
 // CreateNamespace creates a bare namespace. One that exists counts as created.
 func (v *View) CreateNamespace(ctx context.Context, name string, mode Mode) error {
 	read, err := v.namespaceRef(ctx, name)
@@ -69,6 +72,10 @@ func (v *View) CreateNamespace(ctx context.Context, name string, mode Mode) erro
 		_, err = v.Reread(ctx, read)
 	case err == nil && mode == Real:
 		v.remember(read, created)
+		// OpenShift fills a project from a template.
+		if read.Group != projectGroup {
+			v.created = name
+		}
 	}
 	return err
 }

@@ -22,6 +22,8 @@ type View struct {
 	listed map[Ref]bool
 	// assumed is a namespace that a dry run would have created.
 	assumed string
+	// created is a namespace that was empty a moment ago, and so need not be read.
+	created string
 	trail   trail
 }
 
@@ -50,7 +52,7 @@ func (v *View) remember(ref Ref, live manifest.Live) {
 func (v *View) Get(ctx context.Context, ref Ref) (manifest.Live, error) {
 	v.trail.add(ref)
 	in := collection(ref)
-	if live, known := v.seen[in][ref.Name]; known || v.listed[in] || v.Assumed(in.Namespace) {
+	if live, known := v.seen[in][ref.Name]; known || v.listed[in] || v.isNew(in.Namespace) {
 		return live, nil
 	}
 	return v.Reread(ctx, ref)
@@ -74,7 +76,7 @@ func (v *View) Reread(ctx context.Context, ref Ref) (manifest.Live, error) {
 func (v *View) List(ctx context.Context, r Resource, namespace string) ([]manifest.Live, error) {
 	in := collection(Ref{Resource: r, Namespace: namespace})
 	v.trail.add(in)
-	if !v.listed[in] && !v.Assumed(in.Namespace) {
+	if !v.listed[in] && !v.isNew(in.Namespace) {
 		items, err := v.Client.List(ctx, r, namespace)
 		if err != nil {
 			v.trail.spoiled = true

@@ -123,17 +123,22 @@ func SchemasMet(response *graphql.Response) ([]string, bool) {
 // hasData reports whether there are root fields and none is null. A root list
 // is null only beside an error; otherwise it would decode as "nothing wanted".
 func hasData(data json.RawMessage) bool {
-	var roots map[string]json.RawMessage
+	var roots map[string]*ignored
 	if json.Unmarshal(data, &roots) != nil {
 		return false
 	}
 	for _, root := range roots {
-		if string(root) == "null" {
+		if root == nil {
 			return false
 		}
 	}
 	return len(roots) > 0
 }
+
+// ignored takes any JSON, without the copy that a RawMessage makes.
+type ignored struct{}
+
+func (*ignored) UnmarshalJSON([]byte) error { return nil }
 
 func parseTimestamp(text string) (time.Time, error) {
 	if text = strings.TrimSpace(text); text == "" {
