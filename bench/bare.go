@@ -81,27 +81,27 @@ func exchange(client *http.Client, request *http.Request, answer any) error {
 	return err
 }
 
-// patch is the median time to change one key of a ConfigMap like the estate's.
-func (b *bareClient) patch(ctx context.Context) (time.Duration, error) {
+// patch times changes of one key of a ConfigMap like the estate's.
+func (b *bareClient) patch(ctx context.Context, count int) (samples, error) {
 	var original object
 	if err := b.call(ctx, http.MethodGet, configMaps.in(namespaceName(0))+"/"+configName, nil, &original); err != nil {
-		return 0, err
+		return nil, err
 	}
 	path := configMaps.in("default")
 	if err := b.call(ctx, http.MethodPost, path, copyOf(original, "patched"), nil); err != nil {
-		return 0, err
+		return nil, err
 	}
 	path += "/patched"
 	var times samples
-	for i := range 200 {
+	for i := range count {
 		body := fmt.Appendf(nil, `{"data":{%q:"patch %d"}}`, revisionKey, i)
 		start := time.Now()
 		if err := b.call(ctx, http.MethodPatch, path, body, nil); err != nil {
-			return 0, err
+			return nil, err
 		}
 		times = append(times, time.Since(start))
 	}
-	return times.median(), b.call(ctx, http.MethodDelete, path, nil, nil)
+	return times, b.call(ctx, http.MethodDelete, path, nil, nil)
 }
 
 // each times do for n namespaces, as many at once as qfleet may run.

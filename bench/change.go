@@ -14,7 +14,11 @@ type changes struct {
 	gross, net samples
 	// requests is the most that one change took.
 	requests int
+	// patches are the bare client's. They are made between the changes, so that both meet the same noise.
+	patches samples
 }
+
+const patchesPerChange = 20
 
 // spread picks the i-th namespace to change among the first n. The step is
 // prime, so that no cache is flattered by seeing one namespace again and again.
@@ -57,7 +61,11 @@ func (r *rig) idleChanges(ctx context.Context, count, n int) (c changes, err err
 		if err != nil {
 			return c, err
 		}
-		c.requests = max(c.requests, t.requests)
+		patches, err := r.bare.patch(ctx, patchesPerChange)
+		if err != nil {
+			return c, err
+		}
+		c.requests, c.patches = max(c.requests, t.requests), append(c.patches, patches...)
 	}
 	return c, nil
 }

@@ -93,17 +93,13 @@ func (p *pass) change(ctx context.Context, r *rig, source string) (err error) {
 	if err != nil {
 		return err
 	}
-	patch, err := r.bare.patch(ctx)
-	if err != nil {
-		return err
-	}
 	c, err := r.idleChanges(ctx, p.samples, p.namespaces)
 	if err != nil {
 		return err
 	}
 	p.idle[source] = c.net.median()
 	name := fmt.Sprintf("One change, %s, %d namespaces", source, p.namespaces)
-	p.ratio(name, c.net.median(), patch, aimChange, "against one bare patch; "+c.describe(source))
+	p.ratio(name, c.net.median(), c.patches.median(), aimChange, "against one bare patch; "+c.describe(source))
 	p.count("  requests", c.requests, aimRequests, "the most for one change")
 	return nil
 }

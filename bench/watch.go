@@ -41,7 +41,7 @@ func (r *rig) watchChanges(ctx context.Context) (stop func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := r.cluster.Client().Do(request)
+	response, err := r.cluster.Client().Do(request) //nolint:bodyclose // stop closes it.
 	if err != nil {
 		return nil, err
 	}
