@@ -11,7 +11,7 @@ import (
 )
 
 // await asks until the answer is yes. It rests for a hundredth of the time that
-// has passed, so it is at most that late, and takes little CPU from a long run.
+// has passed, so it is about that late, and takes little CPU from a long run.
 func (r *rig) await(ctx context.Context, what string, done func() (bool, error)) error {
 	for start := time.Now(); ; {
 		yes, err := done()
@@ -26,7 +26,7 @@ func (r *rig) await(ctx context.Context, what string, done func() (bool, error))
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(max(2*time.Millisecond, time.Since(start)/100)):
+		case <-time.After(max(r.leastRest, time.Since(start)/100)):
 		}
 	}
 }

@@ -48,7 +48,11 @@ func queueAlone(ctx context.Context, r *rig, s *section) error {
 	if err := r.startWorker(ctx); err != nil {
 		return err
 	}
+	// Asking hundreds of consumers for their backlog is itself work for NATS.
+	rest := r.leastRest
+	r.leastRest = max(rest, time.Duration(r.queueClusters)*2*time.Millisecond)
 	end, err := r.drained(ctx)
+	r.leastRest = rest
 	if err != nil {
 		return err
 	}

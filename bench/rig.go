@@ -28,6 +28,8 @@ type rig struct {
 	dir          string
 	integrations string
 	cleanups     []func()
+	// leastRest is the shortest pause between two polls.
+	leastRest time.Duration
 
 	cluster *localcluster.Cluster
 	bare    *bareClient
@@ -48,7 +50,7 @@ type rig struct {
 
 // withRig gives measure a rig that has only NATS yet, and takes it down afterwards.
 func withRig(ctx context.Context, o *options, integrations string, measure func(*rig) error) (err error) {
-	r := &rig{options: o, integrations: integrations}
+	r := &rig{options: o, integrations: integrations, leastRest: 2 * time.Millisecond}
 	if r.dir, err = os.MkdirTemp("", "qfleet-bench-"); err != nil {
 		return err
 	}
