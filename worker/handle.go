@@ -49,7 +49,7 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 	}
 	// The state is read first, so that taking the lease fails if another
 	// worker has acted on a newer spec than the one read next.
-	state, err := q.State(ctx, d.Target)
+	state, err := w.stateAfterResync(ctx, d)
 	if err != nil {
 		return err
 	}
@@ -103,6 +103,25 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 	w.publish(report)
 	w.parked.note(report)
 	return nil
+}
+
+// A resync of one target mostly ends well within this, and a deferral takes longer.
+const resyncPatience = 250 * time.Millisecond
+
+// stateAfterResync reads the state. For a change, it gives a resync that holds
+// the target a moment to end.
+func (w *Worker) stateAfterResync(ctx context.Context, d *messages.Delivery) (*messages.State, error) {
+	for start := time.Now(); ; {
+		state, err := w.cfg.Queue.State(ctx, d.Target)
+		if err != nil || d.Lane != messages.High || state.Lane != messages.Low || !state.Held(time.Now()) || time.Since(start) > resyncPatience {
+			return state, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
 }
 
 func (w *Worker) wake(ctx context.Context, patience time.Duration, wakes []plan.Wake) error {
