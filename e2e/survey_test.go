@@ -124,7 +124,7 @@ func TestAResyncBySurveyFindsEveryHandEdit(t *testing.T) {
 	w.east.Patch(t, in(5)+"/a", `{"data": {"value": "edited"}}`)
 	w.east.Patch(t, "/api/v1/namespaces/"+w.nth(6), `{"metadata": {"labels": {"team": "edited"}}}`)
 
-	assert.Equal(t, []int{0, 1, 2, 3, 4}, f.woken())
+	assert.Equal(t, []int{0, 1, 2, 3}, f.woken(), "4 is new, and 5 reads by name, so neither lists")
 	for i := range 6 {
 		assert.Equal(t, "1", w.east.value(w.nth(i), "a"), i)
 	}
@@ -207,16 +207,16 @@ func TestAResyncBySurveyNoticesAKindThatComesToBeServed(t *testing.T) {
 	w := newWorld(t)
 	group := w.ns + ".example.com"
 	w.fill(1)
-	w.Resources("east", w.nth(0), "ConfigMap, Gadget."+group, configMap("a", 1))
+	w.Resources("east", w.nth(0), "ConfigMap, Latecomer."+group, configMap("a", 1))
 	f := w.converged()
 	require.Empty(t, f.woken())
 
-	w.east.InstallCRD(t, group, "Gadget", "gadgets", true)
+	w.east.InstallCRD(t, group, "Latecomer", "latecomers", true)
 	f.workers[0].stop() // It would believe its discovery for some seconds yet.
 	f.addWorker()
 	assert.Equal(t, []int{0}, f.woken())
 	requests := f.resync()
-	assert.Equal(t, 1, requests["GET /apis/"+group+"/v1/gadgets"])
+	assert.Equal(t, 1, requests["GET /apis/"+group+"/v1/latecomers"])
 	for request := range requests {
 		assert.NotContains(t, request, w.nth(0))
 	}
