@@ -14,6 +14,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"weak"
 
 	"qfleet/internal/schema"
 )
@@ -99,24 +100,28 @@ type File struct {
 	Raw    []byte // the file's JSON, a slice of the bundle
 
 	index, values int
-	once          sync.Once
-	value         *Value
+	mu            sync.Mutex
+	// value is weak because a decoded file is four times its text, and most are read once.
+	value weak.Pointer[Value]
 }
 
 // Value returns the file decoded, with Path as its member "path".
 func (f *File) Value() *Value {
-	f.once.Do(func() {
-		v := decode(f.Raw, f.values)
-		v.Text = f.Path
-		path := Value{Kind: String, Text: f.Path, parent: v}
-		if own := v.Get("path"); own != nil {
-			*own = path
-		} else {
-			v.Members = append(v.Members, Member{"path", new(path)})
-		}
-		f.value = v
-	})
-	return f.value
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if v := f.value.Value(); v != nil {
+		return v
+	}
+	v := decode(f.Raw, f.values)
+	v.Text = f.Path
+	path := Value{Kind: String, Text: f.Path, parent: v}
+	if own := v.Get("path"); own != nil {
+		*own = path
+	} else {
+		v.Members = append(v.Members, Member{"path", new(path)})
+	}
+	f.value = weak.Make(v)
+	return v
 }
 
 var byteOrderMark = []byte("\ufeff")

@@ -48,7 +48,7 @@ func TestParse(t *testing.T) {
 	assert.Equal(t, []string{"/z", "/ä"}, paths(b.Datafiles.OfSchema("/s")))
 	assert.Empty(t, b.Datafiles.OfSchema("/old"))
 	assert.Equal(t, []string{"/z", "/ä"}, paths(b.Datafiles.Select("/s", []string{"/ä", "/o", "/z", "/nope", "/ä"})))
-	assert.Nil(t, b.Datafiles.Get("/z").value, "nothing is decoded before it is needed")
+	assert.Nil(t, b.Datafiles.Get("/z").value.Value(), "nothing is decoded before it is needed")
 
 	assert.Equal(t, `{"$schema":"/s","path":"/z"}`, string(b.Datafiles.Get("/z").Value().AppendJSON(nil)))
 	v := b.Datafiles.Get("/ä").Value()

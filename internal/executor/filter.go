@@ -48,6 +48,9 @@ func (r *run) datafiles(f *field) ([]*bundle.File, error) {
 		files = r.bundle.Datafiles.Select(f.conf.DatafileSchema, paths)
 	}
 
+	if len(tests) == 0 {
+		return files, nil
+	}
 	var kept []*bundle.File
 	test := all(tests)
 	for _, file := range files {
