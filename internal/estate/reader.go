@@ -109,7 +109,7 @@ func ask[T any](p *pass, q *Query[T]) (found *answer[T], err error) {
 	p.answers[q] = found
 	for i := range found.items {
 		if q.resources != nil {
-			r.uses(q.path(&found.items[i]), q.resources(&found.items[i]), p.stale == nil)
+			r.uses(q.path(&found.items[i]), q.resources(&found.items[i]))
 		}
 	}
 	return found, nil

@@ -89,12 +89,17 @@ func (r *reads) walk(set ast.SelectionSet, depth int) {
 	}
 }
 
-// uses notes the resources of an item. First says that it has had none noted before.
-func (r *reads) uses(item string, resources []string, first bool) {
+// uses notes the resources of an item. A list is rid of repeats each time that it
+// has filled its room, as searching it for every item would take quadratic time.
+func (r *reads) uses(item string, resources []string) {
 	for _, path := range resources {
-		if first || !slices.Contains(r.users[path], item) {
-			r.users[path] = append(r.users[path], item)
+		users := r.users[path]
+		if len(users) == cap(users) {
+			slices.Sort(users)
+			users = slices.Compact(users)
+			users = slices.Grow(users, len(users))
 		}
+		r.users[path] = append(users, item)
 	}
 }
 
