@@ -5,10 +5,12 @@ package integrations
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"qfleet/internal/apply"
 	"qfleet/internal/estate"
@@ -46,6 +48,16 @@ type Option struct {
 	Switch bool
 	// Negates names the switch that this one is the opposite of.
 	Negates string
+	// Check, if set, refuses a bad value at the start.
+	Check func(value string) error
+}
+
+// IsDuration is the Check of an option for Step.Duration.
+func IsDuration(value string) error {
+	if d, err := time.ParseDuration(value); err != nil || d < 0 {
+		return errors.New("want a duration such as 90s or 15m")
+	}
+	return nil
 }
 
 // List is a set of integrations, in the order in which their steps run.
@@ -123,6 +135,8 @@ func (l List) parseOption(text string) (integration, name, value string, err err
 			return integration, cmp.Or(option.Negates, name), strconv.FormatBool(on == (option.Negates == "")), nil
 		case !assigned:
 			return "", "", "", fmt.Errorf("%s needs a value", name)
+		case option.Check != nil:
+			return integration, name, value, option.Check(value)
 		default:
 			return integration, name, value, nil
 		}

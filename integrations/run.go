@@ -51,6 +51,7 @@ type Run struct {
 	admin map[*kube.View]bool
 	// outside has the steps that can have no basis.
 	outside map[string]bool
+	memos   Memos
 }
 
 type rendering struct {
@@ -62,7 +63,7 @@ type rendering struct {
 func (e *Env) NewRun(s *spec.Spec) *Run {
 	return &Run{
 		env: e, spec: s, views: map[kube.Endpoint]*kube.View{}, rendered: map[string]rendering{}, answers: map[asked]json.RawMessage{},
-		admin: map[*kube.View]bool{}, outside: map[string]bool{},
+		admin: map[*kube.View]bool{}, outside: map[string]bool{}, memos: Memos{},
 	}
 }
 

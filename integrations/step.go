@@ -50,6 +50,14 @@ func Pieces[T any](s *Step) ([]Piece[T], error) {
 // Option returns the value of one of the integration's options, or "".
 func (s *Step) Option(name string) string { return s.part.Options[name] }
 
+// Duration returns an option that is checked by IsDuration, or the fallback.
+func (s *Step) Duration(name string, fallback time.Duration) time.Duration {
+	if d, err := time.ParseDuration(s.Option(name)); err == nil {
+		return d
+	}
+	return fallback
+}
+
 // Shared returns the process's one value of type T, such as a cache of clients.
 // The step is taken to read through it, so every resync will run the step.
 func Shared[T any](s *Step, create func() T) T {
@@ -76,6 +84,21 @@ func (s *Step) Secret(ctx context.Context, path string, version int) (*py.Dict, 
 	s.run.mask.Add(fields)
 	s.read.Add(fields)
 	return fields, err
+}
+
+// SecretField reads the one field that ref names.
+func (s *Step) SecretField(ctx context.Context, ref spec.SecretRef) (string, error) {
+	fields, err := s.Secret(ctx, ref.Path, ref.Version)
+	if err != nil {
+		return "", err
+	}
+	if !s.run.spec.Settings.Vault {
+		ref.Format = "" // The tables of config.toml know no format.
+	}
+	value, err := secrets.Field(fields, ref)
+	s.run.mask.Add(value)
+	s.read.Add(value)
+	return value, err
 }
 
 // Conceal adds a secret that came from elsewhere to those that Run.Hide takes out.
@@ -126,11 +149,27 @@ func (s *Step) connect(ctx context.Context, cluster *spec.Cluster, admin bool) (
 	if err != nil {
 		return nil, err
 	}
-	endpoint := kube.Endpoint{Cluster: cluster.Name, URL: cluster.ServerURL, Token: token, Insecure: cluster.InsecureSkipTLSVerify}
+	view, err := s.view(kube.Endpoint{Cluster: cluster.Name, URL: cluster.ServerURL, Token: token, Insecure: cluster.InsecureSkipTLSVerify})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", cluster.File, err)
+	}
+	return view, nil
+}
+
+// Dial connects with credentials that are not the bundle's.
+func (s *Step) Dial(endpoint kube.Endpoint) (*kube.View, error) {
+	if s.readsOutside(); s.run.env.Clusters == nil {
+		return nil, ErrOffline
+	}
+	s.run.mask.Add([]any{endpoint.Token, endpoint.Key})
+	return s.view(endpoint)
+}
+
+func (s *Step) view(endpoint kube.Endpoint) (*kube.View, error) {
 	if s.run.views[endpoint] == nil {
 		client, err := s.run.env.Clusters.Client(endpoint)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", cluster.File, err)
+			return nil, err
 		}
 		s.run.views[endpoint] = kube.NewView(client)
 	}

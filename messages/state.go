@@ -2,6 +2,7 @@ package messages
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -82,6 +83,8 @@ type Step struct {
 	Counts map[string]plan.Count `json:"counts,omitempty"`
 	// Planned is what a dry run would have done.
 	Planned []plan.Summary `json:"planned,omitempty"`
+	// Memo is the step's own note to its next run. It outlasts changes of the part.
+	Memo json.RawMessage `json:"memo,omitempty"`
 	// Basis lets a survey pass over the step. Without one, every resync runs it.
 	Basis *basis.Basis `json:"basis,omitempty"`
 }

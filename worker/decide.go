@@ -72,7 +72,7 @@ func (w *Worker) decide(state *messages.State, stored *messages.StoredSpec, item
 func begin(state *messages.State, part *spec.Part, now time.Time) *messages.Step {
 	step := &messages.Step{Phase: messages.Pending, Entered: now, Fingerprint: part.Fingerprint, Bundle: part.Since, Due: now}
 	if old := state.Steps[part.Step()]; old != nil {
-		step.Applied, step.Counts = old.Applied, old.Counts
+		step.Applied, step.Counts, step.Memo = old.Applied, old.Counts, old.Memo
 	}
 	state.Steps[part.Step()] = step
 	return step

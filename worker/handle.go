@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"qfleet/integrations"
 	"qfleet/internal/plan"
 	"qfleet/messages"
 )
@@ -86,11 +87,15 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 	}
 
 	defer w.watchdog.Watch("the run of "+d.Target.String(), time.Duration(len(parts))*(w.cfg.StepTimeout+abandonAfter)+3*d.Lease+time.Minute)()
+	memos := integrations.Memos{}
+	for name, step := range state.Steps {
+		memos[name] = step.Memo
+	}
 	lease, err := takeLease(ctx, q, state, w.id, d)
 	if err != nil {
 		return err
 	}
-	report := w.run(lease.hold(ctx), stored.Spec, parts, d.Lane)
+	report := w.run(lease.hold(ctx), stored.Spec, parts, memos, d.Lane)
 	lease.stopRenewing()
 
 	ctx = context.WithoutCancel(ctx)

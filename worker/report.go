@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"time"
 
@@ -45,6 +46,7 @@ type StepReport struct {
 
 	counts    map[string]plan.Count
 	basis     *basis.Basis
+	memo      json.RawMessage
 	discarded bool
 	// again is the step's own timer; timed says that its error asked for it.
 	again time.Time

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -27,13 +28,13 @@ const (
 )
 
 // run runs steps in order. One that fails does not stop the next.
-func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, lane messages.Lane) Report {
+func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, memos integrations.Memos, lane messages.Lane) Report {
 	report := Report{Target: s.Target, Lane: lane}
-	run := w.cfg.Env.NewRun(s)
+	run := w.cfg.Env.NewRun(s).With(memos)
 	for _, part := range parts {
 		start := time.Now()
 		outcome, abandoned := w.runStep(held, s.Target, run, part)
-		result := StepReport{Step: part.Step(), Integration: part.Integration, Bundle: part.Since, Started: start, Took: time.Since(start), Actions: outcome.actions, counts: outcome.plan.Counts, basis: outcome.basis}
+		result := StepReport{Step: part.Step(), Integration: part.Integration, Bundle: part.Since, Started: start, Took: time.Since(start), Actions: outcome.actions, counts: outcome.plan.Counts, basis: outcome.basis, memo: outcome.memo}
 		result.Class, result.again = fault.Classify(outcome.err)
 		result.timed, result.waits = !result.again.IsZero(), fault.Waits(outcome.err)
 		for i := len(s.Parts) - 1; &s.Parts[i] != part; i-- {
@@ -53,7 +54,7 @@ func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, lane me
 		}
 		report.Steps, report.wakes = append(report.Steps, result), append(report.wakes, outcome.plan.Wakes...)
 		if abandoned {
-			run = w.cfg.Env.NewRun(s)
+			run = w.cfg.Env.NewRun(s).With(memos)
 		}
 	}
 	return report
@@ -63,6 +64,7 @@ type outcome struct {
 	plan    plan.Plan
 	actions []plan.Summary
 	basis   *basis.Basis
+	memo    json.RawMessage
 	err     error
 }
 
@@ -84,6 +86,7 @@ func (w *Worker) runStep(held heldContext, target spec.Target, run *integrations
 				o.err = fmt.Errorf("qfleet has a bug: panic: %v", r)
 				log.Error("panic", "error", run.Hide(o.err.Error()), "stack", string(debug.Stack()))
 			}
+			o.memo = run.Memo(part)
 			finished <- o
 		}()
 		o.plan, o.err = run.Plan(ctx, part)

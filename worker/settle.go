@@ -57,6 +57,9 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 		if !result.Interrupted {
 			step.Notes, step.Ran = result.Notes, now
 		}
+		if result.memo != nil {
+			step.Memo = result.memo
+		}
 		if result.counts != nil || result.Class == fault.None {
 			step.Counts = result.counts
 		}

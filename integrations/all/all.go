@@ -4,8 +4,10 @@ package all
 import (
 	"qfleet/integrations"
 	"qfleet/integrations/internal/access"
+	"qfleet/integrations/internal/clusterbots"
 	"qfleet/integrations/internal/labels"
 	"qfleet/integrations/internal/limitranges"
+	"qfleet/integrations/internal/machinepools"
 	"qfleet/integrations/internal/namespaces"
 	"qfleet/integrations/internal/networkpolicies"
 	"qfleet/integrations/internal/quotas"
@@ -28,6 +30,9 @@ func List() integrations.List {
 		resources.PrometheusRules,
 		access.RoleBindings,
 		tokens.Integration,
+		// A cluster's other steps need the tokens that the first of these makes.
+		clusterbots.Integration,
+		machinepools.Integration,
 		access.ClusterRoleBindings,
 		access.Groups,
 	}

@@ -5,15 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"github.com/aws/smithy-go"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"qfleet/internal/awsauth"
 	"qfleet/internal/plan"
 	"qfleet/internal/remote"
 )
@@ -97,44 +95,16 @@ func (b *Bucket) call(ctx context.Context, key string, request func(context.Cont
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	err := request(ctx, func(*s3.Options) {})
-	if refusal := refusalOf(err); refusal != nil {
+	if refusal := awsauth.Refusal(err); refusal != nil {
 		if region := refusal.Header.Get("X-Amz-Bucket-Region"); region != "" && region != b.client.Options().Region {
 			err = request(ctx, func(o *s3.Options) { o.Region = region })
 		}
 	}
+	if _, absent := errors.AsType[*types.NoSuchKey](err); absent {
+		err = ErrNoSuchKey
+	}
 	if err != nil {
-		return fmt.Errorf("s3://%s/%s: %w", b.name, key, describe(err))
+		return fmt.Errorf("s3://%s/%s: %w", b.name, key, awsauth.Describe(err))
 	}
 	return nil
-}
-
-// refusalOf is nil unless S3 answered, and said no.
-func refusalOf(err error) *smithyhttp.Response {
-	if e, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && e.Response != nil && e.Response.Response != nil && e.HTTPStatusCode() >= 300 {
-		return e.Response
-	}
-	return nil
-}
-
-var errorCode = regexp.MustCompile(`^([A-Z][a-z]+){2,8}$`)
-
-// describe keeps S3's code but not its message, which can quote the credentials.
-func describe(err error) error {
-	if _, ok := errors.AsType[*smithy.OperationError](err); !ok {
-		return err
-	}
-	if _, ok := errors.AsType[*types.NoSuchKey](err); ok {
-		return ErrNoSuchKey
-	}
-	if _, sent := errors.AsType[*smithyhttp.ResponseError](err); !sent && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled) {
-		return errors.New("no request can be made: check the bucket, key, region and credentials")
-	}
-	refusal := refusalOf(err)
-	if refusal == nil {
-		return remote.Brief(err)
-	}
-	if e, ok := errors.AsType[smithy.APIError](err); ok && errorCode.MatchString(e.ErrorCode()) {
-		return fmt.Errorf("S3 answers %d %s", refusal.StatusCode, e.ErrorCode())
-	}
-	return fmt.Errorf("S3 answers %s", remote.Status(refusal.StatusCode))
 }

@@ -3,16 +3,12 @@ package awss3
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go/logging"
 
+	"qfleet/internal/awsauth"
 	"qfleet/internal/remote"
 )
 
@@ -21,23 +17,18 @@ const keepClient = 10 * time.Minute
 
 // Clients keeps a client for each Access.
 type Clients struct {
-	cache *remote.Cache[Access, *s3.Client]
+	cache *remote.Cache[awsauth.Access, *s3.Client]
 }
 
 // NewClients contacts nothing.
-func NewClients() *Clients { return &Clients{cache: remote.NewCache[Access, *s3.Client](64)} }
+func NewClients() *Clients { return &Clients{cache: remote.NewCache[awsauth.Access, *s3.Client](64)} }
 
 // Bucket contacts nothing either.
-func (c *Clients) Bucket(ctx context.Context, access Access, name string) (*Bucket, error) {
+func (c *Clients) Bucket(ctx context.Context, access awsauth.Access, name string) (*Bucket, error) {
 	client, err := c.cache.Get(ctx, access, func(ctx context.Context) (*s3.Client, time.Duration, error) {
-		identity := config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(access.KeyID, access.SecretKey, ""))
-		if access.Profile != "" {
-			identity = config.WithSharedConfigProfile(access.Profile)
-		}
-		settings, err := config.LoadDefaultConfig(ctx, identity, config.WithRegion(access.Region),
-			config.WithEC2IMDSClientEnableState(imds.ClientDisabled), config.WithLogger(logging.Nop{}))
+		settings, err := access.Config(ctx)
 		if err != nil {
-			return nil, 0, fmt.Errorf("the AWS configuration: %w", err)
+			return nil, 0, err
 		}
 		return s3.NewFromConfig(settings, func(options *s3.Options) {
 			options.UsePathStyle = options.BaseEndpoint != nil

@@ -24,6 +24,8 @@ type Endpoint struct {
 	URL      string
 	Token    string
 	Insecure bool
+	// These come from a kubeconfig. The first three are in PEM.
+	CA, Certificate, Key, ServerName string
 }
 
 // Clients of rotated tokens and removed clusters are dropped after this long.
@@ -118,7 +120,7 @@ func newClient(life context.Context, e Endpoint, recovered func(), log *slog.Log
 		Host:            e.URL,
 		BearerToken:     e.Token,
 		UserAgent:       "qfleet",
-		TLSClientConfig: rest.TLSClientConfig{Insecure: e.Insecure},
+		TLSClientConfig: rest.TLSClientConfig{Insecure: e.Insecure, CAData: []byte(e.CA), CertData: []byte(e.Certificate), KeyData: []byte(e.Key), ServerName: e.ServerName},
 		ContentConfig:   rest.ContentConfig{NegotiatedSerializer: scheme.Codecs.WithoutConversion()},
 		QPS:             -1, // The queue limits what a cluster gets, over all workers.
 		// A warning can quote the object, secret values and all.

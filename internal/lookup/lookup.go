@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-github/v93/github"
 
+	"qfleet/internal/awsauth"
 	"qfleet/internal/awss3"
 	"qfleet/internal/remote"
 )
@@ -22,7 +23,7 @@ const (
 // Site is the bundle and its secrets, as a step sees them. Each lookup asks it
 // even if the answer is cached: that is how the step comes to depend on the
 // account's file, and how credentials come to be masked.
-type Site = awss3.Site
+type Site = awsauth.Site
 
 // Lookups keeps clients and, briefly, answers. It is safe for concurrent use.
 type Lookups struct {

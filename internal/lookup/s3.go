@@ -9,16 +9,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"qfleet/internal/awsauth"
 	"qfleet/internal/awss3"
 )
 
 type s3Path struct {
-	access       awss3.Access
+	access       awsauth.Access
 	bucket, path string
 }
 
-func (l *Lookups) bucket(ctx context.Context, s Site, account, name, region string) (*awss3.Bucket, awss3.Access, error) {
-	access, err := awss3.FromAccount(ctx, s, account, region)
+func (l *Lookups) bucket(ctx context.Context, s Site, account, name, region string) (*awss3.Bucket, awsauth.Access, error) {
+	access, err := awsauth.FromAccount(ctx, s, account, region)
 	if err != nil {
 		return nil, access, err
 	}

@@ -16,6 +16,8 @@ import (
 // Plan is what a step would do.
 type Plan struct {
 	Actions []Action
+	// InOrder makes each action rest on those before it.
+	InOrder bool
 	// Notes are warnings for people. They fail nothing.
 	Notes []string
 	// Again, if set, is when the step must run again though nothing changed.
@@ -146,8 +148,8 @@ func (p *Plan) Pretend(done func(Summary)) {
 	}
 }
 
-// Perform does the actions, and calls done after each that wrote. One
-// failure does not hold back the others, but it does hold back every removal.
+// Perform does the actions, and calls done after each that wrote. Unless they are
+// InOrder, one failure does not hold back the others, but it does hold back every removal.
 func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 	var errs []error
 	for _, removals := range []bool{false, true} {
@@ -173,7 +175,7 @@ func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 				Remark(doing, "unfinished")
 				done(action.Summary)
 			}
-			if ctx.Err() != nil || fault.Is(err, fault.Unreachable) {
+			if p.InOrder || ctx.Err() != nil || fault.Is(err, fault.Unreachable) {
 				return errors.Join(errs...)
 			}
 		}

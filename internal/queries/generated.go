@@ -27,6 +27,22 @@ func (v *AWSAccountItemsAWSAccount_v1) GetResourcesDefaultRegion() string {
 // GetAutomationToken returns AWSAccountItemsAWSAccount_v1.AutomationToken, and is useful for accessing the field via an interface.
 func (v *AWSAccountItemsAWSAccount_v1) GetAutomationToken() SecretRef { return v.AutomationToken }
 
+// AWSAccountNamesItemsAWSAccount_v1 includes the requested fields of the GraphQL type AWSAccount_v1.
+type AWSAccountNamesItemsAWSAccount_v1 struct {
+	Name string `json:"name"`
+}
+
+// GetName returns AWSAccountNamesItemsAWSAccount_v1.Name, and is useful for accessing the field via an interface.
+func (v *AWSAccountNamesItemsAWSAccount_v1) GetName() string { return v.Name }
+
+// AWSAccountNamesResponse is returned by AWSAccountNames on success.
+type AWSAccountNamesResponse struct {
+	Items []AWSAccountNamesItemsAWSAccount_v1 `json:"items"`
+}
+
+// GetItems returns AWSAccountNamesResponse.Items, and is useful for accessing the field via an interface.
+func (v *AWSAccountNamesResponse) GetItems() []AWSAccountNamesItemsAWSAccount_v1 { return v.Items }
+
 // AWSAccountResponse is returned by AWSAccount on success.
 type AWSAccountResponse struct {
 	Items []AWSAccountItemsAWSAccount_v1 `json:"items"`
@@ -82,6 +98,124 @@ func (v *Amounts) GetCpu() *string { return v.Cpu }
 
 // GetMemory returns Amounts.Memory, and is useful for accessing the field via an interface.
 func (v *Amounts) GetMemory() *string { return v.Memory }
+
+// BotCluster includes the requested fields of the GraphQL type Cluster_v1.
+type BotCluster struct {
+	Path                         string     `json:"path"`
+	ClusterAdmin                 *bool      `json:"clusterAdmin"`
+	AutomationToken              *SecretRef `json:"automationToken"`
+	ClusterAdminAutomationToken  *SecretRef `json:"clusterAdminAutomationToken"`
+	AutomationTokens             []BotEntry `json:"automationTokens"`
+	ClusterAdminAutomationTokens []BotEntry `json:"clusterAdminAutomationTokens"`
+}
+
+// GetPath returns BotCluster.Path, and is useful for accessing the field via an interface.
+func (v *BotCluster) GetPath() string { return v.Path }
+
+// GetClusterAdmin returns BotCluster.ClusterAdmin, and is useful for accessing the field via an interface.
+func (v *BotCluster) GetClusterAdmin() *bool { return v.ClusterAdmin }
+
+// GetAutomationToken returns BotCluster.AutomationToken, and is useful for accessing the field via an interface.
+func (v *BotCluster) GetAutomationToken() *SecretRef { return v.AutomationToken }
+
+// GetClusterAdminAutomationToken returns BotCluster.ClusterAdminAutomationToken, and is useful for accessing the field via an interface.
+func (v *BotCluster) GetClusterAdminAutomationToken() *SecretRef {
+	return v.ClusterAdminAutomationToken
+}
+
+// GetAutomationTokens returns BotCluster.AutomationTokens, and is useful for accessing the field via an interface.
+func (v *BotCluster) GetAutomationTokens() []BotEntry { return v.AutomationTokens }
+
+// GetClusterAdminAutomationTokens returns BotCluster.ClusterAdminAutomationTokens, and is useful for accessing the field via an interface.
+func (v *BotCluster) GetClusterAdminAutomationTokens() []BotEntry {
+	return v.ClusterAdminAutomationTokens
+}
+
+// BotClustersResponse is returned by BotClusters on success.
+type BotClustersResponse struct {
+	Items []BotCluster `json:"items"`
+}
+
+// GetItems returns BotClustersResponse.Items, and is useful for accessing the field via an interface.
+func (v *BotClustersResponse) GetItems() []BotCluster { return v.Items }
+
+// BotEntry includes the GraphQL fields of AutomationTokenEntry_v1 requested by the fragment BotEntry.
+type BotEntry struct {
+	Name       string `json:"name"`
+	Namespace  string `json:"namespace"`
+	TokenEntry `json:"-"`
+}
+
+// GetName returns BotEntry.Name, and is useful for accessing the field via an interface.
+func (v *BotEntry) GetName() string { return v.Name }
+
+// GetNamespace returns BotEntry.Namespace, and is useful for accessing the field via an interface.
+func (v *BotEntry) GetNamespace() string { return v.Namespace }
+
+// GetActive returns BotEntry.Active, and is useful for accessing the field via an interface.
+func (v *BotEntry) GetActive() *bool { return v.TokenEntry.Active }
+
+// GetDelete returns BotEntry.Delete, and is useful for accessing the field via an interface.
+func (v *BotEntry) GetDelete() *bool { return v.TokenEntry.Delete }
+
+// GetSecret returns BotEntry.Secret, and is useful for accessing the field via an interface.
+func (v *BotEntry) GetSecret() *SecretRef { return v.TokenEntry.Secret }
+
+func (v *BotEntry) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*BotEntry
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.BotEntry = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.TokenEntry)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalBotEntry struct {
+	Name string `json:"name"`
+
+	Namespace string `json:"namespace"`
+
+	Active *bool `json:"active"`
+
+	Delete *bool `json:"delete"`
+
+	Secret *SecretRef `json:"secret"`
+}
+
+func (v *BotEntry) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *BotEntry) __premarshalJSON() (*__premarshalBotEntry, error) {
+	var retval __premarshalBotEntry
+
+	retval.Name = v.Name
+	retval.Namespace = v.Namespace
+	retval.Active = v.TokenEntry.Active
+	retval.Delete = v.TokenEntry.Delete
+	retval.Secret = v.TokenEntry.Secret
+	return &retval, nil
+}
 
 // Cluster includes the requested fields of the GraphQL type Cluster_v1.
 type Cluster struct {
@@ -179,6 +313,26 @@ type ClusterName struct {
 // GetName returns ClusterName.Name, and is useful for accessing the field via an interface.
 func (v *ClusterName) GetName() string { return v.Name }
 
+// ClusterOrganisation includes the requested fields of the GraphQL type Cluster_v1.
+type ClusterOrganisation struct {
+	Path string        `json:"path"`
+	Ocm  *Organisation `json:"ocm"`
+}
+
+// GetPath returns ClusterOrganisation.Path, and is useful for accessing the field via an interface.
+func (v *ClusterOrganisation) GetPath() string { return v.Path }
+
+// GetOcm returns ClusterOrganisation.Ocm, and is useful for accessing the field via an interface.
+func (v *ClusterOrganisation) GetOcm() *Organisation { return v.Ocm }
+
+// ClusterOrganisationsResponse is returned by ClusterOrganisations on success.
+type ClusterOrganisationsResponse struct {
+	Items []ClusterOrganisation `json:"items"`
+}
+
+// GetItems returns ClusterOrganisationsResponse.Items, and is useful for accessing the field via an interface.
+func (v *ClusterOrganisationsResponse) GetItems() []ClusterOrganisation { return v.Items }
+
 // ClusterPathsItemsCluster_v1 includes the requested fields of the GraphQL type Cluster_v1.
 type ClusterPathsItemsCluster_v1 struct {
 	Path string `json:"path"`
@@ -252,6 +406,30 @@ type GitHubOrgsSettingsAppInterfaceSettings_v1 struct {
 
 // GetVault returns GitHubOrgsSettingsAppInterfaceSettings_v1.Vault, and is useful for accessing the field via an interface.
 func (v *GitHubOrgsSettingsAppInterfaceSettings_v1) GetVault() bool { return v.Vault }
+
+// GitLabInstancesItemsGitlabInstance_v1 includes the requested fields of the GraphQL type GitlabInstance_v1.
+type GitLabInstancesItemsGitlabInstance_v1 struct {
+	Url       string    `json:"url"`
+	SslVerify *bool     `json:"sslVerify"`
+	Token     SecretRef `json:"token"`
+}
+
+// GetUrl returns GitLabInstancesItemsGitlabInstance_v1.Url, and is useful for accessing the field via an interface.
+func (v *GitLabInstancesItemsGitlabInstance_v1) GetUrl() string { return v.Url }
+
+// GetSslVerify returns GitLabInstancesItemsGitlabInstance_v1.SslVerify, and is useful for accessing the field via an interface.
+func (v *GitLabInstancesItemsGitlabInstance_v1) GetSslVerify() *bool { return v.SslVerify }
+
+// GetToken returns GitLabInstancesItemsGitlabInstance_v1.Token, and is useful for accessing the field via an interface.
+func (v *GitLabInstancesItemsGitlabInstance_v1) GetToken() SecretRef { return v.Token }
+
+// GitLabInstancesResponse is returned by GitLabInstances on success.
+type GitLabInstancesResponse struct {
+	Items []GitLabInstancesItemsGitlabInstance_v1 `json:"items"`
+}
+
+// GetItems returns GitLabInstancesResponse.Items, and is useful for accessing the field via an interface.
+func (v *GitLabInstancesResponse) GetItems() []GitLabInstancesItemsGitlabInstance_v1 { return v.Items }
 
 // LabelledNamespace includes the requested fields of the GraphQL type Namespace_v1.
 type LabelledNamespace struct {
@@ -474,6 +652,66 @@ type LimitRangesResponse struct {
 // GetItems returns LimitRangesResponse.Items, and is useful for accessing the field via an interface.
 func (v *LimitRangesResponse) GetItems() []LimitRangeNamespace { return v.Items }
 
+// MachinePool includes the requested fields of the GraphQL type ClusterMachinePool_v1.
+type MachinePool struct {
+	Id            string                                       `json:"id"`
+	Instance_type string                                       `json:"instance_type"`
+	Subnet        *string                                      `json:"subnet"`
+	Replicas      *int                                         `json:"replicas"`
+	Autoscale     *MachinePoolAutoscaleClusterSpecAutoScale_v1 `json:"autoscale"`
+	Labels        *string                                      `json:"labels"`
+	Taints        []MachinePoolTaintsTaint_v1                  `json:"taints"`
+}
+
+// GetId returns MachinePool.Id, and is useful for accessing the field via an interface.
+func (v *MachinePool) GetId() string { return v.Id }
+
+// GetInstance_type returns MachinePool.Instance_type, and is useful for accessing the field via an interface.
+func (v *MachinePool) GetInstance_type() string { return v.Instance_type }
+
+// GetSubnet returns MachinePool.Subnet, and is useful for accessing the field via an interface.
+func (v *MachinePool) GetSubnet() *string { return v.Subnet }
+
+// GetReplicas returns MachinePool.Replicas, and is useful for accessing the field via an interface.
+func (v *MachinePool) GetReplicas() *int { return v.Replicas }
+
+// GetAutoscale returns MachinePool.Autoscale, and is useful for accessing the field via an interface.
+func (v *MachinePool) GetAutoscale() *MachinePoolAutoscaleClusterSpecAutoScale_v1 { return v.Autoscale }
+
+// GetLabels returns MachinePool.Labels, and is useful for accessing the field via an interface.
+func (v *MachinePool) GetLabels() *string { return v.Labels }
+
+// GetTaints returns MachinePool.Taints, and is useful for accessing the field via an interface.
+func (v *MachinePool) GetTaints() []MachinePoolTaintsTaint_v1 { return v.Taints }
+
+// MachinePoolAutoscaleClusterSpecAutoScale_v1 includes the requested fields of the GraphQL type ClusterSpecAutoScale_v1.
+type MachinePoolAutoscaleClusterSpecAutoScale_v1 struct {
+	Min_replicas int `json:"min_replicas"`
+	Max_replicas int `json:"max_replicas"`
+}
+
+// GetMin_replicas returns MachinePoolAutoscaleClusterSpecAutoScale_v1.Min_replicas, and is useful for accessing the field via an interface.
+func (v *MachinePoolAutoscaleClusterSpecAutoScale_v1) GetMin_replicas() int { return v.Min_replicas }
+
+// GetMax_replicas returns MachinePoolAutoscaleClusterSpecAutoScale_v1.Max_replicas, and is useful for accessing the field via an interface.
+func (v *MachinePoolAutoscaleClusterSpecAutoScale_v1) GetMax_replicas() int { return v.Max_replicas }
+
+// MachinePoolTaintsTaint_v1 includes the requested fields of the GraphQL type Taint_v1.
+type MachinePoolTaintsTaint_v1 struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Effect string `json:"effect"`
+}
+
+// GetKey returns MachinePoolTaintsTaint_v1.Key, and is useful for accessing the field via an interface.
+func (v *MachinePoolTaintsTaint_v1) GetKey() string { return v.Key }
+
+// GetValue returns MachinePoolTaintsTaint_v1.Value, and is useful for accessing the field via an interface.
+func (v *MachinePoolTaintsTaint_v1) GetValue() string { return v.Value }
+
+// GetEffect returns MachinePoolTaintsTaint_v1.Effect, and is useful for accessing the field via an interface.
+func (v *MachinePoolTaintsTaint_v1) GetEffect() string { return v.Effect }
+
 // ManagedNames includes the GraphQL fields of ManagedResourceNames_v1 requested by the fragment ManagedNames.
 type ManagedNames struct {
 	Resource      string   `json:"resource"`
@@ -485,6 +723,26 @@ func (v *ManagedNames) GetResource() string { return v.Resource }
 
 // GetResourceNames returns ManagedNames.ResourceNames, and is useful for accessing the field via an interface.
 func (v *ManagedNames) GetResourceNames() []string { return v.ResourceNames }
+
+// MergeRequestGatewayItemsAppInterfaceSettings_v1 includes the requested fields of the GraphQL type AppInterfaceSettings_v1.
+type MergeRequestGatewayItemsAppInterfaceSettings_v1 struct {
+	MergeRequestGateway *string `json:"mergeRequestGateway"`
+}
+
+// GetMergeRequestGateway returns MergeRequestGatewayItemsAppInterfaceSettings_v1.MergeRequestGateway, and is useful for accessing the field via an interface.
+func (v *MergeRequestGatewayItemsAppInterfaceSettings_v1) GetMergeRequestGateway() *string {
+	return v.MergeRequestGateway
+}
+
+// MergeRequestGatewayResponse is returned by MergeRequestGateway on success.
+type MergeRequestGatewayResponse struct {
+	Items []MergeRequestGatewayItemsAppInterfaceSettings_v1 `json:"items"`
+}
+
+// GetItems returns MergeRequestGatewayResponse.Items, and is useful for accessing the field via an interface.
+func (v *MergeRequestGatewayResponse) GetItems() []MergeRequestGatewayItemsAppInterfaceSettings_v1 {
+	return v.Items
+}
 
 // Namespace includes the requested fields of the GraphQL type Namespace_v1.
 type Namespace struct {
@@ -649,6 +907,108 @@ type NetworkPoliciesResponse struct {
 // GetItems returns NetworkPoliciesResponse.Items, and is useful for accessing the field via an interface.
 func (v *NetworkPoliciesResponse) GetItems() []PolicyNamespace { return v.Items }
 
+// OCMCluster includes the requested fields of the GraphQL type Cluster_v1.
+type OCMCluster struct {
+	Path         string                                        `json:"path"`
+	Name         string                                        `json:"name"`
+	Ocm          *OCMClusterOcmOpenShiftClusterManager_v1      `json:"ocm"`
+	MachinePools []OCMClusterMachinePoolsClusterMachinePool_v1 `json:"machinePools"`
+}
+
+// GetPath returns OCMCluster.Path, and is useful for accessing the field via an interface.
+func (v *OCMCluster) GetPath() string { return v.Path }
+
+// GetName returns OCMCluster.Name, and is useful for accessing the field via an interface.
+func (v *OCMCluster) GetName() string { return v.Name }
+
+// GetOcm returns OCMCluster.Ocm, and is useful for accessing the field via an interface.
+func (v *OCMCluster) GetOcm() *OCMClusterOcmOpenShiftClusterManager_v1 { return v.Ocm }
+
+// GetMachinePools returns OCMCluster.MachinePools, and is useful for accessing the field via an interface.
+func (v *OCMCluster) GetMachinePools() []OCMClusterMachinePoolsClusterMachinePool_v1 {
+	return v.MachinePools
+}
+
+// OCMClusterMachinePoolsClusterMachinePool_v1 includes the requested fields of the GraphQL type ClusterMachinePool_v1.
+type OCMClusterMachinePoolsClusterMachinePool_v1 struct {
+	Typename *string `json:"__typename"`
+}
+
+// GetTypename returns OCMClusterMachinePoolsClusterMachinePool_v1.Typename, and is useful for accessing the field via an interface.
+func (v *OCMClusterMachinePoolsClusterMachinePool_v1) GetTypename() *string { return v.Typename }
+
+// OCMClusterOcmOpenShiftClusterManager_v1 includes the requested fields of the GraphQL type OpenShiftClusterManager_v1.
+type OCMClusterOcmOpenShiftClusterManager_v1 struct {
+	Name string `json:"name"`
+}
+
+// GetName returns OCMClusterOcmOpenShiftClusterManager_v1.Name, and is useful for accessing the field via an interface.
+func (v *OCMClusterOcmOpenShiftClusterManager_v1) GetName() string { return v.Name }
+
+// OCMClustersResponse is returned by OCMClusters on success.
+type OCMClustersResponse struct {
+	Items []OCMCluster `json:"items"`
+}
+
+// GetItems returns OCMClustersResponse.Items, and is useful for accessing the field via an interface.
+func (v *OCMClustersResponse) GetItems() []OCMCluster { return v.Items }
+
+// Organisation includes the GraphQL fields of OpenShiftClusterManager_v1 requested by the fragment Organisation.
+type Organisation struct {
+	Name                    string                                                       `json:"name"`
+	OrgId                   string                                                       `json:"orgId"`
+	AccessTokenClientId     *string                                                      `json:"accessTokenClientId"`
+	AccessTokenUrl          *string                                                      `json:"accessTokenUrl"`
+	AccessTokenClientSecret *SecretRef                                                   `json:"accessTokenClientSecret"`
+	Environment             OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1 `json:"environment"`
+}
+
+// GetName returns Organisation.Name, and is useful for accessing the field via an interface.
+func (v *Organisation) GetName() string { return v.Name }
+
+// GetOrgId returns Organisation.OrgId, and is useful for accessing the field via an interface.
+func (v *Organisation) GetOrgId() string { return v.OrgId }
+
+// GetAccessTokenClientId returns Organisation.AccessTokenClientId, and is useful for accessing the field via an interface.
+func (v *Organisation) GetAccessTokenClientId() *string { return v.AccessTokenClientId }
+
+// GetAccessTokenUrl returns Organisation.AccessTokenUrl, and is useful for accessing the field via an interface.
+func (v *Organisation) GetAccessTokenUrl() *string { return v.AccessTokenUrl }
+
+// GetAccessTokenClientSecret returns Organisation.AccessTokenClientSecret, and is useful for accessing the field via an interface.
+func (v *Organisation) GetAccessTokenClientSecret() *SecretRef { return v.AccessTokenClientSecret }
+
+// GetEnvironment returns Organisation.Environment, and is useful for accessing the field via an interface.
+func (v *Organisation) GetEnvironment() OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1 {
+	return v.Environment
+}
+
+// OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1 includes the requested fields of the GraphQL type OpenShiftClusterManagerEnvironment_v1.
+type OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1 struct {
+	Url                     string    `json:"url"`
+	AccessTokenClientId     string    `json:"accessTokenClientId"`
+	AccessTokenUrl          string    `json:"accessTokenUrl"`
+	AccessTokenClientSecret SecretRef `json:"accessTokenClientSecret"`
+}
+
+// GetUrl returns OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1.Url, and is useful for accessing the field via an interface.
+func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1) GetUrl() string { return v.Url }
+
+// GetAccessTokenClientId returns OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1.AccessTokenClientId, and is useful for accessing the field via an interface.
+func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1) GetAccessTokenClientId() string {
+	return v.AccessTokenClientId
+}
+
+// GetAccessTokenUrl returns OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1.AccessTokenUrl, and is useful for accessing the field via an interface.
+func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1) GetAccessTokenUrl() string {
+	return v.AccessTokenUrl
+}
+
+// GetAccessTokenClientSecret returns OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1.AccessTokenClientSecret, and is useful for accessing the field via an interface.
+func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1) GetAccessTokenClientSecret() SecretRef {
+	return v.AccessTokenClientSecret
+}
+
 // PolicyNamespace includes the requested fields of the GraphQL type Namespace_v1.
 type PolicyNamespace struct {
 	NamespaceHead        `json:"-"`
@@ -743,6 +1103,46 @@ func (v *PolicySource) GetName() string { return v.Name }
 
 // GetCluster returns PolicySource.Cluster, and is useful for accessing the field via an interface.
 func (v *PolicySource) GetCluster() ClusterName { return v.Cluster }
+
+// PoolCluster includes the requested fields of the GraphQL type Cluster_v1.
+type PoolCluster struct {
+	Path         string                         `json:"path"`
+	Spec         *PoolClusterSpecClusterSpec_v1 `json:"spec"`
+	MachinePools []MachinePool                  `json:"machinePools"`
+}
+
+// GetPath returns PoolCluster.Path, and is useful for accessing the field via an interface.
+func (v *PoolCluster) GetPath() string { return v.Path }
+
+// GetSpec returns PoolCluster.Spec, and is useful for accessing the field via an interface.
+func (v *PoolCluster) GetSpec() *PoolClusterSpecClusterSpec_v1 { return v.Spec }
+
+// GetMachinePools returns PoolCluster.MachinePools, and is useful for accessing the field via an interface.
+func (v *PoolCluster) GetMachinePools() []MachinePool { return v.MachinePools }
+
+// PoolClusterSpecClusterSpec_v1 includes the requested fields of the GraphQL type ClusterSpec_v1.
+type PoolClusterSpecClusterSpec_v1 struct {
+	Typename   *string `json:"__typename"`
+	Product    string  `json:"product"`
+	Hypershift *bool   `json:"hypershift"`
+}
+
+// GetTypename returns PoolClusterSpecClusterSpec_v1.Typename, and is useful for accessing the field via an interface.
+func (v *PoolClusterSpecClusterSpec_v1) GetTypename() *string { return v.Typename }
+
+// GetProduct returns PoolClusterSpecClusterSpec_v1.Product, and is useful for accessing the field via an interface.
+func (v *PoolClusterSpecClusterSpec_v1) GetProduct() string { return v.Product }
+
+// GetHypershift returns PoolClusterSpecClusterSpec_v1.Hypershift, and is useful for accessing the field via an interface.
+func (v *PoolClusterSpecClusterSpec_v1) GetHypershift() *bool { return v.Hypershift }
+
+// PoolClustersResponse is returned by PoolClusters on success.
+type PoolClustersResponse struct {
+	Items []PoolCluster `json:"items"`
+}
+
+// GetItems returns PoolClustersResponse.Items, and is useful for accessing the field via an interface.
+func (v *PoolClustersResponse) GetItems() []PoolCluster { return v.Items }
 
 // Quota includes the requested fields of the GraphQL type ResourceQuota_v1.
 type Quota struct {
@@ -1556,6 +1956,22 @@ type __AWSAccountInput struct {
 // GetName returns __AWSAccountInput.Name, and is useful for accessing the field via an interface.
 func (v *__AWSAccountInput) GetName() string { return v.Name }
 
+// __AWSAccountNamesInput is used internally by genqlient
+type __AWSAccountNamesInput struct {
+	Uid string `json:"uid"`
+}
+
+// GetUid returns __AWSAccountNamesInput.Uid, and is useful for accessing the field via an interface.
+func (v *__AWSAccountNamesInput) GetUid() string { return v.Uid }
+
+// __BotClustersInput is used internally by genqlient
+type __BotClustersInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __BotClustersInput.Filter, and is useful for accessing the field via an interface.
+func (v *__BotClustersInput) GetFilter() map[string]any { return v.Filter }
+
 // __ClusterAuthsInput is used internally by genqlient
 type __ClusterAuthsInput struct {
 	Filter map[string]any `json:"filter"`
@@ -1563,6 +1979,14 @@ type __ClusterAuthsInput struct {
 
 // GetFilter returns __ClusterAuthsInput.Filter, and is useful for accessing the field via an interface.
 func (v *__ClusterAuthsInput) GetFilter() map[string]any { return v.Filter }
+
+// __ClusterOrganisationsInput is used internally by genqlient
+type __ClusterOrganisationsInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __ClusterOrganisationsInput.Filter, and is useful for accessing the field via an interface.
+func (v *__ClusterOrganisationsInput) GetFilter() map[string]any { return v.Filter }
 
 // __ClustersInput is used internally by genqlient
 type __ClustersInput struct {
@@ -1611,6 +2035,22 @@ type __NetworkPoliciesInput struct {
 
 // GetFilter returns __NetworkPoliciesInput.Filter, and is useful for accessing the field via an interface.
 func (v *__NetworkPoliciesInput) GetFilter() map[string]any { return v.Filter }
+
+// __OCMClustersInput is used internally by genqlient
+type __OCMClustersInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __OCMClustersInput.Filter, and is useful for accessing the field via an interface.
+func (v *__OCMClustersInput) GetFilter() map[string]any { return v.Filter }
+
+// __PoolClustersInput is used internally by genqlient
+type __PoolClustersInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __PoolClustersInput.Filter, and is useful for accessing the field via an interface.
+func (v *__PoolClustersInput) GetFilter() map[string]any { return v.Filter }
 
 // __QuotasInput is used internally by genqlient
 type __QuotasInput struct {
@@ -1728,6 +2168,105 @@ func AWSAccount(
 	return data_, err_
 }
 
+// The query executed by AWSAccountNames.
+const AWSAccountNames_Operation = `
+query AWSAccountNames ($uid: String!) {
+	items: awsaccounts_v1(uid: $uid) {
+		name
+	}
+}
+`
+
+func AWSAccountNames(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	uid string,
+) (data_ *AWSAccountNamesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "AWSAccountNames",
+		Query:  AWSAccountNames_Operation,
+		Variables: &__AWSAccountNamesInput{
+			Uid: uid,
+		},
+	}
+
+	data_ = &AWSAccountNamesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by BotClusters.
+const BotClusters_Operation = `
+query BotClusters ($filter: JSON) {
+	items: clusters_v1(filter: $filter) {
+		path
+		clusterAdmin
+		automationToken {
+			... SecretRef
+		}
+		clusterAdminAutomationToken {
+			... SecretRef
+		}
+		automationTokens {
+			... BotEntry
+		}
+		clusterAdminAutomationTokens {
+			... BotEntry
+		}
+	}
+}
+fragment SecretRef on VaultSecret_v1 {
+	path
+	field
+	version
+	format
+}
+fragment BotEntry on AutomationTokenEntry_v1 {
+	name
+	namespace
+	... TokenEntry
+}
+fragment TokenEntry on AutomationTokenEntry_v1 {
+	active
+	delete
+	secret {
+		... SecretRef
+	}
+}
+`
+
+func BotClusters(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *BotClustersResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "BotClusters",
+		Query:  BotClusters_Operation,
+		Variables: &__BotClustersInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &BotClustersResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ClusterAuths.
 const ClusterAuths_Operation = `
 query ClusterAuths ($filter: JSON) {
@@ -1756,6 +2295,66 @@ func ClusterAuths(
 	}
 
 	data_ = &ClusterAuthsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ClusterOrganisations.
+const ClusterOrganisations_Operation = `
+query ClusterOrganisations ($filter: JSON) {
+	items: clusters_v1(filter: $filter) {
+		path
+		ocm {
+			... Organisation
+		}
+	}
+}
+fragment Organisation on OpenShiftClusterManager_v1 {
+	name
+	orgId
+	accessTokenClientId
+	accessTokenUrl
+	accessTokenClientSecret {
+		... SecretRef
+	}
+	environment {
+		url
+		accessTokenClientId
+		accessTokenUrl
+		accessTokenClientSecret {
+			... SecretRef
+		}
+	}
+}
+fragment SecretRef on VaultSecret_v1 {
+	path
+	field
+	version
+	format
+}
+`
+
+func ClusterOrganisations(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *ClusterOrganisationsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ClusterOrganisations",
+		Query:  ClusterOrganisations_Operation,
+		Variables: &__ClusterOrganisationsInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &ClusterOrganisationsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -1906,6 +2505,46 @@ func GitHubOrgs(
 	return data_, err_
 }
 
+// The query executed by GitLabInstances.
+const GitLabInstances_Operation = `
+query GitLabInstances {
+	items: gitlabinstance_v1 {
+		url
+		sslVerify
+		token {
+			... SecretRef
+		}
+	}
+}
+fragment SecretRef on VaultSecret_v1 {
+	path
+	field
+	version
+	format
+}
+`
+
+func GitLabInstances(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *GitLabInstancesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GitLabInstances",
+		Query:  GitLabInstances_Operation,
+	}
+
+	data_ = &GitLabInstancesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by LimitRanges.
 const LimitRanges_Operation = `
 query LimitRanges ($filter: JSON) {
@@ -1973,6 +2612,36 @@ func LimitRanges(
 	}
 
 	data_ = &LimitRangesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by MergeRequestGateway.
+const MergeRequestGateway_Operation = `
+query MergeRequestGateway {
+	items: app_interface_settings_v1 {
+		mergeRequestGateway
+	}
+}
+`
+
+func MergeRequestGateway(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *MergeRequestGatewayResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "MergeRequestGateway",
+		Query:  MergeRequestGateway_Operation,
+	}
+
+	data_ = &MergeRequestGatewayResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -2183,6 +2852,104 @@ func NetworkPolicies(
 	}
 
 	data_ = &NetworkPoliciesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by OCMClusters.
+const OCMClusters_Operation = `
+query OCMClusters ($filter: JSON) {
+	items: clusters_v1(filter: $filter) {
+		path
+		name
+		ocm {
+			name
+		}
+		machinePools {
+			__typename
+		}
+	}
+}
+`
+
+// This only says which clusters take part. The rest is looked up, so that a fault
+// in it fails one step, and does not hold the cluster's namespaces.
+func OCMClusters(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *OCMClustersResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "OCMClusters",
+		Query:  OCMClusters_Operation,
+		Variables: &__OCMClustersInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &OCMClustersResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by PoolClusters.
+const PoolClusters_Operation = `
+query PoolClusters ($filter: JSON) {
+	items: clusters_v1(filter: $filter) {
+		path
+		spec {
+			__typename
+			product
+			hypershift
+		}
+		machinePools {
+			id
+			instance_type
+			subnet
+			replicas
+			autoscale {
+				min_replicas
+				max_replicas
+			}
+			labels
+			taints {
+				key
+				value
+				effect
+			}
+		}
+	}
+}
+`
+
+func PoolClusters(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *PoolClustersResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "PoolClusters",
+		Query:  PoolClusters_Operation,
+		Variables: &__PoolClustersInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &PoolClustersResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

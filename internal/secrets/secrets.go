@@ -19,6 +19,9 @@ var (
 	ErrNoVersion = errors.New("no such secret or version")
 )
 
+// Absent reports whether err says that there is no such secret, on any kind of mount.
+func Absent(err error) bool { return errors.Is(err, ErrNotFound) || errors.Is(err, ErrNoVersion) }
+
 // Reader reads all fields of a secret. Version 0 means the latest. Callers
 // must not change the result.
 type Reader interface {

@@ -40,6 +40,23 @@ func (s *Stores) Pinned(ctx context.Context, settings spec.Settings, path string
 // Vault returns Vault, whatever the settings say.
 func (s *Stores) Vault() Reader { return s.vault }
 
+// Holds reports whether a secret in Vault has just these fields.
+func (s *Stores) Holds(ctx context.Context, path string, fields map[string]string) (bool, error) {
+	stored, err := s.vault.Read(ctx, path, 0)
+	if Absent(err) {
+		return false, nil
+	}
+	for name, value := range fields {
+		if got, _ := stored.Get(name); got != value {
+			return false, err
+		}
+	}
+	return stored.Len() == len(fields), err
+}
+
+// Delete deletes a secret in Vault. On KV v2 its latest version can be undeleted.
+func (s *Stores) Delete(ctx context.Context, path string) error { return s.vault.delete(ctx, path) }
+
 // Write replaces all fields of a secret in Vault, whatever the settings say. On
 // KV v2 that makes a new version even if nothing differs.
 func (s *Stores) Write(ctx context.Context, path string, fields map[string]string) error {

@@ -167,6 +167,30 @@ func (v *vault) write(ctx context.Context, path string, fields map[string]string
 	return nil
 }
 
+func (v *vault) delete(ctx context.Context, path string) error {
+	at, err := locate(path)
+	if err != nil {
+		return err
+	}
+	versioned, err := v.isVersioned(ctx, at)
+	if err != nil {
+		return fmt.Errorf("secret %s: %w", path, err)
+	}
+	target := at.v1()
+	if versioned {
+		target = at.v2()
+	}
+	defer v.secrets.Forget(secretKey{location: at})
+	r, err := v.session.delete(ctx, target)
+	if err == nil && r.status != http.StatusNoContent {
+		err = r.unexpected()
+	}
+	if err != nil {
+		return fmt.Errorf("deleting secret %s: %w", path, err)
+	}
+	return nil
+}
+
 // isVersioned finds out whether a mount is KV v2. It never guesses: read as v1,
 // every secret of a v2 mount would seem to be missing.
 func (v *vault) isVersioned(ctx context.Context, at location) (bool, error) {

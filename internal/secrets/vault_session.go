@@ -55,13 +55,25 @@ func (s *session) get(ctx context.Context, path string, query map[string][]strin
 }
 
 func (s *session) put(ctx context.Context, path string, body []byte) (reply, error) {
+	return s.change(ctx, func(ctx context.Context, vault *api.Logical) (*api.Response, error) {
+		return vault.WriteRawWithContext(ctx, path, body)
+	})
+}
+
+func (s *session) delete(ctx context.Context, path string) (reply, error) {
+	return s.change(ctx, func(ctx context.Context, vault *api.Logical) (*api.Response, error) {
+		return vault.DeleteRawWithContext(ctx, path)
+	})
+}
+
+func (s *session) change(ctx context.Context, send func(context.Context, *api.Logical) (*api.Response, error)) (reply, error) {
 	return s.do(ctx, func(client *api.Client) (reply, error) {
 		if err := plan.MayWrite(ctx); err != nil {
 			return reply{}, err
 		}
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
-		return readReply(client.Logical().WriteRawWithContext(ctx, path, body)) //nolint:bodyclose // readReply does.
+		return readReply(send(ctx, client.Logical())) //nolint:bodyclose // readReply does.
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"qfleet/internal/awss3"
+	"qfleet/internal/awsauth"
 	"qfleet/internal/fault"
 	"qfleet/internal/queries"
 )
@@ -23,27 +23,27 @@ func Named(settings *queries.StateSettings) bool { return settings != nil || env
 
 // locate picks the first source that is complete, in upstream's order. There is
 // no bucket if the site has no state.
-func locate(ctx context.Context, site awss3.Site, settings *queries.StateSettings) (bucket string, access awss3.Access, err error) {
+func locate(ctx context.Context, site awsauth.Site, settings *queries.StateSettings) (bucket string, access awsauth.Access, err error) {
 	bucket, region := env("BUCKET"), env("BUCKET_REGION")
 	placed := bucket != "" && region != ""
 	switch {
 	case placed && env("AWS_PROFILE") != "" && hasAWSConfig():
-		access = awss3.Access{Region: region, Profile: env("AWS_PROFILE")}
+		access = awsauth.Access{Region: region, Profile: env("AWS_PROFILE")}
 	case placed && env("VAULT_SECRET") != "":
 		version, bad := strconv.Atoi(cmp.Or(env("VAULT_SECRET_VERSION"), "0"))
 		if bad != nil {
 			return "", access, fault.Permanent("%sVAULT_SECRET_VERSION is not a number", envPrefix)
 		}
-		access, err = awss3.FromSecret(ctx, site, env("VAULT_SECRET"), version, region)
+		access, err = awsauth.FromSecret(ctx, site, env("VAULT_SECRET"), version, region)
 	case placed && env("BUCKET_ACCESS_KEY_ID") != "" && env("BUCKET_SECRET_ACCESS_KEY") != "":
-		access = awss3.Access{Region: region, KeyID: env("BUCKET_ACCESS_KEY_ID"), SecretKey: env("BUCKET_SECRET_ACCESS_KEY")}
+		access = awsauth.Access{Region: region, KeyID: env("BUCKET_ACCESS_KEY_ID"), SecretKey: env("BUCKET_SECRET_ACCESS_KEY")}
 	case bucket != "" && env("BUCKET_ACCOUNT") != "":
-		access, err = awss3.FromAccount(ctx, site, env("BUCKET_ACCOUNT"), region)
+		access, err = awsauth.FromAccount(ctx, site, env("BUCKET_ACCOUNT"), region)
 	case settings != nil && (settings.Provider != "s3" || settings.Bucket == "" || settings.Credentials == nil):
 		err = fault.Permanent("the settings file: it must have the provider s3, a bucket and credentials")
 	case settings != nil:
 		bucket = settings.Bucket
-		access, err = awss3.FromSecret(ctx, site, settings.Credentials.Path, queries.Value(settings.Credentials.Version), settings.Region)
+		access, err = awsauth.FromSecret(ctx, site, settings.Credentials.Path, queries.Value(settings.Credentials.Version), settings.Region)
 	// To go on without a state would split the records over two places.
 	case bucket != "":
 		err = fmt.Errorf("%sBUCKET is set, but its region or credentials are not", envPrefix)

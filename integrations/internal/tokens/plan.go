@@ -97,7 +97,7 @@ func export(ctx context.Context, step *integrations.Step, root, secret, token st
 	paths, stored := []string{root + "/shared-resources/" + secret, root + "/" + step.Target.String() + "/" + secret}, make([]string, 2)
 	for i, path := range paths {
 		fields, err := step.Stores().Vault().Read(ctx, path, 0)
-		if err != nil && !errors.Is(err, secrets.ErrNotFound) && !errors.Is(err, secrets.ErrNoVersion) {
+		if err != nil && !secrets.Absent(err) {
 			return err
 		}
 		if value, _ := fields.Get("token"); fields.Len() == 1 {

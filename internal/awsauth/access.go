@@ -1,4 +1,5 @@
-package awss3
+// Package awsauth finds the AWS credentials that a site names, and keeps them out of errors.
+package awsauth
 
 import (
 	"cmp"
@@ -6,6 +7,11 @@ import (
 	"fmt"
 
 	"github.com/Khan/genqlient/graphql"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/smithy-go/logging"
 
 	"qfleet/internal/py"
 	"qfleet/internal/queries"
@@ -22,6 +28,20 @@ type Site interface {
 // Access is a region, and either a profile or a pair of keys.
 type Access struct {
 	Region, Profile, KeyID, SecretKey string
+}
+
+// Config is for a client of any service. The environment may name its endpoint.
+func (a Access) Config(ctx context.Context) (aws.Config, error) {
+	identity := config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(a.KeyID, a.SecretKey, ""))
+	if a.Profile != "" {
+		identity = config.WithSharedConfigProfile(a.Profile)
+	}
+	settings, err := config.LoadDefaultConfig(ctx, identity, config.WithRegion(a.Region),
+		config.WithEC2IMDSClientEnableState(imds.ClientDisabled), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return settings, fmt.Errorf("the AWS configuration: %w", err)
+	}
+	return settings, nil
 }
 
 // FromSecret takes the keys from a secret.

@@ -1,0 +1,100 @@
+// Package steptest runs integrations' steps in a test's own process, without a
+// queue and by a clock that the test sets.
+package steptest
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"qfleet/integrations"
+	"qfleet/internal/config"
+	"qfleet/internal/estate"
+	"qfleet/internal/kube"
+	"qfleet/internal/plan"
+	"qfleet/internal/secrets"
+	"qfleet/internal/source"
+	"qfleet/internal/spec"
+	"qfleet/internal/testsite"
+)
+
+// Runner is a producer and a worker for one site.
+type Runner struct {
+	*estate.Estate
+	Env *integrations.Env
+	Now time.Time
+	// DryRun plans, and performs nothing.
+	DryRun bool
+	// Options are as for --option, from the next Load on.
+	Options []string
+
+	t     testing.TB
+	site  *testsite.Site
+	memos map[spec.Target]integrations.Memos
+}
+
+// New reads the site's config.toml and its checkout.
+func New(t testing.TB, site *testsite.Site, list ...*integrations.Integration) *Runner {
+	t.Helper()
+	file, err := config.Load(site.Config)
+	require.NoError(t, err)
+	r := &Runner{t: t, site: site, Now: time.Now(), memos: map[spec.Target]integrations.Memos{}}
+	r.Env = &integrations.Env{
+		Integrations: list, Clusters: kube.NewPool(slog.New(slog.DiscardHandler)), Secrets: secrets.NewStores(file),
+		Now:  func() time.Time { return r.Now },
+		Blob: func(_ context.Context, sum string) (string, error) { return r.Blobs[sum], nil },
+	}
+	t.Cleanup(r.Env.Clusters.Close)
+	r.Load()
+	return r
+}
+
+// Load reads the checkout again.
+func (r *Runner) Load() {
+	r.t.Helper()
+	src, err := source.Open(r.site.Checkout, source.Options{})
+	require.NoError(r.t, err)
+	snapshot, err := src.Latest(r.t.Context())
+	require.NoError(r.t, err)
+	list, err := r.Env.Integrations.Select(nil, r.Options)
+	require.NoError(r.t, err)
+	r.Estate, err = estate.Compile(r.t.Context(), snapshot, list, nil)
+	require.NoError(r.t, err)
+	r.Env.Ask = func(ctx context.Context, question spec.Question) ([]byte, error) {
+		return snapshot.Answer(ctx, question.Query)
+	}
+}
+
+// Outcome is that of all the steps of a target.
+type Outcome struct {
+	Did, Notes []string
+	Wakes      []plan.Wake
+	Again      time.Time
+	Err        error
+}
+
+// Run runs the steps of a target, if it has any.
+func (r *Runner) Run(target spec.Target) (o Outcome) {
+	s := r.Specs[target]
+	if s == nil {
+		return o
+	}
+	run, memos := r.Env.NewRun(s).With(r.memos[target]), integrations.Memos{}
+	for i := range s.Parts {
+		p, err := run.Plan(r.t.Context(), &s.Parts[i])
+		done := func(action plan.Summary) { o.Did = append(o.Did, action.String()) }
+		if r.DryRun {
+			p.Pretend(done)
+		} else {
+			err = errors.Join(err, p.Perform(plan.Permit(r.t.Context(), func() error { return nil }), done))
+		}
+		o.Notes, o.Wakes, o.Again, o.Err = append(o.Notes, p.Notes...), append(o.Wakes, p.Wakes...), p.Again, errors.Join(o.Err, err)
+		memos[s.Parts[i].Step()] = run.Memo(&s.Parts[i])
+	}
+	r.memos[target] = memos
+	return o
+}

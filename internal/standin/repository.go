@@ -1,0 +1,60 @@
+package standin
+
+import (
+	"crypto/sha1"
+	"encoding/hex"
+	"fmt"
+	"maps"
+)
+
+// repository is a Git repository, without history.
+type repository struct {
+	// commits has the files of each commit, by path.
+	commits  map[string]map[string]string
+	branches map[string]string
+}
+
+// resolve returns the commit of a branch or a commit, or "".
+func (r *repository) resolve(ref string) string {
+	if r.commits[ref] != nil {
+		return ref
+	}
+	return r.branches[ref]
+}
+
+func (r *repository) commit(branch, parent string, changes map[string]string) string {
+	files := map[string]string{}
+	maps.Copy(files, r.commits[r.resolve(parent)])
+	maps.Copy(files, changes)
+	id := blobID(fmt.Sprint(len(r.commits), files))
+	r.commits[id], r.branches[branch] = files, id
+	return id
+}
+
+func blobID(text string) string {
+	sum := sha1.Sum([]byte(text))
+	return hex.EncodeToString(sum[:])
+}
+
+// gitHost is what GitLab and GitHub share.
+type gitHost struct {
+	Server
+	token        string
+	repositories map[string]*repository
+}
+
+// Push commits files to a branch of a repository, which it creates if need be,
+// and returns the commit.
+func (h *gitHost) Push(name, branch string, files map[string]string) string {
+	defer h.lock()()
+	if h.repositories[name] == nil {
+		h.repositories[name] = &repository{commits: map[string]map[string]string{}, branches: map[string]string{}}
+	}
+	return h.repositories[name].commit(branch, branch, files)
+}
+
+// File returns a file as it is at a ref.
+func (h *gitHost) File(name, ref, path string) string {
+	defer h.lock()()
+	return h.repositories[name].commits[h.repositories[name].resolve(ref)][path]
+}
