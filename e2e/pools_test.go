@@ -62,7 +62,7 @@ func TestMachinePools(t *testing.T) {
 	t.Log("pools change while the cluster's own API is down, and OCM stumbles")
 	w.east.refuse(http.StatusServiceUnavailable, func(*http.Request) bool { return true })
 	var calls atomic.Int32
-	o.Intercept(func(rw http.ResponseWriter, r *http.Request) bool {
+	o.Intercept(func(rw http.ResponseWriter, _ *http.Request) bool {
 		status := map[int32]int{1: 503, 3: 429, 6: 502, 8: 429, 10: 500}[calls.Add(1)]
 		if status != 0 {
 			standin.OCMError(rw, status, "later")

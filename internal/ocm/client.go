@@ -85,11 +85,12 @@ func retry(ctx context.Context, writes bool, attempt func() error) error {
 			return err
 		}
 		pause := pauses.NextBackOff()
-		if refused && r.retryAfter > 0 && (pause == backoff.Stop || r.retryAfter > longestPause) {
+		switch {
+		case refused && r.retryAfter > 0 && (pause == backoff.Stop || r.retryAfter > longestPause):
 			return fault.WaitUntil(time.Now().Add(min(r.retryAfter, time.Hour)), "%w", err)
-		} else if pause == backoff.Stop {
+		case pause == backoff.Stop:
 			return err
-		} else if refused {
+		case refused:
 			pause = max(pause, r.retryAfter)
 		}
 		select {
