@@ -26,7 +26,7 @@ func (w *world) base() string {
 func (w *world) planAs(format string, code int, args ...string) result {
 	w.t.Helper()
 	before := len(w.east.proxy.Writes())
-	r := qfleet(w.t, append([]string{"plan", "-o", format, "--bundle", w.Checkout, "--config", w.Config}, args...)...).exits(w.t, code)
+	r := qfleet(w.t, w.command([]string{"plan", "-o", format, "--bundle", w.Checkout, "--config", w.Config}, args...)...).exits(w.t, code)
 	require.Empty(w.t, w.east.proxy.Writes()[before:])
 	return r
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/rand"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -30,6 +31,13 @@ type world struct {
 	east *cluster
 	// ns is a namespace name, and a prefix for more, that no other test uses.
 	ns string
+	// env has NAME=value pairs for the commands that reconcile.
+	env []string
+}
+
+// command puts the world's environment before the arguments.
+func (w *world) command(args []string, more ...string) []string {
+	return slices.Concat(w.env, args, more)
 }
 
 func newWorld(t *testing.T) *world {
@@ -48,7 +56,7 @@ func (w *world) addCluster(name string, k *testenv.Kube, lines ...string) *clust
 // once runs the checkout once, and requires the exit code.
 func (w *world) once(code int, args ...string) once.Summary {
 	w.t.Helper()
-	return decoded[once.Summary](w.t, qfleet(w.t, append([]string{"up", "--once", "-o", "json", "--bundle", w.Checkout, "--config", w.Config}, args...)...).exits(w.t, code))
+	return decoded[once.Summary](w.t, qfleet(w.t, w.command([]string{"up", "--once", "-o", "json", "--bundle", w.Checkout, "--config", w.Config}, args...)...).exits(w.t, code))
 }
 
 // settled requires that another pass succeeds and writes nothing.
@@ -75,7 +83,7 @@ func (w *world) serving(args ...string) []string {
 // up commits, and starts a qfleet that has everything in one process.
 func (w *world) up(args ...string) *process {
 	w.Commit()
-	return start(w.t, append([]string{"up"}, w.serving(args...)...)...)
+	return start(w.t, w.command([]string{"up"}, w.serving(args...)...)...)
 }
 
 // push commits, calls the webhook, and returns the producer's line about it.
@@ -111,7 +119,7 @@ func (f *fleet) addProducer(args ...string) *process {
 }
 
 func (f *fleet) addWorker(args ...string) *process {
-	p := start(f.t, append([]string{"worker", "--nats", f.nats, "--config", f.Config}, args...)...)
+	p := start(f.t, f.command([]string{"worker", "--nats", f.nats, "--config", f.Config}, args...)...)
 	f.workers = append(f.workers, p)
 	return p
 }

@@ -24,6 +24,8 @@ type Integration struct {
 	// Name is upstream's.
 	Name    string
 	Options []Option
+	// Needs names an integration that is selected along with this one.
+	Needs string
 
 	// Desired runs in the producer, and never contacts a cluster.
 	Desired []estate.Reader
@@ -60,6 +62,14 @@ func IsDuration(value string) error {
 	return nil
 }
 
+// IsCount is the Check of an option for Step.Count.
+func IsCount(value string) error {
+	if n, err := strconv.Atoi(value); err != nil || n < 1 {
+		return errors.New("want a whole number above 0")
+	}
+	return nil
+}
+
 // List is a set of integrations, in the order in which their steps run.
 type List []*Integration
 
@@ -87,6 +97,7 @@ func (l List) Select(names, options []string) ([]estate.Integration, error) {
 		if l.Find(name) == nil {
 			return nil, fmt.Errorf("--integrations: %w", l.unknown(name))
 		}
+		names = append(slices.Clip(names), l.Find(name).Needs)
 	}
 	values := map[string]map[string]string{}
 	for _, text := range options {

@@ -1,6 +1,7 @@
 package integrations
 
 import (
+	"context"
 	"encoding/json"
 	"maps"
 
@@ -32,4 +33,14 @@ func (s *Step) Remember(memo any) {
 	if text, err := json.Marshal(memo); err == nil {
 		s.run.memos[s.part.Step()] = text
 	}
+}
+
+// Peek returns the memo of another target's step, as of its last run.
+func Peek[T any](ctx context.Context, s *Step, target spec.Target, step string) (memo T, found bool) {
+	if s.readsOutside(); s.run.env.Peek == nil {
+		return memo, false
+	}
+	text, err := s.run.env.Peek(ctx, target, step)
+	found = err == nil && json.Unmarshal(text, &memo) == nil
+	return memo, found
 }

@@ -29,6 +29,12 @@ type Env struct {
 	// Ask answers a GraphQL query with the body that qontract-server would send.
 	Ask func(context.Context, spec.Question) ([]byte, error)
 
+	// Peek returns the memo of another target's step, or nil. It may be nil itself.
+	Peek func(ctx context.Context, target spec.Target, step string) (json.RawMessage, error)
+	// Lock calls do while no other worker holds the named lock. Nil locks nothing.
+	Lock func(ctx context.Context, name string, do func(context.Context) error) error
+	// Preview says that plans are for people to read.
+	Preview bool
 	// Setup is what a step's outcome depends on in the process's configuration.
 	Setup string
 

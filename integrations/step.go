@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -14,7 +15,6 @@ import (
 	"qfleet/internal/fault"
 	"qfleet/internal/kube"
 	"qfleet/internal/plan"
-	"qfleet/internal/py"
 	"qfleet/internal/secrets"
 	"qfleet/internal/spec"
 )
@@ -58,6 +58,28 @@ func (s *Step) Duration(name string, fallback time.Duration) time.Duration {
 	return fallback
 }
 
+// Count returns an option that is checked by IsCount, or the fallback.
+func (s *Step) Count(name string, fallback int) int {
+	if n, err := strconv.Atoi(s.Option(name)); err == nil {
+		return n
+	}
+	return fallback
+}
+
+// Previewing reports whether the plan is for people to read, and is never performed.
+func (s *Step) Previewing() bool { return s.run.env.Preview }
+
+// InDoubt reports whether a file that cannot be read may want more of the step.
+func (s *Step) InDoubt() bool { return len(s.part.Doubts) > 0 }
+
+// Lock calls do, which gets a few seconds, while no other step holds the named lock.
+func (s *Step) Lock(ctx context.Context, name string, do func(context.Context) error) error {
+	if s.run.env.Lock == nil {
+		return do(ctx)
+	}
+	return s.run.env.Lock(ctx, name, do)
+}
+
 // Shared returns the process's one value of type T, such as a cache of clients.
 // The step is taken to read through it, so every resync will run the step.
 func Shared[T any](s *Step, create func() T) T {
@@ -72,42 +94,6 @@ func (s *Step) Text(ctx context.Context, c spec.Content) (string, error) {
 		return c.Text, nil
 	}
 	return s.run.env.Blob(ctx, c.Blob)
-}
-
-// Secret reads all fields of a secret, which the caller must not change.
-// Version 0 means the latest.
-func (s *Step) Secret(ctx context.Context, path string, version int) (*py.Dict, error) {
-	fields, err := s.run.env.Secrets.For(s.run.spec.Settings).Read(ctx, path, version)
-	if err != nil || !s.run.env.Secrets.Pinned(ctx, s.run.spec.Settings, path, version) {
-		s.readsOutside()
-	}
-	s.run.mask.Add(fields)
-	s.read.Add(fields)
-	return fields, err
-}
-
-// SecretField reads the one field that ref names.
-func (s *Step) SecretField(ctx context.Context, ref spec.SecretRef) (string, error) {
-	fields, err := s.Secret(ctx, ref.Path, ref.Version)
-	if err != nil {
-		return "", err
-	}
-	if !s.run.spec.Settings.Vault {
-		ref.Format = "" // The tables of config.toml know no format.
-	}
-	value, err := secrets.Field(fields, ref)
-	s.run.mask.Add(value)
-	s.read.Add(value)
-	return value, err
-}
-
-// Conceal adds a secret that came from elsewhere to those that Run.Hide takes out.
-func (s *Step) Conceal(value string) { s.run.mask.Add(value) }
-
-// Stores gives access to Vault, for writing.
-func (s *Step) Stores() *secrets.Stores {
-	s.readsOutside()
-	return s.run.env.Secrets
 }
 
 // Now is the time that expiry goes by. A step whose outcome it will change must
@@ -214,6 +200,12 @@ func (s *Step) Apply(ctx context.Context) (p plan.Plan, _ error) {
 	if set == nil {
 		return p, renderErr
 	}
+	p, err := s.ApplySet(ctx, set)
+	return p, errors.Join(renderErr, err)
+}
+
+// ApplySet plans the writes that make the target's cluster hold a set.
+func (s *Step) ApplySet(ctx context.Context, set *apply.Set) (p plan.Plan, _ error) {
 	set.Claims = s.part.Claims
 	view, err := s.Kube(ctx, set.Admin)
 	if err == nil {
@@ -228,5 +220,5 @@ func (s *Step) Apply(ctx context.Context) (p plan.Plan, _ error) {
 		}
 	}
 	p.Notes, p.Again = append(p.Notes, set.Notes...), set.Again
-	return p, errors.Join(renderErr, err)
+	return p, err
 }

@@ -42,6 +42,8 @@ func (s Shard) consumer(lane Lane) string { return string(lane) + "_" + s.token(
 // ShardConfig is a shard as the producer set it up.
 type ShardConfig struct {
 	Shard
+	// Via is the cluster that the targets of a kind work through, if they have one.
+	Via string `json:"via,omitempty"`
 	// Internal is the cluster's flag of that name.
 	Internal bool `json:"internal,omitempty"`
 	// Lease is how long a silent worker keeps an item and its target.

@@ -67,6 +67,8 @@ type Step struct {
 	Running bool `json:"running,omitempty"`
 	// Paused is set on a step that was due while a pause covered it. It has no timer.
 	Paused bool `json:"paused,omitempty"`
+	// Busy says that what a waiting step waits for is under way.
+	Busy bool `json:"busy,omitempty"`
 	// Discarded silences a dead letter.
 	Discarded bool `json:"discarded,omitempty"`
 	// Suspect is set when a worker died with this step among others. It then

@@ -206,8 +206,8 @@ func isClosed(c <-chan struct{}) bool {
 }
 
 // Once stores the source's bundle, queues nothing, and calls then with the
-// bundle and its targets while it still leads.
-func (p *Producer) Once(ctx context.Context, then func(context.Context, messages.Bundle, []spec.Target) error) error {
+// bundle and its specs while it still leads.
+func (p *Producer) Once(ctx context.Context, then func(context.Context, messages.Bundle, map[spec.Target]*spec.Spec) error) error {
 	if err := p.claim(ctx, p.cfg.Lease/3); err != nil {
 		return err
 	}
@@ -221,6 +221,10 @@ func (p *Producer) Once(ctx context.Context, then func(context.Context, messages
 		if _, err := l.look(ctx, false); err != nil {
 			return err
 		}
-		return then(ctx, l.bundle, *p.targets.Load())
+		specs := make(map[spec.Target]*spec.Spec, len(l.specs))
+		for target, stored := range l.specs {
+			specs[target] = stored.Spec
+		}
+		return then(ctx, l.bundle, specs)
 	})
 }

@@ -59,9 +59,14 @@ func (l *leader) shardsOf(wanted *estate.Estate) map[messages.Shard]messages.Sha
 	shards := map[messages.Shard]messages.ShardConfig{}
 	for target, s := range wanted.Specs {
 		shard := messages.ShardOf(target)
-		shards[shard] = messages.ShardConfig{
-			Shard: shard, Internal: s.Cluster != nil && s.Cluster.Internal,
-			Lease: l.Lease, HighCap: l.ClusterCap, LowCap: (l.ClusterCap + 1) / 2,
+		config := messages.ShardConfig{Shard: shard, Lease: l.Lease, HighCap: l.ClusterCap, LowCap: (l.ClusterCap + 1) / 2}
+		if s.Cluster != nil {
+			if config.Internal = s.Cluster.Internal; shard.Cluster == "" {
+				config.Via = s.Cluster.Name
+			}
+		}
+		if config.Via >= shards[shard].Via { // The same choice each time, should they differ.
+			shards[shard] = config
 		}
 	}
 	return shards

@@ -53,6 +53,7 @@ type StepReport struct {
 	timed bool
 	// waits is set if any of its errors asks to look again.
 	waits bool
+	busy  bool
 	// later names the steps that come after it, and are not in this run.
 	later []string
 	// changed is set if the step says something else than last time.

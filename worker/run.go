@@ -36,7 +36,7 @@ func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, memos i
 		outcome, abandoned := w.runStep(held, s.Target, run, part)
 		result := StepReport{Step: part.Step(), Integration: part.Integration, Bundle: part.Since, Started: start, Took: time.Since(start), Actions: outcome.actions, counts: outcome.plan.Counts, basis: outcome.basis, memo: outcome.memo}
 		result.Class, result.again = fault.Classify(outcome.err)
-		result.timed, result.waits = !result.again.IsZero(), fault.Waits(outcome.err)
+		result.timed, result.waits, result.busy = !result.again.IsZero(), fault.Waits(outcome.err), fault.IsBusy(outcome.err)
 		for i := len(s.Parts) - 1; &s.Parts[i] != part; i-- {
 			if !slices.Contains(parts, &s.Parts[i]) {
 				result.later = append(result.later, s.Parts[i].Step())

@@ -23,6 +23,8 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 		result := &report.Steps[i]
 		step := state.Steps[result.Step]
 		step.Running, step.Suspect, step.Basis = false, false, result.basis
+		// A discarded letter stays silent through a try that takes several runs.
+		silent := step.Discarded && (result.busy || step.Busy) && result.Class != fault.None
 		result.changed = step.Reason != result.Reason || !slices.Equal(step.Notes, result.Notes)
 		switch {
 		case result.Interrupted:
@@ -56,6 +58,7 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 		}
 		if !result.Interrupted {
 			step.Notes, step.Ran = result.Notes, now
+			step.Busy, step.Discarded = result.busy && step.Phase == messages.Waiting, step.Discarded || silent
 		}
 		if result.memo != nil {
 			step.Memo = result.memo

@@ -161,7 +161,7 @@ func (f *workerFlags) config(g *globals, file *config.File, q *messages.Queue, d
 	cfg.Queue, cfg.Log, cfg.DryRun, cfg.Env = q, g.Log, dryRun, newEnv(g, file)
 	cfg.Version = currentVersion()
 	cfg.Env.Setup = fmt.Sprint(file.Vault.Server, " ", state.Named(nil))
-	cfg.Env.Blob, cfg.Env.Ask = worker.Contents(q), q.Ask
+	cfg.Env.Blob, cfg.Env.Ask, cfg.Env.Peek, cfg.Env.Lock = worker.Contents(q), q.Ask, worker.Memos(q), q.Lock
 	return cfg
 }
 

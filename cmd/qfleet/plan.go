@@ -17,13 +17,14 @@ import (
 
 func planCommand(g *globals) *cobra.Command {
 	var f previewFlags
-	var base string
+	var base, suffix string
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Show what a bundle would change on the live clusters",
 		Long: `Show what a bundle would change on the live clusters, field by field. Each write
-is tried as a server-side dry run. Nothing is written, no NATS is needed, and no
-secret value is shown. With --base, only the targets that differ are visited.
+is tried as a server-side dry run. Nothing is written (but for the Jobs of
+--dry-run-job-suffix), no NATS is needed, and no secret value is shown. With
+--base, only the targets that differ are visited.
 
 -o markdown gives a comment for a merge request. The exit code is 1 if a write
 would be refused or something cannot be checked; changes alone give 0.`,
@@ -31,9 +32,15 @@ would be refused or something cannot be checked; changes alone give 0.`,
   qfleet plan --base main.json --bundle branch.json --config config.toml -o markdown`,
 		Annotations: map[string]string{moreFormats: "markdown"},
 		Args:        cobra.NoArgs,
-		RunE:        func(cmd *cobra.Command, _ []string) error { return showPlan(cmd.Context(), g, &f, base) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if suffix != "" {
+				f.integrations.options = append(f.integrations.options, "external-resources.dry-run-job-suffix="+suffix)
+			}
+			return showPlan(cmd.Context(), g, &f, base)
+		},
 	}
 	cmd.Flags().StringVar(&base, "base", "", "`source` of the bundle before the change (default: visit every target)")
+	cmd.Flags().StringVar(&suffix, "dry-run-job-suffix", "", "run the modules of changed external resources as dry-run Jobs, with this `text` in their names, and show their logs")
 	f.register(cmd)
 	return cmd
 }

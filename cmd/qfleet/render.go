@@ -76,7 +76,8 @@ func render(ctx context.Context, g *globals, f *previewFlags, args []string, sho
 	if err != nil {
 		return err
 	}
-	targets := bundle.Targets(func(t spec.Target) bool { return f.filter.Match(t) && (len(args) == 0 || t.String() == args[0]) })
+	filter := f.filter.Widen(bundle.Specs)
+	targets := bundle.Targets(func(t spec.Target) bool { return filter.Match(t) && (len(args) == 0 || t.String() == args[0]) })
 	switch {
 	case len(targets) > 0 || len(bundle.Problems) > 0:
 	case len(args) > 0:

@@ -50,7 +50,7 @@ many as you need. SIGTERM lets running steps finish.`,
 }
 
 func (f *workerCommandFlags) serves(shard messages.ShardConfig) bool {
-	return (len(f.clusters) == 0 || slices.Contains(f.clusters, shard.Cluster)) &&
+	return (len(f.clusters) == 0 || slices.Contains(f.clusters, cmp.Or(shard.Cluster, shard.Via))) &&
 		(!f.internal || shard.Internal) && (!f.external || !shard.Internal)
 }
 

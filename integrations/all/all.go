@@ -5,6 +5,7 @@ import (
 	"qfleet/integrations"
 	"qfleet/integrations/internal/access"
 	"qfleet/integrations/internal/clusterbots"
+	"qfleet/integrations/internal/external"
 	"qfleet/integrations/internal/labels"
 	"qfleet/integrations/internal/limitranges"
 	"qfleet/integrations/internal/machinepools"
@@ -25,6 +26,7 @@ func List() integrations.List {
 		quotas.Integration,
 		networkpolicies.Integration,
 		resources.VaultSecrets,
+		external.SecretsSync,
 		resources.Resources,
 		resources.Routes,
 		resources.PrometheusRules,
@@ -35,5 +37,6 @@ func List() integrations.List {
 		machinepools.Integration,
 		access.ClusterRoleBindings,
 		access.Groups,
+		external.Resources,
 	}
 }

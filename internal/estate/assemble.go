@@ -68,9 +68,13 @@ func (p *pass) specOf(target spec.Target, integrations []Integration, previous *
 	if len(pieces) == 0 {
 		return nil
 	}
-	owner, known := p.clusters[target.Cluster]
-	if _, broken := p.broken[owner.file()]; target.Cluster != "" && (!known || broken) {
+	name := cmp.Or(target.Cluster, via(pieces))
+	owner, known := p.clusters[name]
+	if _, broken := p.broken[owner.file()]; name != "" && (!known || broken) {
 		return held(previous)
+	}
+	if target.Cluster == "" {
+		owner.disabled = nil // It is about the cluster's own targets.
 	}
 	s := &spec.Spec{Target: target, Cluster: owner.Cluster, Settings: p.settings.Settings}
 	for _, integration := range integrations {
@@ -89,6 +93,18 @@ func (p *pass) specOf(target spec.Target, integrations []Integration, previous *
 		return nil
 	}
 	return s
+}
+
+// via names the cluster that a target without one works through.
+func via(pieces map[string][]spec.Piece) (name string) {
+	for _, list := range pieces {
+		for _, piece := range list {
+			if piece.Span != nil {
+				name = max(name, piece.Span.Via)
+			}
+		}
+	}
+	return name
 }
 
 // counting returns the pieces that make up a part, in order of file.
@@ -137,7 +153,7 @@ func (p *pass) pieces(target spec.Target, previous *spec.Spec) map[string][]spec
 	}
 	for _, part := range previous.Parts {
 		for _, piece := range part.Pieces {
-			if _, broken := p.broken[piece.File]; broken {
+			if _, broken := p.broken[piece.File]; broken || p.frozen[part.Integration] {
 				all[part.Integration] = append(all[part.Integration], piece)
 			}
 		}
@@ -158,7 +174,7 @@ type doubt struct {
 func doubtsAbout(target spec.Target, part, old *spec.Part, integration Integration, doubts []doubt) (files []string) {
 	unchanged := len(doubts) > 0 && old != nil && slices.EqualFunc(old.Pieces, part.Pieces, samePiece)
 	for _, d := range doubts {
-		reads := slices.ContainsFunc(integration.Readers, func(r Reader) bool { return r.root == d.root })
+		reads := slices.ContainsFunc(integration.Readers, func(r Reader) bool { return slices.Contains(r.roots, d.root) })
 		if slices.Contains(part.Files(), d.path) || reads && d.reaches(target) && (!unchanged || len(old.Doubts) > 0) {
 			files = append(files, d.path)
 		}
@@ -168,8 +184,8 @@ func doubtsAbout(target spec.Target, part, old *spec.Part, integration Integrati
 
 // held is a spec whose cluster's file is broken: as it was, and deleting nothing.
 func held(old *spec.Spec) *spec.Spec {
-	if old == nil {
-		return nil
+	if old == nil || old.Cluster == nil {
+		return old
 	}
 	s := old.Clone()
 	for i := range s.Parts {

@@ -54,7 +54,7 @@ func (c *Compiler) Compile(ctx context.Context, snapshot *source.Snapshot, previ
 	c.last = nil
 	p := &pass{
 		ctx: ctx, snapshot: snapshot, client: &tolerant{Client: snapshot.Client()},
-		answers: map[any]any{}, broken: map[string]brokenFile{}, dirty: map[spec.Target]bool{},
+		answers: map[any]any{}, broken: map[string]brokenFile{}, dirty: map[spec.Target]bool{}, frozen: map[string]bool{},
 	}
 	if err := p.readSettings(); err != nil {
 		return nil, err
@@ -72,12 +72,12 @@ func (c *Compiler) Compile(ctx context.Context, snapshot *source.Snapshot, previ
 	}
 	for _, integration := range c.integrations {
 		for _, reader := range integration.Readers {
-			if err := reader.read(p, integration.Name); err != nil {
+			if err := reader.read(p, integration); err != nil {
 				return nil, fmt.Errorf("%s: %w", integration.Name, flat(err))
 			}
 		}
 	}
-	p.answers = nil
+	p.answers, p.changes = nil, nil
 	estate := p.assemble(c.integrations, previous, everywhere || len(p.broken) > 0)
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -95,6 +95,7 @@ func (p *pass) staleSince(last *pass) map[*reads]stale {
 	if !known {
 		return nil
 	}
+	p.changes = changes
 	all := map[*reads]stale{}
 	for _, r := range last.reads {
 		s := r.staleAfter(changes, p.snapshot.Strict())

@@ -78,6 +78,10 @@ var kinds = map[string]kind{
 		"managedResourceNames": oneOf("", "[{resource: ClusterRole, resourceNames: [x]}]", "[{resource: ClusterRole, resourceNames: [x, z]}]"),
 		"openshiftResources":   entries, "sharedResources": someOf("<shared>"), "openshiftServiceAccountTokens": tokens,
 		"networkPoliciesAllow": someOf("<namespace>"), "limitRanges": pattern("<limits>"), "quota": pattern("<quota>"),
+		"app": pattern("<app>"), "managedExternalResources": oneOf("", "true", "true"), "externalResources": someOf(
+			"{provider: aws, provisioner: <account>, resources: [{provider: rds, identifier: a, defaults: <resource>, managed_by_erv2: true}]}",
+			"{provider: aws, provisioner: <account>, resources: [{provider: rds, identifier: b, defaults: <resource>, managed_by_erv2: true, replica_source: a}]}",
+			"{provider: aws, provisioner: <account>, resources: [{provider: s3, identifier: c}]}"),
 	}},
 	"shared": {"/openshift/shared-resources-1.yml", map[string]func(*editor, int) string{
 		"name": words, "openshiftResources": entries, "openshiftServiceAccountTokens": tokens,
@@ -88,13 +92,27 @@ var kinds = map[string]kind{
 	}},
 	"user":        {"/access/user-1.yml", map[string]func(*editor, int) string{"org_username": words, "github_username": words, "roles": someOf("<role>")}},
 	"bot":         {"/access/bot-1.yml", map[string]func(*editor, int) string{"openshift_serviceaccount": oneOf("a/b", "a/c"), "roles": someOf("<role>")}},
-	"environment": {"/app-sre/environment-1.yml", map[string]func(*editor, int) string{"name": words, "parameters": oneOf("", "{a: 1}")}},
-	"limits":      {"/openshift/limitrange-1.yml", map[string]func(*editor, int) string{"name": words, "limits": oneOf("[]", "[{type: Pod}]")}},
-	"quota":       {"/openshift/quota-1.yml", map[string]func(*editor, int) string{"quotas": oneOf("[]", "[{name: q, resources: {pods: 1}}]")}},
+	"environment": {"/app-sre/environment-1.yml", map[string]func(*editor, int) string{"name": words, "parameters": oneOf("", "{a: 1}"), "labels": oneOf("{}"), "servicePhase": words}},
+	"app":         {"/app-sre/app-1.yml", map[string]func(*editor, int) string{"name": words, "appCode": words}},
+	"account":     {"/aws/account-1.yml", map[string]func(*editor, int) string{"name": words, "resourcesDefaultRegion": words, "automationToken": pattern("{path: p, field: f}")}},
+	"module": {"/external-resources/module-1.yml", map[string]func(*editor, int) string{
+		"provision_provider": oneOf("aws"), "provider": oneOf("rds", "rds", "kms"), "module_type": oneOf("terraform"), "outputs_secret_sync": oneOf("true", "false"),
+		"reconcile_drift_interval_minutes": oneOf("60"), "reconcile_timeout_minutes": oneOf("30", "60"), "default_channel": oneOf("s"), "channels": oneOf("[{name: s, image: i, version: v}]"),
+	}},
+	"external": {"/external-resources/settings-1.yml", map[string]func(*editor, int) string{
+		"state_dynamodb_account": pattern("<account>"), "state_dynamodb_region": words, "state_dynamodb_table": words, "vault_secrets_path": words,
+		"workers_cluster": pattern("<cluster>"), "workers_namespace": pattern("<namespace>"), "outputs_secret_image": words, "outputs_secret_version": words,
+		"module_default_resources": oneOf("{requests: {cpu: '1', memory: 1Gi}, limits: {memory: 1Gi}}"), "default_tags": oneOf("{}", "{a: b}"),
+	}},
+	"limits": {"/openshift/limitrange-1.yml", map[string]func(*editor, int) string{"name": words, "limits": oneOf("[]", "[{type: Pod}]")}},
+	"quota":  {"/openshift/quota-1.yml", map[string]func(*editor, int) string{"quotas": oneOf("[]", "[{name: q, resources: {pods: 1}}]")}},
 }
 
 // pool says how many files there are of each kind.
-var pool = map[string]int{"cluster": 2, "namespace": 8, "shared": 3, "role": 3, "user": 3, "bot": 2, "environment": 2, "limits": 2, "quota": 2}
+var pool = map[string]int{
+	"cluster": 2, "namespace": 8, "shared": 3, "role": 3, "user": 3, "bot": 2, "environment": 2, "limits": 2, "quota": 2,
+	"app": 2, "account": 2, "module": 1, "external": 1,
+}
 
 var kindNames = slices.Sorted(maps.Keys(pool))
 

@@ -14,8 +14,11 @@ type memory struct {
 	// reads and lookups are keyed by query.
 	reads   map[any]*reads
 	lookups map[any]any
-	blobs   map[string]string
-	wants   map[spec.Target][]want
+	tables  map[any]refresher
+	// joints is keyed by integration.
+	joints map[string]*Joint
+	blobs  map[string]string
+	wants  map[spec.Target][]want
 	// targets has, by file, those of which it wants something.
 	targets map[string]map[visit][]spec.Target
 	gone    map[gone]bool
@@ -39,6 +42,7 @@ func newMemory() *memory {
 	return &memory{
 		began: time.Now(), reads: map[any]*reads{}, lookups: map[any]any{}, blobs: map[string]string{},
 		wants: map[spec.Target][]want{}, targets: map[string]map[visit][]spec.Target{}, gone: map[gone]bool{},
+		tables: map[any]refresher{}, joints: map[string]*Joint{},
 	}
 }
 

@@ -20,21 +20,21 @@ import (
 // A content larger than this is stored once, and not in each spec that uses it.
 const largestInline = 4 << 10
 
-// Reader is the part of an integration that reads the files of one root.
+// Reader is the part of an integration that reads datafiles.
 type Reader struct {
-	root *Root
-	read func(p *pass, integration string) error
+	roots []*Root
+	read  func(*pass, Integration) error
 }
 
 // Read makes a reader that calls read for each file that the query can read.
 // An error from read makes the file a broken one.
 func Read[T any](q *Query[T], read func(*File, *T) error) Reader {
-	return Reader{root: q.root, read: func(p *pass, integration string) error {
+	return Reader{roots: []*Root{q.root}, read: func(p *pass, integration Integration) error {
 		found, err := ask(p, q)
 		if err != nil {
 			return err
 		}
-		v := visit{integration: integration, reads: readsOf(p, q)}
+		v := visit{integration: integration.Name, reads: readsOf(p, q)}
 		for path, err := range found.broken {
 			p.breaks(q.root, path, err)
 		}
@@ -57,7 +57,13 @@ type pass struct {
 	settings Settings
 	*memory
 	// stale is nil in a full pass.
-	stale map[*reads]stale
+	stale   map[*reads]stale
+	changes []source.Change
+	// altered has the queries whose tables differ from the last pass's. It is nil
+	// until they have been brought up to date.
+	altered map[any]bool
+	// frozen has the integrations that go on wanting what they wanted.
+	frozen map[string]bool
 	// answers is keyed by query, so that integrations can share one.
 	answers map[any]any
 	// failure ends the pass. Unlike a broken file, it is not the bundle's fault.
@@ -186,6 +192,11 @@ func (f *File) Want(target spec.Target, data any) error {
 // in its place, the step reports what stays behind in the scope.
 func (f *File) WantIn(target spec.Target, scope spec.Scope, data any) error {
 	return f.add(target, spec.Piece{Scope: &scope}, data)
+}
+
+// WantAcross is Want for a target that belongs to no cluster.
+func (f *File) WantAcross(target spec.Target, span spec.Span, data any) error {
+	return f.add(target, spec.Piece{Span: &span}, data)
 }
 
 // Join hands data to the integration's step on the target, if some file wants one.

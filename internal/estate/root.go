@@ -41,7 +41,7 @@ var Namespaces = &Root{
 		if err != nil || len(reply.Items) != 1 {
 			return anywhere
 		}
-		return func(t spec.Target) bool { return t.Namespace() == reply.Items[0].Name }
+		return func(t spec.Target) bool { return t.Cluster == "" || t.Namespace() == reply.Items[0].Name }
 	},
 }
 
@@ -65,6 +65,15 @@ var Roles = &Root{
 		}
 		return func(t spec.Target) bool { return targets[t] }
 	},
+}
+
+// NewRoot is for files that are few, and that only Combine reads. A broken one
+// casts doubt on all that is made from them.
+func NewRoot[R, T any, P datafile[T]](schema string, paths func(context.Context, graphql.Client) (R, error), items func(R) []T) *Root {
+	return &Root{
+		schema: schema, paths: pathsOf[R, T, P](paths, items),
+		reach: func(context.Context, graphql.Client, string) func(spec.Target) bool { return anywhere },
+	}
 }
 
 // datafile is a generated type that has a path.

@@ -58,7 +58,7 @@ func (p *pass) readClusters() (map[string]cluster, error) {
 			},
 		}
 		return nil
-	}).read(p, "")
+	}).read(p, Integration{})
 	return clusters, err
 }
 

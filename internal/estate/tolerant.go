@@ -3,6 +3,7 @@ package estate
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +18,10 @@ import (
 // cannot set them either, so null is the truth.
 var recent = []string{"automationTokens", "clusterAdminAutomationTokens", "managedByExternal", "promtool_version", "hypershift"}
 
-// tolerant is a client that asks again without the recent fields that were refused.
+// The same goes for a kind of external resource.
+var unknownType = regexp.MustCompile(`Unknown type "(NamespaceTerraform\w+)"`)
+
+// tolerant is a client that asks again without the recent fields and types that were refused.
 type tolerant struct {
 	graphql.Client
 	lacking []string
@@ -38,13 +42,18 @@ func (t *tolerant) MakeRequest(ctx context.Context, request *graphql.Request, re
 				t.lacking = append(t.lacking, field)
 			}
 		}
+		for _, match := range unknownType.FindAllStringSubmatch(list.Error(), -1) {
+			if !slices.Contains(t.lacking, match[1]) {
+				t.lacking = append(t.lacking, match[1])
+			}
+		}
 		if len(t.lacking) == known {
 			return err
 		}
 	}
 }
 
-// without drops fields from one of our own queries, and the fragments that only they used.
+// without drops fields and types from one of our own queries, and the fragments that only they used.
 func without(query string, fields []string) string {
 	if len(fields) == 0 {
 		return query
@@ -64,6 +73,9 @@ func without(query string, fields []string) string {
 				}
 				s.SelectionSet = trim(s.SelectionSet)
 			case *ast.InlineFragment:
+				if slices.Contains(fields, s.TypeCondition) {
+					return true
+				}
 				s.SelectionSet = trim(s.SelectionSet)
 			case *ast.FragmentSpread:
 				if fragment := document.Fragments.ForName(s.Name); used.ForName(s.Name) == nil {

@@ -35,6 +35,7 @@ type classed struct {
 	at    time.Time
 	// waits has even a Hopeless step look again.
 	waits bool
+	busy  bool
 }
 
 func (c *classed) Unwrap() error { return c.error }
@@ -61,6 +62,17 @@ func Contested(format string, args ...any) error {
 // Wait formats a reason to look again: soon at first, then ever less often.
 func Wait(format string, args ...any) error {
 	return Mark(Waiting, fmt.Errorf(format, args...))
+}
+
+// Busy is Wait for work that is under way and will end, however long it takes.
+func Busy(format string, args ...any) error {
+	return &classed{error: fmt.Errorf(format, args...), class: Waiting, busy: true}
+}
+
+// IsBusy reports whether the first error in err that has a class is from Busy.
+func IsBusy(err error) bool {
+	marked, ok := errors.AsType[*classed](err)
+	return ok && marked.busy
 }
 
 // WaitUntil formats a reason to look again at a given time.

@@ -114,6 +114,9 @@ const patience = 5 * time.Minute
 func isHeld(c *messages.Contents, s *spec.Spec, waiting int) bool {
 	state := c.States[s.Target]
 	own := state.Of(&s.Parts[waiting])
+	if own.Busy {
+		return false
+	}
 	for i := range s.Parts {
 		part := &s.Parts[i]
 		phase := step{state: state.Of(part), pause: c.Pauses.Covering(s.Target, part.Integration)}.phase()

@@ -51,5 +51,6 @@ func (r Resource) APIVersion() string {
 var (
 	Namespaces = Resource{Version: "v1", Kind: "Namespace", Plural: "namespaces"}
 	Secrets    = Resource{Version: "v1", Kind: "Secret", Plural: "secrets", Namespaced: true}
+	Jobs       = Resource{Group: "batch", Version: "v1", Kind: "Job", Plural: "jobs", Namespaced: true}
 	Pods       = Resource{Version: "v1", Kind: "Pod", Plural: "pods", Namespaced: true}
 )

@@ -98,12 +98,19 @@ type page struct {
 
 // List reads all objects of a resource in a namespace, or fails.
 func (c *Client) List(ctx context.Context, r Resource, namespace string) ([]manifest.Live, error) {
+	return c.Select(ctx, r, namespace, metav1.ListOptions{})
+}
+
+// Select is List, narrowed by the label and field selectors of options.
+func (c *Client) Select(ctx context.Context, r Resource, namespace string, options metav1.ListOptions) ([]manifest.Live, error) {
 	var all []manifest.Live
 	for next := ""; ; {
 		reply, err := send[page](ctx, c, false, func() *rest.Request {
 			request := c.request(http.MethodGet, Ref{Resource: r, Namespace: namespace}).Param("limit", pageSize)
-			if next != "" {
-				request.Param("continue", next)
+			for name, value := range map[string]string{"continue": next, "labelSelector": options.LabelSelector, "fieldSelector": options.FieldSelector} {
+				if value != "" {
+					request.Param(name, value)
+				}
 			}
 			return request
 		})

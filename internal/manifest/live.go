@@ -1,5 +1,7 @@
 package manifest
 
+import "slices"
+
 // Live is an object as decoded from the API server, with numbers as
 // json.Number. Its methods return the zero value for what is not there.
 type Live map[string]any
@@ -70,4 +72,9 @@ func (l Live) Owners() []Owner {
 		})
 	}
 	return owners
+}
+
+// OwnedBy reports whether owner, and no earlier object of its name, is among the owners.
+func (l Live) OwnedBy(owner Live) bool {
+	return slices.ContainsFunc(l.Owners(), func(o Owner) bool { return o.UID == owner.UID() })
 }

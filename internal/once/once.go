@@ -4,6 +4,8 @@ package once
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,9 +27,10 @@ func Run(ctx context.Context, p *producer.Producer, cfg worker.Config, filter sp
 	defer progress(0, 0)
 	cfg.Once, cfg.Observe = &filter, t.observe
 	var summary *Summary
-	err := p.Once(ctx, func(ctx context.Context, bundle messages.Bundle, targets []spec.Target) error {
+	err := p.Once(ctx, func(ctx context.Context, bundle messages.Bundle, specs map[spec.Target]*spec.Spec) error {
 		var items []messages.Item
-		for _, target := range targets {
+		filter = filter.Widen(specs)
+		for _, target := range slices.SortedFunc(maps.Keys(specs), spec.Target.Compare) {
 			if filter.Match(target) {
 				items = append(items, messages.Item{Target: target, Lane: messages.High, Force: true})
 			}

@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,9 @@ type Plan struct {
 	Actions []Action
 	// InOrder makes each action rest on those before it.
 	InOrder bool
+	// Ends is what the step comes to if all its actions succeed: a wait for what
+	// they started, or the failure that they recorded.
+	Ends error
 	// Notes are warnings for people. They fail nothing.
 	Notes []string
 	// Again, if set, is when the step must run again though nothing changed.
@@ -180,5 +184,5 @@ func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 			}
 		}
 	}
-	return errors.Join(errs...)
+	return cmp.Or(errors.Join(errs...), p.Ends)
 }

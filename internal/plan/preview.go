@@ -14,6 +14,8 @@ type Preview struct {
 	Recreates bool
 	// Effects are consequences that the two objects do not show.
 	Effects []string
+	// Log is the output of a trial run.
+	Log string
 }
 
 // Outlook is what a preview must know of the rest of the change.

@@ -16,7 +16,7 @@ import (
 // describe is the one way from a trial, which holds secrets, to a Change.
 func (v *visit) describe(ctx context.Context, t *trial) Change {
 	p := t.preview
-	c := Change{Target: v.target.String(), Integration: t.part.Step(), Summary: t.action.Summary, Recreates: p.Recreates, Unchecked: p.Unchecked, Fields: []Field{}}
+	c := Change{Target: v.target.String(), Integration: t.part.Step(), Summary: t.action.Summary, Recreates: p.Recreates, Unchecked: p.Unchecked, Log: p.Log, Fields: []Field{}}
 	switch class, _ := fault.Classify(t.err); class {
 	case fault.None:
 	case fault.Unreachable:
@@ -57,7 +57,7 @@ func (v *visit) describe(ctx context.Context, t *trial) Change {
 	if p.Want != nil {
 		c.Source = p.Want.Source
 	}
-	for _, text := range []*string{&c.Kind, &c.Name, &c.Detail, &c.Source, &c.Unchecked, &c.Refusal} {
+	for _, text := range []*string{&c.Kind, &c.Name, &c.Detail, &c.Source, &c.Unchecked, &c.Refusal, &c.Log} {
 		*text = v.hide(*text)
 	}
 	return c

@@ -31,9 +31,10 @@ type planner struct {
 
 // Plan returns what the bundle would change on the targets that filter picks.
 // With a base, which may be nil, it visits only the steps that differ from it.
-// It never permits a write.
+// It permits no write.
 func (b *Bundle) Plan(ctx context.Context, env *integrations.Env, base *Bundle, filter spec.Filter) (*Report, error) {
 	b.attach(env)
+	env.Preview, filter = true, filter.Widen(b.Specs)
 	p := &planner{bundle: b, base: base, env: env, offline: b.offline(env)}
 	if base != nil {
 		p.baseEnv, p.baseClusters = base.offline(env), map[string][]*spec.Spec{}

@@ -49,6 +49,8 @@ type Change struct {
 	// Object is what a create makes.
 	Object manifest.Live `json:"object,omitempty"`
 	Fields []Field       `json:"fields"`
+	// Log is the output of a dry-run Job.
+	Log string `json:"log,omitempty"`
 }
 
 // Field is one field that changes.

@@ -87,6 +87,9 @@ func (c Change) body() (lines []diff.Line) {
 	for _, f := range c.Fields {
 		lines = append(lines, diff.Lines(f.Op, f.Path, f.Old, f.New)...)
 	}
+	for line := range strings.Lines(c.Log) {
+		lines = append(lines, diff.Line{Sign: '#', Text: strings.TrimRight(line, "\r\n")})
+	}
 	for i := range lines {
 		lines[i].Text = "    " + lines[i].Text
 	}

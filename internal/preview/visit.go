@@ -52,6 +52,9 @@ func (v *visit) plan(ctx context.Context) {
 		v.steps[part.Step()] = true
 		p, err := v.run.Plan(ctx, part)
 		v.fail(part, err)
+		if p.Ends != nil && !slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Preview != nil }) {
+			p.Notef("%v", p.Ends)
+		}
 		for _, note := range p.Notes {
 			if !slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return saysUnserved(note, a.Kind) }) {
 				v.notes = append(v.notes, v.remark(part, note))

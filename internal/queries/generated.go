@@ -9,59 +9,59 @@ import (
 	"github.com/Khan/genqlient/graphql"
 )
 
-// AWSAccountItemsAWSAccount_v1 includes the requested fields of the GraphQL type AWSAccount_v1.
-type AWSAccountItemsAWSAccount_v1 struct {
+// AWSAccountItemsAWSAccountV1 includes the requested fields of the GraphQL type AWSAccount_v1.
+type AWSAccountItemsAWSAccountV1 struct {
 	Name                   string    `json:"name"`
 	ResourcesDefaultRegion string    `json:"resourcesDefaultRegion"`
 	AutomationToken        SecretRef `json:"automationToken"`
 }
 
-// GetName returns AWSAccountItemsAWSAccount_v1.Name, and is useful for accessing the field via an interface.
-func (v *AWSAccountItemsAWSAccount_v1) GetName() string { return v.Name }
+// GetName returns AWSAccountItemsAWSAccountV1.Name, and is useful for accessing the field via an interface.
+func (v *AWSAccountItemsAWSAccountV1) GetName() string { return v.Name }
 
-// GetResourcesDefaultRegion returns AWSAccountItemsAWSAccount_v1.ResourcesDefaultRegion, and is useful for accessing the field via an interface.
-func (v *AWSAccountItemsAWSAccount_v1) GetResourcesDefaultRegion() string {
+// GetResourcesDefaultRegion returns AWSAccountItemsAWSAccountV1.ResourcesDefaultRegion, and is useful for accessing the field via an interface.
+func (v *AWSAccountItemsAWSAccountV1) GetResourcesDefaultRegion() string {
 	return v.ResourcesDefaultRegion
 }
 
-// GetAutomationToken returns AWSAccountItemsAWSAccount_v1.AutomationToken, and is useful for accessing the field via an interface.
-func (v *AWSAccountItemsAWSAccount_v1) GetAutomationToken() SecretRef { return v.AutomationToken }
+// GetAutomationToken returns AWSAccountItemsAWSAccountV1.AutomationToken, and is useful for accessing the field via an interface.
+func (v *AWSAccountItemsAWSAccountV1) GetAutomationToken() SecretRef { return v.AutomationToken }
 
-// AWSAccountNamesItemsAWSAccount_v1 includes the requested fields of the GraphQL type AWSAccount_v1.
-type AWSAccountNamesItemsAWSAccount_v1 struct {
+// AWSAccountNamesItemsAWSAccountV1 includes the requested fields of the GraphQL type AWSAccount_v1.
+type AWSAccountNamesItemsAWSAccountV1 struct {
 	Name string `json:"name"`
 }
 
-// GetName returns AWSAccountNamesItemsAWSAccount_v1.Name, and is useful for accessing the field via an interface.
-func (v *AWSAccountNamesItemsAWSAccount_v1) GetName() string { return v.Name }
+// GetName returns AWSAccountNamesItemsAWSAccountV1.Name, and is useful for accessing the field via an interface.
+func (v *AWSAccountNamesItemsAWSAccountV1) GetName() string { return v.Name }
 
 // AWSAccountNamesResponse is returned by AWSAccountNames on success.
 type AWSAccountNamesResponse struct {
-	Items []AWSAccountNamesItemsAWSAccount_v1 `json:"items"`
+	Items []AWSAccountNamesItemsAWSAccountV1 `json:"items"`
 }
 
 // GetItems returns AWSAccountNamesResponse.Items, and is useful for accessing the field via an interface.
-func (v *AWSAccountNamesResponse) GetItems() []AWSAccountNamesItemsAWSAccount_v1 { return v.Items }
+func (v *AWSAccountNamesResponse) GetItems() []AWSAccountNamesItemsAWSAccountV1 { return v.Items }
 
 // AWSAccountResponse is returned by AWSAccount on success.
 type AWSAccountResponse struct {
-	Items []AWSAccountItemsAWSAccount_v1 `json:"items"`
+	Items []AWSAccountItemsAWSAccountV1 `json:"items"`
 }
 
 // GetItems returns AWSAccountResponse.Items, and is useful for accessing the field via an interface.
-func (v *AWSAccountResponse) GetItems() []AWSAccountItemsAWSAccount_v1 { return v.Items }
+func (v *AWSAccountResponse) GetItems() []AWSAccountItemsAWSAccountV1 { return v.Items }
 
 // Access includes the requested fields of the GraphQL type Access_v1.
 type Access struct {
-	Namespace   *AccessNamespaceNamespace_v1 `json:"namespace"`
-	Cluster     *ClusterName                 `json:"cluster"`
-	Role        *string                      `json:"role"`
-	ClusterRole *string                      `json:"clusterRole"`
-	Group       *string                      `json:"group"`
+	Namespace   *AccessNamespaceNamespaceV1 `json:"namespace"`
+	Cluster     *ClusterName                `json:"cluster"`
+	Role        *string                     `json:"role"`
+	ClusterRole *string                     `json:"clusterRole"`
+	Group       *string                     `json:"group"`
 }
 
 // GetNamespace returns Access.Namespace, and is useful for accessing the field via an interface.
-func (v *Access) GetNamespace() *AccessNamespaceNamespace_v1 { return v.Namespace }
+func (v *Access) GetNamespace() *AccessNamespaceNamespaceV1 { return v.Namespace }
 
 // GetCluster returns Access.Cluster, and is useful for accessing the field via an interface.
 func (v *Access) GetCluster() *ClusterName { return v.Cluster }
@@ -75,17 +75,17 @@ func (v *Access) GetClusterRole() *string { return v.ClusterRole }
 // GetGroup returns Access.Group, and is useful for accessing the field via an interface.
 func (v *Access) GetGroup() *string { return v.Group }
 
-// AccessNamespaceNamespace_v1 includes the requested fields of the GraphQL type Namespace_v1.
-type AccessNamespaceNamespace_v1 struct {
+// AccessNamespaceNamespaceV1 includes the requested fields of the GraphQL type Namespace_v1.
+type AccessNamespaceNamespaceV1 struct {
 	Name    string      `json:"name"`
 	Cluster ClusterName `json:"cluster"`
 }
 
-// GetName returns AccessNamespaceNamespace_v1.Name, and is useful for accessing the field via an interface.
-func (v *AccessNamespaceNamespace_v1) GetName() string { return v.Name }
+// GetName returns AccessNamespaceNamespaceV1.Name, and is useful for accessing the field via an interface.
+func (v *AccessNamespaceNamespaceV1) GetName() string { return v.Name }
 
-// GetCluster returns AccessNamespaceNamespace_v1.Cluster, and is useful for accessing the field via an interface.
-func (v *AccessNamespaceNamespace_v1) GetCluster() ClusterName { return v.Cluster }
+// GetCluster returns AccessNamespaceNamespaceV1.Cluster, and is useful for accessing the field via an interface.
+func (v *AccessNamespaceNamespaceV1) GetCluster() ClusterName { return v.Cluster }
 
 // Amounts includes the GraphQL fields of ResourceValues_v1 requested by the fragment Amounts.
 type Amounts struct {
@@ -219,16 +219,16 @@ func (v *BotEntry) __premarshalJSON() (*__premarshalBotEntry, error) {
 
 // Cluster includes the requested fields of the GraphQL type Cluster_v1.
 type Cluster struct {
-	Path                         string                                      `json:"path"`
-	Name                         string                                      `json:"name"`
-	ServerUrl                    string                                      `json:"serverUrl"`
-	InsecureSkipTLSVerify        *bool                                       `json:"insecureSkipTLSVerify"`
-	Internal                     *bool                                       `json:"internal"`
-	AutomationToken              *SecretRef                                  `json:"automationToken"`
-	ClusterAdminAutomationToken  *SecretRef                                  `json:"clusterAdminAutomationToken"`
-	AutomationTokens             []TokenEntry                                `json:"automationTokens"`
-	ClusterAdminAutomationTokens []TokenEntry                                `json:"clusterAdminAutomationTokens"`
-	Disable                      *ClusterDisableDisableClusterAutomations_v1 `json:"disable"`
+	Path                         string                                     `json:"path"`
+	Name                         string                                     `json:"name"`
+	ServerUrl                    string                                     `json:"serverUrl"`
+	InsecureSkipTLSVerify        *bool                                      `json:"insecureSkipTLSVerify"`
+	Internal                     *bool                                      `json:"internal"`
+	AutomationToken              *SecretRef                                 `json:"automationToken"`
+	ClusterAdminAutomationToken  *SecretRef                                 `json:"clusterAdminAutomationToken"`
+	AutomationTokens             []TokenEntry                               `json:"automationTokens"`
+	ClusterAdminAutomationTokens []TokenEntry                               `json:"clusterAdminAutomationTokens"`
+	Disable                      *ClusterDisableDisableClusterAutomationsV1 `json:"disable"`
 }
 
 // GetPath returns Cluster.Path, and is useful for accessing the field via an interface.
@@ -261,31 +261,31 @@ func (v *Cluster) GetClusterAdminAutomationTokens() []TokenEntry {
 }
 
 // GetDisable returns Cluster.Disable, and is useful for accessing the field via an interface.
-func (v *Cluster) GetDisable() *ClusterDisableDisableClusterAutomations_v1 { return v.Disable }
+func (v *Cluster) GetDisable() *ClusterDisableDisableClusterAutomationsV1 { return v.Disable }
 
 // ClusterAuth includes the requested fields of the GraphQL type Cluster_v1.
 type ClusterAuth struct {
-	Path string                          `json:"path"`
-	Auth []ClusterAuthAuthClusterAuth_v1 `json:"auth"`
+	Path string                         `json:"path"`
+	Auth []ClusterAuthAuthClusterAuthV1 `json:"auth"`
 }
 
 // GetPath returns ClusterAuth.Path, and is useful for accessing the field via an interface.
 func (v *ClusterAuth) GetPath() string { return v.Path }
 
 // GetAuth returns ClusterAuth.Auth, and is useful for accessing the field via an interface.
-func (v *ClusterAuth) GetAuth() []ClusterAuthAuthClusterAuth_v1 { return v.Auth }
+func (v *ClusterAuth) GetAuth() []ClusterAuthAuthClusterAuthV1 { return v.Auth }
 
-// ClusterAuthAuthClusterAuth_v1 includes the requested fields of the GraphQL type ClusterAuth_v1.
-type ClusterAuthAuthClusterAuth_v1 struct {
+// ClusterAuthAuthClusterAuthV1 includes the requested fields of the GraphQL type ClusterAuth_v1.
+type ClusterAuthAuthClusterAuthV1 struct {
 	Typename *string `json:"__typename"`
 	Service  string  `json:"service"`
 }
 
-// GetTypename returns ClusterAuthAuthClusterAuth_v1.Typename, and is useful for accessing the field via an interface.
-func (v *ClusterAuthAuthClusterAuth_v1) GetTypename() *string { return v.Typename }
+// GetTypename returns ClusterAuthAuthClusterAuthV1.Typename, and is useful for accessing the field via an interface.
+func (v *ClusterAuthAuthClusterAuthV1) GetTypename() *string { return v.Typename }
 
-// GetService returns ClusterAuthAuthClusterAuth_v1.Service, and is useful for accessing the field via an interface.
-func (v *ClusterAuthAuthClusterAuth_v1) GetService() string { return v.Service }
+// GetService returns ClusterAuthAuthClusterAuthV1.Service, and is useful for accessing the field via an interface.
+func (v *ClusterAuthAuthClusterAuthV1) GetService() string { return v.Service }
 
 // ClusterAuthsResponse is returned by ClusterAuths on success.
 type ClusterAuthsResponse struct {
@@ -295,15 +295,13 @@ type ClusterAuthsResponse struct {
 // GetItems returns ClusterAuthsResponse.Items, and is useful for accessing the field via an interface.
 func (v *ClusterAuthsResponse) GetItems() []ClusterAuth { return v.Items }
 
-// ClusterDisableDisableClusterAutomations_v1 includes the requested fields of the GraphQL type DisableClusterAutomations_v1.
-type ClusterDisableDisableClusterAutomations_v1 struct {
+// ClusterDisableDisableClusterAutomationsV1 includes the requested fields of the GraphQL type DisableClusterAutomations_v1.
+type ClusterDisableDisableClusterAutomationsV1 struct {
 	Integrations []string `json:"integrations"`
 }
 
-// GetIntegrations returns ClusterDisableDisableClusterAutomations_v1.Integrations, and is useful for accessing the field via an interface.
-func (v *ClusterDisableDisableClusterAutomations_v1) GetIntegrations() []string {
-	return v.Integrations
-}
+// GetIntegrations returns ClusterDisableDisableClusterAutomationsV1.Integrations, and is useful for accessing the field via an interface.
+func (v *ClusterDisableDisableClusterAutomationsV1) GetIntegrations() []string { return v.Integrations }
 
 // ClusterName includes the GraphQL fields of Cluster_v1 requested by the fragment ClusterName.
 type ClusterName struct {
@@ -333,21 +331,21 @@ type ClusterOrganisationsResponse struct {
 // GetItems returns ClusterOrganisationsResponse.Items, and is useful for accessing the field via an interface.
 func (v *ClusterOrganisationsResponse) GetItems() []ClusterOrganisation { return v.Items }
 
-// ClusterPathsItemsCluster_v1 includes the requested fields of the GraphQL type Cluster_v1.
-type ClusterPathsItemsCluster_v1 struct {
+// ClusterPathsItemsClusterV1 includes the requested fields of the GraphQL type Cluster_v1.
+type ClusterPathsItemsClusterV1 struct {
 	Path string `json:"path"`
 }
 
-// GetPath returns ClusterPathsItemsCluster_v1.Path, and is useful for accessing the field via an interface.
-func (v *ClusterPathsItemsCluster_v1) GetPath() string { return v.Path }
+// GetPath returns ClusterPathsItemsClusterV1.Path, and is useful for accessing the field via an interface.
+func (v *ClusterPathsItemsClusterV1) GetPath() string { return v.Path }
 
 // ClusterPathsResponse is returned by ClusterPaths on success.
 type ClusterPathsResponse struct {
-	Items []ClusterPathsItemsCluster_v1 `json:"items"`
+	Items []ClusterPathsItemsClusterV1 `json:"items"`
 }
 
 // GetItems returns ClusterPathsResponse.Items, and is useful for accessing the field via an interface.
-func (v *ClusterPathsResponse) GetItems() []ClusterPathsItemsCluster_v1 { return v.Items }
+func (v *ClusterPathsResponse) GetItems() []ClusterPathsItemsClusterV1 { return v.Items }
 
 // ClustersResponse is returned by Clusters on success.
 type ClustersResponse struct {
@@ -356,6 +354,46 @@ type ClustersResponse struct {
 
 // GetItems returns ClustersResponse.Items, and is useful for accessing the field via an interface.
 func (v *ClustersResponse) GetItems() []Cluster { return v.Items }
+
+// DeployResources includes the GraphQL fields of DeployResources_v1 requested by the fragment DeployResources.
+type DeployResources struct {
+	Requests DeployResourcesRequestsResourceRequestsRequirementsV1 `json:"requests"`
+	Limits   DeployResourcesLimitsResourceLimitsRequirementsV1     `json:"limits"`
+}
+
+// GetRequests returns DeployResources.Requests, and is useful for accessing the field via an interface.
+func (v *DeployResources) GetRequests() DeployResourcesRequestsResourceRequestsRequirementsV1 {
+	return v.Requests
+}
+
+// GetLimits returns DeployResources.Limits, and is useful for accessing the field via an interface.
+func (v *DeployResources) GetLimits() DeployResourcesLimitsResourceLimitsRequirementsV1 {
+	return v.Limits
+}
+
+// DeployResourcesLimitsResourceLimitsRequirementsV1 includes the requested fields of the GraphQL type ResourceLimitsRequirements_v1.
+type DeployResourcesLimitsResourceLimitsRequirementsV1 struct {
+	Cpu    *string `json:"cpu"`
+	Memory string  `json:"memory"`
+}
+
+// GetCpu returns DeployResourcesLimitsResourceLimitsRequirementsV1.Cpu, and is useful for accessing the field via an interface.
+func (v *DeployResourcesLimitsResourceLimitsRequirementsV1) GetCpu() *string { return v.Cpu }
+
+// GetMemory returns DeployResourcesLimitsResourceLimitsRequirementsV1.Memory, and is useful for accessing the field via an interface.
+func (v *DeployResourcesLimitsResourceLimitsRequirementsV1) GetMemory() string { return v.Memory }
+
+// DeployResourcesRequestsResourceRequestsRequirementsV1 includes the requested fields of the GraphQL type ResourceRequestsRequirements_v1.
+type DeployResourcesRequestsResourceRequestsRequirementsV1 struct {
+	Cpu    string `json:"cpu"`
+	Memory string `json:"memory"`
+}
+
+// GetCpu returns DeployResourcesRequestsResourceRequestsRequirementsV1.Cpu, and is useful for accessing the field via an interface.
+func (v *DeployResourcesRequestsResourceRequestsRequirementsV1) GetCpu() string { return v.Cpu }
+
+// GetMemory returns DeployResourcesRequestsResourceRequestsRequirementsV1.Memory, and is useful for accessing the field via an interface.
+func (v *DeployResourcesRequestsResourceRequestsRequirementsV1) GetMemory() string { return v.Memory }
 
 // Environment includes the requested fields of the GraphQL type Environment_v1.
 type Environment struct {
@@ -369,67 +407,355 @@ func (v *Environment) GetName() string { return v.Name }
 // GetParameters returns Environment.Parameters, and is useful for accessing the field via an interface.
 func (v *Environment) GetParameters() *string { return v.Parameters }
 
-// GitHubOrgsItemsGithubOrg_v1 includes the requested fields of the GraphQL type GithubOrg_v1.
-type GitHubOrgsItemsGithubOrg_v1 struct {
+// ExternalModule includes the requested fields of the GraphQL type ExternalResourcesModule_v1.
+type ExternalModule struct {
+	Path                          string           `json:"path"`
+	ProvisionProvider             string           `json:"provision_provider"`
+	Provider                      string           `json:"provider"`
+	ModuleType                    string           `json:"module_type"`
+	ReconcileDriftIntervalMinutes int              `json:"reconcile_drift_interval_minutes"`
+	ReconcileTimeoutMinutes       int              `json:"reconcile_timeout_minutes"`
+	OutputsSecretSync             bool             `json:"outputs_secret_sync"`
+	OutputsSecretImage            *string          `json:"outputs_secret_image"`
+	OutputsSecretVersion          *string          `json:"outputs_secret_version"`
+	Resources                     *DeployResources `json:"resources"`
+	DefaultChannel                string           `json:"default_channel"`
+	Channels                      []ModuleChannel  `json:"channels"`
+}
+
+// GetPath returns ExternalModule.Path, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetPath() string { return v.Path }
+
+// GetProvisionProvider returns ExternalModule.ProvisionProvider, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetProvisionProvider() string { return v.ProvisionProvider }
+
+// GetProvider returns ExternalModule.Provider, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetProvider() string { return v.Provider }
+
+// GetModuleType returns ExternalModule.ModuleType, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetModuleType() string { return v.ModuleType }
+
+// GetReconcileDriftIntervalMinutes returns ExternalModule.ReconcileDriftIntervalMinutes, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetReconcileDriftIntervalMinutes() int {
+	return v.ReconcileDriftIntervalMinutes
+}
+
+// GetReconcileTimeoutMinutes returns ExternalModule.ReconcileTimeoutMinutes, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetReconcileTimeoutMinutes() int { return v.ReconcileTimeoutMinutes }
+
+// GetOutputsSecretSync returns ExternalModule.OutputsSecretSync, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetOutputsSecretSync() bool { return v.OutputsSecretSync }
+
+// GetOutputsSecretImage returns ExternalModule.OutputsSecretImage, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetOutputsSecretImage() *string { return v.OutputsSecretImage }
+
+// GetOutputsSecretVersion returns ExternalModule.OutputsSecretVersion, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetOutputsSecretVersion() *string { return v.OutputsSecretVersion }
+
+// GetResources returns ExternalModule.Resources, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetResources() *DeployResources { return v.Resources }
+
+// GetDefaultChannel returns ExternalModule.DefaultChannel, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetDefaultChannel() string { return v.DefaultChannel }
+
+// GetChannels returns ExternalModule.Channels, and is useful for accessing the field via an interface.
+func (v *ExternalModule) GetChannels() []ModuleChannel { return v.Channels }
+
+// ExternalModulePathsItemsExternalResourcesModuleV1 includes the requested fields of the GraphQL type ExternalResourcesModule_v1.
+type ExternalModulePathsItemsExternalResourcesModuleV1 struct {
+	Path string `json:"path"`
+}
+
+// GetPath returns ExternalModulePathsItemsExternalResourcesModuleV1.Path, and is useful for accessing the field via an interface.
+func (v *ExternalModulePathsItemsExternalResourcesModuleV1) GetPath() string { return v.Path }
+
+// ExternalModulePathsResponse is returned by ExternalModulePaths on success.
+type ExternalModulePathsResponse struct {
+	Items []ExternalModulePathsItemsExternalResourcesModuleV1 `json:"items"`
+}
+
+// GetItems returns ExternalModulePathsResponse.Items, and is useful for accessing the field via an interface.
+func (v *ExternalModulePathsResponse) GetItems() []ExternalModulePathsItemsExternalResourcesModuleV1 {
+	return v.Items
+}
+
+// ExternalModulesResponse is returned by ExternalModules on success.
+type ExternalModulesResponse struct {
+	Items []ExternalModule `json:"items"`
+}
+
+// GetItems returns ExternalModulesResponse.Items, and is useful for accessing the field via an interface.
+func (v *ExternalModulesResponse) GetItems() []ExternalModule { return v.Items }
+
+// ExternalNamespace includes the requested fields of the GraphQL type Namespace_v1.
+type ExternalNamespace struct {
+	Path              string                                    `json:"path"`
+	Name              string                                    `json:"name"`
+	Delete            *bool                                     `json:"delete"`
+	ClusterAdmin      *bool                                     `json:"clusterAdmin"`
+	Cluster           ClusterName                               `json:"cluster"`
+	Environment       ExternalNamespaceEnvironmentEnvironmentV1 `json:"environment"`
+	App               ExternalNamespaceAppAppV1                 `json:"app"`
+	ExternalResources []Provisioned                             `json:"externalResources"`
+}
+
+// GetPath returns ExternalNamespace.Path, and is useful for accessing the field via an interface.
+func (v *ExternalNamespace) GetPath() string { return v.Path }
+
+// GetName returns ExternalNamespace.Name, and is useful for accessing the field via an interface.
+func (v *ExternalNamespace) GetName() string { return v.Name }
+
+// GetDelete returns ExternalNamespace.Delete, and is useful for accessing the field via an interface.
+func (v *ExternalNamespace) GetDelete() *bool { return v.Delete }
+
+// GetClusterAdmin returns ExternalNamespace.ClusterAdmin, and is useful for accessing the field via an interface.
+func (v *ExternalNamespace) GetClusterAdmin() *bool { return v.ClusterAdmin }
+
+// GetCluster returns ExternalNamespace.Cluster, and is useful for accessing the field via an interface.
+func (v *ExternalNamespace) GetCluster() ClusterName { return v.Cluster }
+
+// GetEnvironment returns ExternalNamespace.Environment, and is useful for accessing the field via an interface.
+func (v *ExternalNamespace) GetEnvironment() ExternalNamespaceEnvironmentEnvironmentV1 {
+	return v.Environment
+}
+
+// GetApp returns ExternalNamespace.App, and is useful for accessing the field via an interface.
+func (v *ExternalNamespace) GetApp() ExternalNamespaceAppAppV1 { return v.App }
+
+// GetExternalResources returns ExternalNamespace.ExternalResources, and is useful for accessing the field via an interface.
+func (v *ExternalNamespace) GetExternalResources() []Provisioned { return v.ExternalResources }
+
+// ExternalNamespaceAppAppV1 includes the requested fields of the GraphQL type App_v1.
+type ExternalNamespaceAppAppV1 struct {
+	Name       string  `json:"name"`
+	AppCode    string  `json:"appCode"`
+	CostCenter *string `json:"costCenter"`
+}
+
+// GetName returns ExternalNamespaceAppAppV1.Name, and is useful for accessing the field via an interface.
+func (v *ExternalNamespaceAppAppV1) GetName() string { return v.Name }
+
+// GetAppCode returns ExternalNamespaceAppAppV1.AppCode, and is useful for accessing the field via an interface.
+func (v *ExternalNamespaceAppAppV1) GetAppCode() string { return v.AppCode }
+
+// GetCostCenter returns ExternalNamespaceAppAppV1.CostCenter, and is useful for accessing the field via an interface.
+func (v *ExternalNamespaceAppAppV1) GetCostCenter() *string { return v.CostCenter }
+
+// ExternalNamespaceEnvironmentEnvironmentV1 includes the requested fields of the GraphQL type Environment_v1.
+type ExternalNamespaceEnvironmentEnvironmentV1 struct {
+	Name         string  `json:"name"`
+	Labels       string  `json:"labels"`
+	ServicePhase string  `json:"servicePhase"`
+	CostCenter   *string `json:"costCenter"`
+}
+
+// GetName returns ExternalNamespaceEnvironmentEnvironmentV1.Name, and is useful for accessing the field via an interface.
+func (v *ExternalNamespaceEnvironmentEnvironmentV1) GetName() string { return v.Name }
+
+// GetLabels returns ExternalNamespaceEnvironmentEnvironmentV1.Labels, and is useful for accessing the field via an interface.
+func (v *ExternalNamespaceEnvironmentEnvironmentV1) GetLabels() string { return v.Labels }
+
+// GetServicePhase returns ExternalNamespaceEnvironmentEnvironmentV1.ServicePhase, and is useful for accessing the field via an interface.
+func (v *ExternalNamespaceEnvironmentEnvironmentV1) GetServicePhase() string { return v.ServicePhase }
+
+// GetCostCenter returns ExternalNamespaceEnvironmentEnvironmentV1.CostCenter, and is useful for accessing the field via an interface.
+func (v *ExternalNamespaceEnvironmentEnvironmentV1) GetCostCenter() *string { return v.CostCenter }
+
+// ExternalNamespacesResponse is returned by ExternalNamespaces on success.
+type ExternalNamespacesResponse struct {
+	Items []ExternalNamespace `json:"items"`
+}
+
+// GetItems returns ExternalNamespacesResponse.Items, and is useful for accessing the field via an interface.
+func (v *ExternalNamespacesResponse) GetItems() []ExternalNamespace { return v.Items }
+
+// ExternalSettings includes the requested fields of the GraphQL type ExternalResourcesSettings_v1.
+type ExternalSettings struct {
+	Path                   string                                           `json:"path"`
+	StateDynamodbAccount   ExternalSettingsStateDynamodbAccountAWSAccountV1 `json:"state_dynamodb_account"`
+	StateDynamodbTable     string                                           `json:"state_dynamodb_table"`
+	StateDynamodbRegion    string                                           `json:"state_dynamodb_region"`
+	WorkersCluster         ClusterName                                      `json:"workers_cluster"`
+	WorkersNamespace       ExternalSettingsWorkersNamespaceNamespaceV1      `json:"workers_namespace"`
+	TfStateBucket          *string                                          `json:"tf_state_bucket"`
+	TfStateRegion          *string                                          `json:"tf_state_region"`
+	VaultSecretsPath       string                                           `json:"vault_secrets_path"`
+	OutputsSecretImage     string                                           `json:"outputs_secret_image"`
+	OutputsSecretVersion   string                                           `json:"outputs_secret_version"`
+	DefaultTags            string                                           `json:"default_tags"`
+	ModuleDefaultResources DeployResources                                  `json:"module_default_resources"`
+}
+
+// GetPath returns ExternalSettings.Path, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetPath() string { return v.Path }
+
+// GetStateDynamodbAccount returns ExternalSettings.StateDynamodbAccount, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetStateDynamodbAccount() ExternalSettingsStateDynamodbAccountAWSAccountV1 {
+	return v.StateDynamodbAccount
+}
+
+// GetStateDynamodbTable returns ExternalSettings.StateDynamodbTable, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetStateDynamodbTable() string { return v.StateDynamodbTable }
+
+// GetStateDynamodbRegion returns ExternalSettings.StateDynamodbRegion, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetStateDynamodbRegion() string { return v.StateDynamodbRegion }
+
+// GetWorkersCluster returns ExternalSettings.WorkersCluster, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetWorkersCluster() ClusterName { return v.WorkersCluster }
+
+// GetWorkersNamespace returns ExternalSettings.WorkersNamespace, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetWorkersNamespace() ExternalSettingsWorkersNamespaceNamespaceV1 {
+	return v.WorkersNamespace
+}
+
+// GetTfStateBucket returns ExternalSettings.TfStateBucket, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetTfStateBucket() *string { return v.TfStateBucket }
+
+// GetTfStateRegion returns ExternalSettings.TfStateRegion, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetTfStateRegion() *string { return v.TfStateRegion }
+
+// GetVaultSecretsPath returns ExternalSettings.VaultSecretsPath, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetVaultSecretsPath() string { return v.VaultSecretsPath }
+
+// GetOutputsSecretImage returns ExternalSettings.OutputsSecretImage, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetOutputsSecretImage() string { return v.OutputsSecretImage }
+
+// GetOutputsSecretVersion returns ExternalSettings.OutputsSecretVersion, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetOutputsSecretVersion() string { return v.OutputsSecretVersion }
+
+// GetDefaultTags returns ExternalSettings.DefaultTags, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetDefaultTags() string { return v.DefaultTags }
+
+// GetModuleDefaultResources returns ExternalSettings.ModuleDefaultResources, and is useful for accessing the field via an interface.
+func (v *ExternalSettings) GetModuleDefaultResources() DeployResources {
+	return v.ModuleDefaultResources
+}
+
+// ExternalSettingsFilesResponse is returned by ExternalSettingsFiles on success.
+type ExternalSettingsFilesResponse struct {
+	Items []ExternalSettings `json:"items"`
+}
+
+// GetItems returns ExternalSettingsFilesResponse.Items, and is useful for accessing the field via an interface.
+func (v *ExternalSettingsFilesResponse) GetItems() []ExternalSettings { return v.Items }
+
+// ExternalSettingsPathsItemsExternalResourcesSettingsV1 includes the requested fields of the GraphQL type ExternalResourcesSettings_v1.
+type ExternalSettingsPathsItemsExternalResourcesSettingsV1 struct {
+	Path string `json:"path"`
+}
+
+// GetPath returns ExternalSettingsPathsItemsExternalResourcesSettingsV1.Path, and is useful for accessing the field via an interface.
+func (v *ExternalSettingsPathsItemsExternalResourcesSettingsV1) GetPath() string { return v.Path }
+
+// ExternalSettingsPathsResponse is returned by ExternalSettingsPaths on success.
+type ExternalSettingsPathsResponse struct {
+	Items []ExternalSettingsPathsItemsExternalResourcesSettingsV1 `json:"items"`
+}
+
+// GetItems returns ExternalSettingsPathsResponse.Items, and is useful for accessing the field via an interface.
+func (v *ExternalSettingsPathsResponse) GetItems() []ExternalSettingsPathsItemsExternalResourcesSettingsV1 {
+	return v.Items
+}
+
+// ExternalSettingsStateDynamodbAccountAWSAccountV1 includes the requested fields of the GraphQL type AWSAccount_v1.
+type ExternalSettingsStateDynamodbAccountAWSAccountV1 struct {
+	AutomationToken SecretRef `json:"automationToken"`
+}
+
+// GetAutomationToken returns ExternalSettingsStateDynamodbAccountAWSAccountV1.AutomationToken, and is useful for accessing the field via an interface.
+func (v *ExternalSettingsStateDynamodbAccountAWSAccountV1) GetAutomationToken() SecretRef {
+	return v.AutomationToken
+}
+
+// ExternalSettingsWorkersNamespaceNamespaceV1 includes the requested fields of the GraphQL type Namespace_v1.
+type ExternalSettingsWorkersNamespaceNamespaceV1 struct {
+	Name string `json:"name"`
+}
+
+// GetName returns ExternalSettingsWorkersNamespaceNamespaceV1.Name, and is useful for accessing the field via an interface.
+func (v *ExternalSettingsWorkersNamespaceNamespaceV1) GetName() string { return v.Name }
+
+// ExternalSwitch includes the requested fields of the GraphQL type Namespace_v1.
+type ExternalSwitch struct {
+	Path                     string `json:"path"`
+	ManagedExternalResources *bool  `json:"managedExternalResources"`
+}
+
+// GetPath returns ExternalSwitch.Path, and is useful for accessing the field via an interface.
+func (v *ExternalSwitch) GetPath() string { return v.Path }
+
+// GetManagedExternalResources returns ExternalSwitch.ManagedExternalResources, and is useful for accessing the field via an interface.
+func (v *ExternalSwitch) GetManagedExternalResources() *bool { return v.ManagedExternalResources }
+
+// ExternalSwitchesResponse is returned by ExternalSwitches on success.
+type ExternalSwitchesResponse struct {
+	Items []ExternalSwitch `json:"items"`
+}
+
+// GetItems returns ExternalSwitchesResponse.Items, and is useful for accessing the field via an interface.
+func (v *ExternalSwitchesResponse) GetItems() []ExternalSwitch { return v.Items }
+
+// GitHubOrgsItemsGithubOrgV1 includes the requested fields of the GraphQL type GithubOrg_v1.
+type GitHubOrgsItemsGithubOrgV1 struct {
 	Name    string    `json:"name"`
 	Default *bool     `json:"default"`
 	Token   SecretRef `json:"token"`
 }
 
-// GetName returns GitHubOrgsItemsGithubOrg_v1.Name, and is useful for accessing the field via an interface.
-func (v *GitHubOrgsItemsGithubOrg_v1) GetName() string { return v.Name }
+// GetName returns GitHubOrgsItemsGithubOrgV1.Name, and is useful for accessing the field via an interface.
+func (v *GitHubOrgsItemsGithubOrgV1) GetName() string { return v.Name }
 
-// GetDefault returns GitHubOrgsItemsGithubOrg_v1.Default, and is useful for accessing the field via an interface.
-func (v *GitHubOrgsItemsGithubOrg_v1) GetDefault() *bool { return v.Default }
+// GetDefault returns GitHubOrgsItemsGithubOrgV1.Default, and is useful for accessing the field via an interface.
+func (v *GitHubOrgsItemsGithubOrgV1) GetDefault() *bool { return v.Default }
 
-// GetToken returns GitHubOrgsItemsGithubOrg_v1.Token, and is useful for accessing the field via an interface.
-func (v *GitHubOrgsItemsGithubOrg_v1) GetToken() SecretRef { return v.Token }
+// GetToken returns GitHubOrgsItemsGithubOrgV1.Token, and is useful for accessing the field via an interface.
+func (v *GitHubOrgsItemsGithubOrgV1) GetToken() SecretRef { return v.Token }
 
 // GitHubOrgsResponse is returned by GitHubOrgs on success.
 type GitHubOrgsResponse struct {
-	Settings []GitHubOrgsSettingsAppInterfaceSettings_v1 `json:"settings"`
-	Items    []GitHubOrgsItemsGithubOrg_v1               `json:"items"`
+	Settings []GitHubOrgsSettingsAppInterfaceSettingsV1 `json:"settings"`
+	Items    []GitHubOrgsItemsGithubOrgV1               `json:"items"`
 }
 
 // GetSettings returns GitHubOrgsResponse.Settings, and is useful for accessing the field via an interface.
-func (v *GitHubOrgsResponse) GetSettings() []GitHubOrgsSettingsAppInterfaceSettings_v1 {
+func (v *GitHubOrgsResponse) GetSettings() []GitHubOrgsSettingsAppInterfaceSettingsV1 {
 	return v.Settings
 }
 
 // GetItems returns GitHubOrgsResponse.Items, and is useful for accessing the field via an interface.
-func (v *GitHubOrgsResponse) GetItems() []GitHubOrgsItemsGithubOrg_v1 { return v.Items }
+func (v *GitHubOrgsResponse) GetItems() []GitHubOrgsItemsGithubOrgV1 { return v.Items }
 
-// GitHubOrgsSettingsAppInterfaceSettings_v1 includes the requested fields of the GraphQL type AppInterfaceSettings_v1.
-type GitHubOrgsSettingsAppInterfaceSettings_v1 struct {
+// GitHubOrgsSettingsAppInterfaceSettingsV1 includes the requested fields of the GraphQL type AppInterfaceSettings_v1.
+type GitHubOrgsSettingsAppInterfaceSettingsV1 struct {
 	Vault bool `json:"vault"`
 }
 
-// GetVault returns GitHubOrgsSettingsAppInterfaceSettings_v1.Vault, and is useful for accessing the field via an interface.
-func (v *GitHubOrgsSettingsAppInterfaceSettings_v1) GetVault() bool { return v.Vault }
+// GetVault returns GitHubOrgsSettingsAppInterfaceSettingsV1.Vault, and is useful for accessing the field via an interface.
+func (v *GitHubOrgsSettingsAppInterfaceSettingsV1) GetVault() bool { return v.Vault }
 
-// GitLabInstancesItemsGitlabInstance_v1 includes the requested fields of the GraphQL type GitlabInstance_v1.
-type GitLabInstancesItemsGitlabInstance_v1 struct {
+// GitLabInstancesItemsGitlabInstanceV1 includes the requested fields of the GraphQL type GitlabInstance_v1.
+type GitLabInstancesItemsGitlabInstanceV1 struct {
 	Url       string    `json:"url"`
 	SslVerify *bool     `json:"sslVerify"`
 	Token     SecretRef `json:"token"`
 }
 
-// GetUrl returns GitLabInstancesItemsGitlabInstance_v1.Url, and is useful for accessing the field via an interface.
-func (v *GitLabInstancesItemsGitlabInstance_v1) GetUrl() string { return v.Url }
+// GetUrl returns GitLabInstancesItemsGitlabInstanceV1.Url, and is useful for accessing the field via an interface.
+func (v *GitLabInstancesItemsGitlabInstanceV1) GetUrl() string { return v.Url }
 
-// GetSslVerify returns GitLabInstancesItemsGitlabInstance_v1.SslVerify, and is useful for accessing the field via an interface.
-func (v *GitLabInstancesItemsGitlabInstance_v1) GetSslVerify() *bool { return v.SslVerify }
+// GetSslVerify returns GitLabInstancesItemsGitlabInstanceV1.SslVerify, and is useful for accessing the field via an interface.
+func (v *GitLabInstancesItemsGitlabInstanceV1) GetSslVerify() *bool { return v.SslVerify }
 
-// GetToken returns GitLabInstancesItemsGitlabInstance_v1.Token, and is useful for accessing the field via an interface.
-func (v *GitLabInstancesItemsGitlabInstance_v1) GetToken() SecretRef { return v.Token }
+// GetToken returns GitLabInstancesItemsGitlabInstanceV1.Token, and is useful for accessing the field via an interface.
+func (v *GitLabInstancesItemsGitlabInstanceV1) GetToken() SecretRef { return v.Token }
 
 // GitLabInstancesResponse is returned by GitLabInstances on success.
 type GitLabInstancesResponse struct {
-	Items []GitLabInstancesItemsGitlabInstance_v1 `json:"items"`
+	Items []GitLabInstancesItemsGitlabInstanceV1 `json:"items"`
 }
 
 // GetItems returns GitLabInstancesResponse.Items, and is useful for accessing the field via an interface.
-func (v *GitLabInstancesResponse) GetItems() []GitLabInstancesItemsGitlabInstance_v1 { return v.Items }
+func (v *GitLabInstancesResponse) GetItems() []GitLabInstancesItemsGitlabInstanceV1 { return v.Items }
 
 // LabelledNamespace includes the requested fields of the GraphQL type Namespace_v1.
 type LabelledNamespace struct {
@@ -654,20 +980,20 @@ func (v *LimitRangesResponse) GetItems() []LimitRangeNamespace { return v.Items 
 
 // MachinePool includes the requested fields of the GraphQL type ClusterMachinePool_v1.
 type MachinePool struct {
-	Id            string                                       `json:"id"`
-	Instance_type string                                       `json:"instance_type"`
-	Subnet        *string                                      `json:"subnet"`
-	Replicas      *int                                         `json:"replicas"`
-	Autoscale     *MachinePoolAutoscaleClusterSpecAutoScale_v1 `json:"autoscale"`
-	Labels        *string                                      `json:"labels"`
-	Taints        []MachinePoolTaintsTaint_v1                  `json:"taints"`
+	Id           string                                      `json:"id"`
+	InstanceType string                                      `json:"instance_type"`
+	Subnet       *string                                     `json:"subnet"`
+	Replicas     *int                                        `json:"replicas"`
+	Autoscale    *MachinePoolAutoscaleClusterSpecAutoScaleV1 `json:"autoscale"`
+	Labels       *string                                     `json:"labels"`
+	Taints       []MachinePoolTaintsTaintV1                  `json:"taints"`
 }
 
 // GetId returns MachinePool.Id, and is useful for accessing the field via an interface.
 func (v *MachinePool) GetId() string { return v.Id }
 
-// GetInstance_type returns MachinePool.Instance_type, and is useful for accessing the field via an interface.
-func (v *MachinePool) GetInstance_type() string { return v.Instance_type }
+// GetInstanceType returns MachinePool.InstanceType, and is useful for accessing the field via an interface.
+func (v *MachinePool) GetInstanceType() string { return v.InstanceType }
 
 // GetSubnet returns MachinePool.Subnet, and is useful for accessing the field via an interface.
 func (v *MachinePool) GetSubnet() *string { return v.Subnet }
@@ -676,41 +1002,41 @@ func (v *MachinePool) GetSubnet() *string { return v.Subnet }
 func (v *MachinePool) GetReplicas() *int { return v.Replicas }
 
 // GetAutoscale returns MachinePool.Autoscale, and is useful for accessing the field via an interface.
-func (v *MachinePool) GetAutoscale() *MachinePoolAutoscaleClusterSpecAutoScale_v1 { return v.Autoscale }
+func (v *MachinePool) GetAutoscale() *MachinePoolAutoscaleClusterSpecAutoScaleV1 { return v.Autoscale }
 
 // GetLabels returns MachinePool.Labels, and is useful for accessing the field via an interface.
 func (v *MachinePool) GetLabels() *string { return v.Labels }
 
 // GetTaints returns MachinePool.Taints, and is useful for accessing the field via an interface.
-func (v *MachinePool) GetTaints() []MachinePoolTaintsTaint_v1 { return v.Taints }
+func (v *MachinePool) GetTaints() []MachinePoolTaintsTaintV1 { return v.Taints }
 
-// MachinePoolAutoscaleClusterSpecAutoScale_v1 includes the requested fields of the GraphQL type ClusterSpecAutoScale_v1.
-type MachinePoolAutoscaleClusterSpecAutoScale_v1 struct {
-	Min_replicas int `json:"min_replicas"`
-	Max_replicas int `json:"max_replicas"`
+// MachinePoolAutoscaleClusterSpecAutoScaleV1 includes the requested fields of the GraphQL type ClusterSpecAutoScale_v1.
+type MachinePoolAutoscaleClusterSpecAutoScaleV1 struct {
+	MinReplicas int `json:"min_replicas"`
+	MaxReplicas int `json:"max_replicas"`
 }
 
-// GetMin_replicas returns MachinePoolAutoscaleClusterSpecAutoScale_v1.Min_replicas, and is useful for accessing the field via an interface.
-func (v *MachinePoolAutoscaleClusterSpecAutoScale_v1) GetMin_replicas() int { return v.Min_replicas }
+// GetMinReplicas returns MachinePoolAutoscaleClusterSpecAutoScaleV1.MinReplicas, and is useful for accessing the field via an interface.
+func (v *MachinePoolAutoscaleClusterSpecAutoScaleV1) GetMinReplicas() int { return v.MinReplicas }
 
-// GetMax_replicas returns MachinePoolAutoscaleClusterSpecAutoScale_v1.Max_replicas, and is useful for accessing the field via an interface.
-func (v *MachinePoolAutoscaleClusterSpecAutoScale_v1) GetMax_replicas() int { return v.Max_replicas }
+// GetMaxReplicas returns MachinePoolAutoscaleClusterSpecAutoScaleV1.MaxReplicas, and is useful for accessing the field via an interface.
+func (v *MachinePoolAutoscaleClusterSpecAutoScaleV1) GetMaxReplicas() int { return v.MaxReplicas }
 
-// MachinePoolTaintsTaint_v1 includes the requested fields of the GraphQL type Taint_v1.
-type MachinePoolTaintsTaint_v1 struct {
+// MachinePoolTaintsTaintV1 includes the requested fields of the GraphQL type Taint_v1.
+type MachinePoolTaintsTaintV1 struct {
 	Key    string `json:"key"`
 	Value  string `json:"value"`
 	Effect string `json:"effect"`
 }
 
-// GetKey returns MachinePoolTaintsTaint_v1.Key, and is useful for accessing the field via an interface.
-func (v *MachinePoolTaintsTaint_v1) GetKey() string { return v.Key }
+// GetKey returns MachinePoolTaintsTaintV1.Key, and is useful for accessing the field via an interface.
+func (v *MachinePoolTaintsTaintV1) GetKey() string { return v.Key }
 
-// GetValue returns MachinePoolTaintsTaint_v1.Value, and is useful for accessing the field via an interface.
-func (v *MachinePoolTaintsTaint_v1) GetValue() string { return v.Value }
+// GetValue returns MachinePoolTaintsTaintV1.Value, and is useful for accessing the field via an interface.
+func (v *MachinePoolTaintsTaintV1) GetValue() string { return v.Value }
 
-// GetEffect returns MachinePoolTaintsTaint_v1.Effect, and is useful for accessing the field via an interface.
-func (v *MachinePoolTaintsTaint_v1) GetEffect() string { return v.Effect }
+// GetEffect returns MachinePoolTaintsTaintV1.Effect, and is useful for accessing the field via an interface.
+func (v *MachinePoolTaintsTaintV1) GetEffect() string { return v.Effect }
 
 // ManagedNames includes the GraphQL fields of ManagedResourceNames_v1 requested by the fragment ManagedNames.
 type ManagedNames struct {
@@ -724,25 +1050,41 @@ func (v *ManagedNames) GetResource() string { return v.Resource }
 // GetResourceNames returns ManagedNames.ResourceNames, and is useful for accessing the field via an interface.
 func (v *ManagedNames) GetResourceNames() []string { return v.ResourceNames }
 
-// MergeRequestGatewayItemsAppInterfaceSettings_v1 includes the requested fields of the GraphQL type AppInterfaceSettings_v1.
-type MergeRequestGatewayItemsAppInterfaceSettings_v1 struct {
+// MergeRequestGatewayItemsAppInterfaceSettingsV1 includes the requested fields of the GraphQL type AppInterfaceSettings_v1.
+type MergeRequestGatewayItemsAppInterfaceSettingsV1 struct {
 	MergeRequestGateway *string `json:"mergeRequestGateway"`
 }
 
-// GetMergeRequestGateway returns MergeRequestGatewayItemsAppInterfaceSettings_v1.MergeRequestGateway, and is useful for accessing the field via an interface.
-func (v *MergeRequestGatewayItemsAppInterfaceSettings_v1) GetMergeRequestGateway() *string {
+// GetMergeRequestGateway returns MergeRequestGatewayItemsAppInterfaceSettingsV1.MergeRequestGateway, and is useful for accessing the field via an interface.
+func (v *MergeRequestGatewayItemsAppInterfaceSettingsV1) GetMergeRequestGateway() *string {
 	return v.MergeRequestGateway
 }
 
 // MergeRequestGatewayResponse is returned by MergeRequestGateway on success.
 type MergeRequestGatewayResponse struct {
-	Items []MergeRequestGatewayItemsAppInterfaceSettings_v1 `json:"items"`
+	Items []MergeRequestGatewayItemsAppInterfaceSettingsV1 `json:"items"`
 }
 
 // GetItems returns MergeRequestGatewayResponse.Items, and is useful for accessing the field via an interface.
-func (v *MergeRequestGatewayResponse) GetItems() []MergeRequestGatewayItemsAppInterfaceSettings_v1 {
+func (v *MergeRequestGatewayResponse) GetItems() []MergeRequestGatewayItemsAppInterfaceSettingsV1 {
 	return v.Items
 }
+
+// ModuleChannel includes the requested fields of the GraphQL type ExternalResourcesChannel_v1.
+type ModuleChannel struct {
+	Name    string `json:"name"`
+	Image   string `json:"image"`
+	Version string `json:"version"`
+}
+
+// GetName returns ModuleChannel.Name, and is useful for accessing the field via an interface.
+func (v *ModuleChannel) GetName() string { return v.Name }
+
+// GetImage returns ModuleChannel.Image, and is useful for accessing the field via an interface.
+func (v *ModuleChannel) GetImage() string { return v.Image }
+
+// GetVersion returns ModuleChannel.Version, and is useful for accessing the field via an interface.
+func (v *ModuleChannel) GetVersion() string { return v.Version }
 
 // Namespace includes the requested fields of the GraphQL type Namespace_v1.
 type Namespace struct {
@@ -859,37 +1201,37 @@ type NamespaceLabelsResponse struct {
 // GetItems returns NamespaceLabelsResponse.Items, and is useful for accessing the field via an interface.
 func (v *NamespaceLabelsResponse) GetItems() []LabelledNamespace { return v.Items }
 
-// NamespaceNameItemsNamespace_v1 includes the requested fields of the GraphQL type Namespace_v1.
-type NamespaceNameItemsNamespace_v1 struct {
+// NamespaceNameItemsNamespaceV1 includes the requested fields of the GraphQL type Namespace_v1.
+type NamespaceNameItemsNamespaceV1 struct {
 	Name string `json:"name"`
 }
 
-// GetName returns NamespaceNameItemsNamespace_v1.Name, and is useful for accessing the field via an interface.
-func (v *NamespaceNameItemsNamespace_v1) GetName() string { return v.Name }
+// GetName returns NamespaceNameItemsNamespaceV1.Name, and is useful for accessing the field via an interface.
+func (v *NamespaceNameItemsNamespaceV1) GetName() string { return v.Name }
 
 // NamespaceNameResponse is returned by NamespaceName on success.
 type NamespaceNameResponse struct {
-	Items []NamespaceNameItemsNamespace_v1 `json:"items"`
+	Items []NamespaceNameItemsNamespaceV1 `json:"items"`
 }
 
 // GetItems returns NamespaceNameResponse.Items, and is useful for accessing the field via an interface.
-func (v *NamespaceNameResponse) GetItems() []NamespaceNameItemsNamespace_v1 { return v.Items }
+func (v *NamespaceNameResponse) GetItems() []NamespaceNameItemsNamespaceV1 { return v.Items }
 
-// NamespacePathsItemsNamespace_v1 includes the requested fields of the GraphQL type Namespace_v1.
-type NamespacePathsItemsNamespace_v1 struct {
+// NamespacePathsItemsNamespaceV1 includes the requested fields of the GraphQL type Namespace_v1.
+type NamespacePathsItemsNamespaceV1 struct {
 	Path string `json:"path"`
 }
 
-// GetPath returns NamespacePathsItemsNamespace_v1.Path, and is useful for accessing the field via an interface.
-func (v *NamespacePathsItemsNamespace_v1) GetPath() string { return v.Path }
+// GetPath returns NamespacePathsItemsNamespaceV1.Path, and is useful for accessing the field via an interface.
+func (v *NamespacePathsItemsNamespaceV1) GetPath() string { return v.Path }
 
 // NamespacePathsResponse is returned by NamespacePaths on success.
 type NamespacePathsResponse struct {
-	Items []NamespacePathsItemsNamespace_v1 `json:"items"`
+	Items []NamespacePathsItemsNamespaceV1 `json:"items"`
 }
 
 // GetItems returns NamespacePathsResponse.Items, and is useful for accessing the field via an interface.
-func (v *NamespacePathsResponse) GetItems() []NamespacePathsItemsNamespace_v1 { return v.Items }
+func (v *NamespacePathsResponse) GetItems() []NamespacePathsItemsNamespaceV1 { return v.Items }
 
 // NamespacesResponse is returned by Namespaces on success.
 type NamespacesResponse struct {
@@ -909,10 +1251,10 @@ func (v *NetworkPoliciesResponse) GetItems() []PolicyNamespace { return v.Items 
 
 // OCMCluster includes the requested fields of the GraphQL type Cluster_v1.
 type OCMCluster struct {
-	Path         string                                        `json:"path"`
-	Name         string                                        `json:"name"`
-	Ocm          *OCMClusterOcmOpenShiftClusterManager_v1      `json:"ocm"`
-	MachinePools []OCMClusterMachinePoolsClusterMachinePool_v1 `json:"machinePools"`
+	Path         string                                       `json:"path"`
+	Name         string                                       `json:"name"`
+	Ocm          *OCMClusterOcmOpenShiftClusterManagerV1      `json:"ocm"`
+	MachinePools []OCMClusterMachinePoolsClusterMachinePoolV1 `json:"machinePools"`
 }
 
 // GetPath returns OCMCluster.Path, and is useful for accessing the field via an interface.
@@ -922,28 +1264,28 @@ func (v *OCMCluster) GetPath() string { return v.Path }
 func (v *OCMCluster) GetName() string { return v.Name }
 
 // GetOcm returns OCMCluster.Ocm, and is useful for accessing the field via an interface.
-func (v *OCMCluster) GetOcm() *OCMClusterOcmOpenShiftClusterManager_v1 { return v.Ocm }
+func (v *OCMCluster) GetOcm() *OCMClusterOcmOpenShiftClusterManagerV1 { return v.Ocm }
 
 // GetMachinePools returns OCMCluster.MachinePools, and is useful for accessing the field via an interface.
-func (v *OCMCluster) GetMachinePools() []OCMClusterMachinePoolsClusterMachinePool_v1 {
+func (v *OCMCluster) GetMachinePools() []OCMClusterMachinePoolsClusterMachinePoolV1 {
 	return v.MachinePools
 }
 
-// OCMClusterMachinePoolsClusterMachinePool_v1 includes the requested fields of the GraphQL type ClusterMachinePool_v1.
-type OCMClusterMachinePoolsClusterMachinePool_v1 struct {
+// OCMClusterMachinePoolsClusterMachinePoolV1 includes the requested fields of the GraphQL type ClusterMachinePool_v1.
+type OCMClusterMachinePoolsClusterMachinePoolV1 struct {
 	Typename *string `json:"__typename"`
 }
 
-// GetTypename returns OCMClusterMachinePoolsClusterMachinePool_v1.Typename, and is useful for accessing the field via an interface.
-func (v *OCMClusterMachinePoolsClusterMachinePool_v1) GetTypename() *string { return v.Typename }
+// GetTypename returns OCMClusterMachinePoolsClusterMachinePoolV1.Typename, and is useful for accessing the field via an interface.
+func (v *OCMClusterMachinePoolsClusterMachinePoolV1) GetTypename() *string { return v.Typename }
 
-// OCMClusterOcmOpenShiftClusterManager_v1 includes the requested fields of the GraphQL type OpenShiftClusterManager_v1.
-type OCMClusterOcmOpenShiftClusterManager_v1 struct {
+// OCMClusterOcmOpenShiftClusterManagerV1 includes the requested fields of the GraphQL type OpenShiftClusterManager_v1.
+type OCMClusterOcmOpenShiftClusterManagerV1 struct {
 	Name string `json:"name"`
 }
 
-// GetName returns OCMClusterOcmOpenShiftClusterManager_v1.Name, and is useful for accessing the field via an interface.
-func (v *OCMClusterOcmOpenShiftClusterManager_v1) GetName() string { return v.Name }
+// GetName returns OCMClusterOcmOpenShiftClusterManagerV1.Name, and is useful for accessing the field via an interface.
+func (v *OCMClusterOcmOpenShiftClusterManagerV1) GetName() string { return v.Name }
 
 // OCMClustersResponse is returned by OCMClusters on success.
 type OCMClustersResponse struct {
@@ -955,12 +1297,12 @@ func (v *OCMClustersResponse) GetItems() []OCMCluster { return v.Items }
 
 // Organisation includes the GraphQL fields of OpenShiftClusterManager_v1 requested by the fragment Organisation.
 type Organisation struct {
-	Name                    string                                                       `json:"name"`
-	OrgId                   string                                                       `json:"orgId"`
-	AccessTokenClientId     *string                                                      `json:"accessTokenClientId"`
-	AccessTokenUrl          *string                                                      `json:"accessTokenUrl"`
-	AccessTokenClientSecret *SecretRef                                                   `json:"accessTokenClientSecret"`
-	Environment             OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1 `json:"environment"`
+	Name                    string                                                      `json:"name"`
+	OrgId                   string                                                      `json:"orgId"`
+	AccessTokenClientId     *string                                                     `json:"accessTokenClientId"`
+	AccessTokenUrl          *string                                                     `json:"accessTokenUrl"`
+	AccessTokenClientSecret *SecretRef                                                  `json:"accessTokenClientSecret"`
+	Environment             OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1 `json:"environment"`
 }
 
 // GetName returns Organisation.Name, and is useful for accessing the field via an interface.
@@ -979,33 +1321,33 @@ func (v *Organisation) GetAccessTokenUrl() *string { return v.AccessTokenUrl }
 func (v *Organisation) GetAccessTokenClientSecret() *SecretRef { return v.AccessTokenClientSecret }
 
 // GetEnvironment returns Organisation.Environment, and is useful for accessing the field via an interface.
-func (v *Organisation) GetEnvironment() OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1 {
+func (v *Organisation) GetEnvironment() OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1 {
 	return v.Environment
 }
 
-// OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1 includes the requested fields of the GraphQL type OpenShiftClusterManagerEnvironment_v1.
-type OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1 struct {
+// OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1 includes the requested fields of the GraphQL type OpenShiftClusterManagerEnvironment_v1.
+type OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1 struct {
 	Url                     string    `json:"url"`
 	AccessTokenClientId     string    `json:"accessTokenClientId"`
 	AccessTokenUrl          string    `json:"accessTokenUrl"`
 	AccessTokenClientSecret SecretRef `json:"accessTokenClientSecret"`
 }
 
-// GetUrl returns OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1.Url, and is useful for accessing the field via an interface.
-func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1) GetUrl() string { return v.Url }
+// GetUrl returns OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1.Url, and is useful for accessing the field via an interface.
+func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1) GetUrl() string { return v.Url }
 
-// GetAccessTokenClientId returns OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1.AccessTokenClientId, and is useful for accessing the field via an interface.
-func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1) GetAccessTokenClientId() string {
+// GetAccessTokenClientId returns OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1.AccessTokenClientId, and is useful for accessing the field via an interface.
+func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1) GetAccessTokenClientId() string {
 	return v.AccessTokenClientId
 }
 
-// GetAccessTokenUrl returns OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1.AccessTokenUrl, and is useful for accessing the field via an interface.
-func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1) GetAccessTokenUrl() string {
+// GetAccessTokenUrl returns OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1.AccessTokenUrl, and is useful for accessing the field via an interface.
+func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1) GetAccessTokenUrl() string {
 	return v.AccessTokenUrl
 }
 
-// GetAccessTokenClientSecret returns OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1.AccessTokenClientSecret, and is useful for accessing the field via an interface.
-func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironment_v1) GetAccessTokenClientSecret() SecretRef {
+// GetAccessTokenClientSecret returns OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1.AccessTokenClientSecret, and is useful for accessing the field via an interface.
+func (v *OrganisationEnvironmentOpenShiftClusterManagerEnvironmentV1) GetAccessTokenClientSecret() SecretRef {
 	return v.AccessTokenClientSecret
 }
 
@@ -1106,35 +1448,35 @@ func (v *PolicySource) GetCluster() ClusterName { return v.Cluster }
 
 // PoolCluster includes the requested fields of the GraphQL type Cluster_v1.
 type PoolCluster struct {
-	Path         string                         `json:"path"`
-	Spec         *PoolClusterSpecClusterSpec_v1 `json:"spec"`
-	MachinePools []MachinePool                  `json:"machinePools"`
+	Path         string                        `json:"path"`
+	Spec         *PoolClusterSpecClusterSpecV1 `json:"spec"`
+	MachinePools []MachinePool                 `json:"machinePools"`
 }
 
 // GetPath returns PoolCluster.Path, and is useful for accessing the field via an interface.
 func (v *PoolCluster) GetPath() string { return v.Path }
 
 // GetSpec returns PoolCluster.Spec, and is useful for accessing the field via an interface.
-func (v *PoolCluster) GetSpec() *PoolClusterSpecClusterSpec_v1 { return v.Spec }
+func (v *PoolCluster) GetSpec() *PoolClusterSpecClusterSpecV1 { return v.Spec }
 
 // GetMachinePools returns PoolCluster.MachinePools, and is useful for accessing the field via an interface.
 func (v *PoolCluster) GetMachinePools() []MachinePool { return v.MachinePools }
 
-// PoolClusterSpecClusterSpec_v1 includes the requested fields of the GraphQL type ClusterSpec_v1.
-type PoolClusterSpecClusterSpec_v1 struct {
+// PoolClusterSpecClusterSpecV1 includes the requested fields of the GraphQL type ClusterSpec_v1.
+type PoolClusterSpecClusterSpecV1 struct {
 	Typename   *string `json:"__typename"`
 	Product    string  `json:"product"`
 	Hypershift *bool   `json:"hypershift"`
 }
 
-// GetTypename returns PoolClusterSpecClusterSpec_v1.Typename, and is useful for accessing the field via an interface.
-func (v *PoolClusterSpecClusterSpec_v1) GetTypename() *string { return v.Typename }
+// GetTypename returns PoolClusterSpecClusterSpecV1.Typename, and is useful for accessing the field via an interface.
+func (v *PoolClusterSpecClusterSpecV1) GetTypename() *string { return v.Typename }
 
-// GetProduct returns PoolClusterSpecClusterSpec_v1.Product, and is useful for accessing the field via an interface.
-func (v *PoolClusterSpecClusterSpec_v1) GetProduct() string { return v.Product }
+// GetProduct returns PoolClusterSpecClusterSpecV1.Product, and is useful for accessing the field via an interface.
+func (v *PoolClusterSpecClusterSpecV1) GetProduct() string { return v.Product }
 
-// GetHypershift returns PoolClusterSpecClusterSpec_v1.Hypershift, and is useful for accessing the field via an interface.
-func (v *PoolClusterSpecClusterSpec_v1) GetHypershift() *bool { return v.Hypershift }
+// GetHypershift returns PoolClusterSpecClusterSpecV1.Hypershift, and is useful for accessing the field via an interface.
+func (v *PoolClusterSpecClusterSpecV1) GetHypershift() *bool { return v.Hypershift }
 
 // PoolClustersResponse is returned by PoolClusters on success.
 type PoolClustersResponse struct {
@@ -1146,11 +1488,11 @@ func (v *PoolClustersResponse) GetItems() []PoolCluster { return v.Items }
 
 // Quota includes the requested fields of the GraphQL type ResourceQuota_v1.
 type Quota struct {
-	Quotas []QuotaQuotasResourceQuotaItem_v1 `json:"quotas"`
+	Quotas []QuotaQuotasResourceQuotaItemV1 `json:"quotas"`
 }
 
 // GetQuotas returns Quota.Quotas, and is useful for accessing the field via an interface.
-func (v *Quota) GetQuotas() []QuotaQuotasResourceQuotaItem_v1 { return v.Quotas }
+func (v *Quota) GetQuotas() []QuotaQuotasResourceQuotaItemV1 { return v.Quotas }
 
 // QuotaNamespace includes the requested fields of the GraphQL type Namespace_v1.
 type QuotaNamespace struct {
@@ -1242,43 +1584,43 @@ func (v *QuotaNamespace) __premarshalJSON() (*__premarshalQuotaNamespace, error)
 	return &retval, nil
 }
 
-// QuotaQuotasResourceQuotaItem_v1 includes the requested fields of the GraphQL type ResourceQuotaItem_v1.
-type QuotaQuotasResourceQuotaItem_v1 struct {
-	Name      string                                                                `json:"name"`
-	Scopes    []string                                                              `json:"scopes"`
-	Resources QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1 `json:"resources"`
+// QuotaQuotasResourceQuotaItemV1 includes the requested fields of the GraphQL type ResourceQuotaItem_v1.
+type QuotaQuotasResourceQuotaItemV1 struct {
+	Name      string                                                              `json:"name"`
+	Scopes    []string                                                            `json:"scopes"`
+	Resources QuotaQuotasResourceQuotaItemV1ResourcesResourceQuotaItemResourcesV1 `json:"resources"`
 }
 
-// GetName returns QuotaQuotasResourceQuotaItem_v1.Name, and is useful for accessing the field via an interface.
-func (v *QuotaQuotasResourceQuotaItem_v1) GetName() string { return v.Name }
+// GetName returns QuotaQuotasResourceQuotaItemV1.Name, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItemV1) GetName() string { return v.Name }
 
-// GetScopes returns QuotaQuotasResourceQuotaItem_v1.Scopes, and is useful for accessing the field via an interface.
-func (v *QuotaQuotasResourceQuotaItem_v1) GetScopes() []string { return v.Scopes }
+// GetScopes returns QuotaQuotasResourceQuotaItemV1.Scopes, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItemV1) GetScopes() []string { return v.Scopes }
 
-// GetResources returns QuotaQuotasResourceQuotaItem_v1.Resources, and is useful for accessing the field via an interface.
-func (v *QuotaQuotasResourceQuotaItem_v1) GetResources() QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1 {
+// GetResources returns QuotaQuotasResourceQuotaItemV1.Resources, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItemV1) GetResources() QuotaQuotasResourceQuotaItemV1ResourcesResourceQuotaItemResourcesV1 {
 	return v.Resources
 }
 
-// QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1 includes the requested fields of the GraphQL type ResourceQuotaItemResources_v1.
-type QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1 struct {
+// QuotaQuotasResourceQuotaItemV1ResourcesResourceQuotaItemResourcesV1 includes the requested fields of the GraphQL type ResourceQuotaItemResources_v1.
+type QuotaQuotasResourceQuotaItemV1ResourcesResourceQuotaItemResourcesV1 struct {
 	Limits   *Amounts `json:"limits"`
 	Requests *Amounts `json:"requests"`
 	Pods     *int     `json:"pods"`
 }
 
-// GetLimits returns QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1.Limits, and is useful for accessing the field via an interface.
-func (v *QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1) GetLimits() *Amounts {
+// GetLimits returns QuotaQuotasResourceQuotaItemV1ResourcesResourceQuotaItemResourcesV1.Limits, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItemV1ResourcesResourceQuotaItemResourcesV1) GetLimits() *Amounts {
 	return v.Limits
 }
 
-// GetRequests returns QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1.Requests, and is useful for accessing the field via an interface.
-func (v *QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1) GetRequests() *Amounts {
+// GetRequests returns QuotaQuotasResourceQuotaItemV1ResourcesResourceQuotaItemResourcesV1.Requests, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItemV1ResourcesResourceQuotaItemResourcesV1) GetRequests() *Amounts {
 	return v.Requests
 }
 
-// GetPods returns QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1.Pods, and is useful for accessing the field via an interface.
-func (v *QuotaQuotasResourceQuotaItem_v1ResourcesResourceQuotaItemResources_v1) GetPods() *int {
+// GetPods returns QuotaQuotasResourceQuotaItemV1ResourcesResourceQuotaItemResourcesV1.Pods, and is useful for accessing the field via an interface.
+func (v *QuotaQuotasResourceQuotaItemV1ResourcesResourceQuotaItemResourcesV1) GetPods() *int {
 	return v.Pods
 }
 
@@ -1290,36 +1632,36 @@ type QuotasResponse struct {
 // GetItems returns QuotasResponse.Items, and is useful for accessing the field via an interface.
 func (v *QuotasResponse) GetItems() []QuotaNamespace { return v.Items }
 
-// ResourceContentItemsResource_v1 includes the requested fields of the GraphQL type Resource_v1.
-type ResourceContentItemsResource_v1 struct {
+// ResourceContentItemsResourceV1 includes the requested fields of the GraphQL type Resource_v1.
+type ResourceContentItemsResourceV1 struct {
 	Content string `json:"content"`
 }
 
-// GetContent returns ResourceContentItemsResource_v1.Content, and is useful for accessing the field via an interface.
-func (v *ResourceContentItemsResource_v1) GetContent() string { return v.Content }
+// GetContent returns ResourceContentItemsResourceV1.Content, and is useful for accessing the field via an interface.
+func (v *ResourceContentItemsResourceV1) GetContent() string { return v.Content }
 
 // ResourceContentResponse is returned by ResourceContent on success.
 type ResourceContentResponse struct {
-	Items []ResourceContentItemsResource_v1 `json:"items"`
+	Items []ResourceContentItemsResourceV1 `json:"items"`
 }
 
 // GetItems returns ResourceContentResponse.Items, and is useful for accessing the field via an interface.
-func (v *ResourceContentResponse) GetItems() []ResourceContentItemsResource_v1 { return v.Items }
+func (v *ResourceContentResponse) GetItems() []ResourceContentItemsResourceV1 { return v.Items }
 
 // ResourceNamespace includes the requested fields of the GraphQL type Namespace_v1.
 type ResourceNamespace struct {
-	Path                         string                             `json:"path"`
-	Name                         string                             `json:"name"`
-	Labels                       *string                            `json:"labels"`
-	Delete                       *bool                              `json:"delete"`
-	ClusterAdmin                 *bool                              `json:"clusterAdmin"`
-	ManagedResourceTypes         []string                           `json:"managedResourceTypes"`
-	ManagedResourceTypeOverrides []TypeOverride                     `json:"managedResourceTypeOverrides"`
-	ManagedResourceNames         []ManagedNames                     `json:"managedResourceNames"`
-	SharedResources              []SharedResources                  `json:"sharedResources"`
-	OpenshiftResources           []Entry                            `json:"openshiftResources"`
-	Environment                  Environment                        `json:"environment"`
-	Cluster                      ResourceNamespaceClusterCluster_v1 `json:"cluster"`
+	Path                         string                            `json:"path"`
+	Name                         string                            `json:"name"`
+	Labels                       *string                           `json:"labels"`
+	Delete                       *bool                             `json:"delete"`
+	ClusterAdmin                 *bool                             `json:"clusterAdmin"`
+	ManagedResourceTypes         []string                          `json:"managedResourceTypes"`
+	ManagedResourceTypeOverrides []TypeOverride                    `json:"managedResourceTypeOverrides"`
+	ManagedResourceNames         []ManagedNames                    `json:"managedResourceNames"`
+	SharedResources              []SharedResources                 `json:"sharedResources"`
+	OpenshiftResources           []Entry                           `json:"openshiftResources"`
+	Environment                  Environment                       `json:"environment"`
+	Cluster                      ResourceNamespaceClusterClusterV1 `json:"cluster"`
 }
 
 // GetPath returns ResourceNamespace.Path, and is useful for accessing the field via an interface.
@@ -1358,19 +1700,19 @@ func (v *ResourceNamespace) GetOpenshiftResources() []Entry { return v.Openshift
 func (v *ResourceNamespace) GetEnvironment() Environment { return v.Environment }
 
 // GetCluster returns ResourceNamespace.Cluster, and is useful for accessing the field via an interface.
-func (v *ResourceNamespace) GetCluster() ResourceNamespaceClusterCluster_v1 { return v.Cluster }
+func (v *ResourceNamespace) GetCluster() ResourceNamespaceClusterClusterV1 { return v.Cluster }
 
-// ResourceNamespaceClusterCluster_v1 includes the requested fields of the GraphQL type Cluster_v1.
-type ResourceNamespaceClusterCluster_v1 struct {
+// ResourceNamespaceClusterClusterV1 includes the requested fields of the GraphQL type Cluster_v1.
+type ResourceNamespaceClusterClusterV1 struct {
 	Name string `json:"name"`
 	Path string `json:"path"`
 }
 
-// GetName returns ResourceNamespaceClusterCluster_v1.Name, and is useful for accessing the field via an interface.
-func (v *ResourceNamespaceClusterCluster_v1) GetName() string { return v.Name }
+// GetName returns ResourceNamespaceClusterClusterV1.Name, and is useful for accessing the field via an interface.
+func (v *ResourceNamespaceClusterClusterV1) GetName() string { return v.Name }
 
-// GetPath returns ResourceNamespaceClusterCluster_v1.Path, and is useful for accessing the field via an interface.
-func (v *ResourceNamespaceClusterCluster_v1) GetPath() string { return v.Path }
+// GetPath returns ResourceNamespaceClusterClusterV1.Path, and is useful for accessing the field via an interface.
+func (v *ResourceNamespaceClusterClusterV1) GetPath() string { return v.Path }
 
 // ResourcesResponse is returned by Resources on success.
 type ResourcesResponse struct {
@@ -1382,11 +1724,11 @@ func (v *ResourcesResponse) GetItems() []ResourceNamespace { return v.Items }
 
 // Role includes the requested fields of the GraphQL type Role_v1.
 type Role struct {
-	Path           string           `json:"path"`
-	ExpirationDate *string          `json:"expirationDate"`
-	Users          []User           `json:"users"`
-	Bots           []RoleBotsBot_v1 `json:"bots"`
-	Access         []Access         `json:"access"`
+	Path           string          `json:"path"`
+	ExpirationDate *string         `json:"expirationDate"`
+	Users          []User          `json:"users"`
+	Bots           []RoleBotsBotV1 `json:"bots"`
+	Access         []Access        `json:"access"`
 }
 
 // GetPath returns Role.Path, and is useful for accessing the field via an interface.
@@ -1399,26 +1741,26 @@ func (v *Role) GetExpirationDate() *string { return v.ExpirationDate }
 func (v *Role) GetUsers() []User { return v.Users }
 
 // GetBots returns Role.Bots, and is useful for accessing the field via an interface.
-func (v *Role) GetBots() []RoleBotsBot_v1 { return v.Bots }
+func (v *Role) GetBots() []RoleBotsBotV1 { return v.Bots }
 
 // GetAccess returns Role.Access, and is useful for accessing the field via an interface.
 func (v *Role) GetAccess() []Access { return v.Access }
 
-// RoleBotsBot_v1 includes the requested fields of the GraphQL type Bot_v1.
-type RoleBotsBot_v1 struct {
-	Openshift_serviceaccount *string `json:"openshift_serviceaccount"`
+// RoleBotsBotV1 includes the requested fields of the GraphQL type Bot_v1.
+type RoleBotsBotV1 struct {
+	OpenshiftServiceaccount *string `json:"openshift_serviceaccount"`
 }
 
-// GetOpenshift_serviceaccount returns RoleBotsBot_v1.Openshift_serviceaccount, and is useful for accessing the field via an interface.
-func (v *RoleBotsBot_v1) GetOpenshift_serviceaccount() *string { return v.Openshift_serviceaccount }
+// GetOpenshiftServiceaccount returns RoleBotsBotV1.OpenshiftServiceaccount, and is useful for accessing the field via an interface.
+func (v *RoleBotsBotV1) GetOpenshiftServiceaccount() *string { return v.OpenshiftServiceaccount }
 
 // RoleCluster includes the requested fields of the GraphQL type Cluster_v1.
 type RoleCluster struct {
-	Path                string                                    `json:"path"`
-	Name                string                                    `json:"name"`
-	ManagedClusterRoles *bool                                     `json:"managedClusterRoles"`
-	ManagedGroups       []string                                  `json:"managedGroups"`
-	Ocm                 *RoleClusterOcmOpenShiftClusterManager_v1 `json:"ocm"`
+	Path                string                                   `json:"path"`
+	Name                string                                   `json:"name"`
+	ManagedClusterRoles *bool                                    `json:"managedClusterRoles"`
+	ManagedGroups       []string                                 `json:"managedGroups"`
+	Ocm                 *RoleClusterOcmOpenShiftClusterManagerV1 `json:"ocm"`
 }
 
 // GetPath returns RoleCluster.Path, and is useful for accessing the field via an interface.
@@ -1434,15 +1776,15 @@ func (v *RoleCluster) GetManagedClusterRoles() *bool { return v.ManagedClusterRo
 func (v *RoleCluster) GetManagedGroups() []string { return v.ManagedGroups }
 
 // GetOcm returns RoleCluster.Ocm, and is useful for accessing the field via an interface.
-func (v *RoleCluster) GetOcm() *RoleClusterOcmOpenShiftClusterManager_v1 { return v.Ocm }
+func (v *RoleCluster) GetOcm() *RoleClusterOcmOpenShiftClusterManagerV1 { return v.Ocm }
 
-// RoleClusterOcmOpenShiftClusterManager_v1 includes the requested fields of the GraphQL type OpenShiftClusterManager_v1.
-type RoleClusterOcmOpenShiftClusterManager_v1 struct {
+// RoleClusterOcmOpenShiftClusterManagerV1 includes the requested fields of the GraphQL type OpenShiftClusterManager_v1.
+type RoleClusterOcmOpenShiftClusterManagerV1 struct {
 	Name string `json:"name"`
 }
 
-// GetName returns RoleClusterOcmOpenShiftClusterManager_v1.Name, and is useful for accessing the field via an interface.
-func (v *RoleClusterOcmOpenShiftClusterManager_v1) GetName() string { return v.Name }
+// GetName returns RoleClusterOcmOpenShiftClusterManagerV1.Name, and is useful for accessing the field via an interface.
+func (v *RoleClusterOcmOpenShiftClusterManagerV1) GetName() string { return v.Name }
 
 // RoleClustersResponse is returned by RoleClusters on success.
 type RoleClustersResponse struct {
@@ -1550,85 +1892,85 @@ type RoleNamespacesResponse struct {
 // GetItems returns RoleNamespacesResponse.Items, and is useful for accessing the field via an interface.
 func (v *RoleNamespacesResponse) GetItems() []RoleNamespace { return v.Items }
 
-// RolePathsItemsRole_v1 includes the requested fields of the GraphQL type Role_v1.
-type RolePathsItemsRole_v1 struct {
+// RolePathsItemsRoleV1 includes the requested fields of the GraphQL type Role_v1.
+type RolePathsItemsRoleV1 struct {
 	Path string `json:"path"`
 }
 
-// GetPath returns RolePathsItemsRole_v1.Path, and is useful for accessing the field via an interface.
-func (v *RolePathsItemsRole_v1) GetPath() string { return v.Path }
+// GetPath returns RolePathsItemsRoleV1.Path, and is useful for accessing the field via an interface.
+func (v *RolePathsItemsRoleV1) GetPath() string { return v.Path }
 
 // RolePathsResponse is returned by RolePaths on success.
 type RolePathsResponse struct {
-	Items []RolePathsItemsRole_v1 `json:"items"`
+	Items []RolePathsItemsRoleV1 `json:"items"`
 }
 
 // GetItems returns RolePathsResponse.Items, and is useful for accessing the field via an interface.
-func (v *RolePathsResponse) GetItems() []RolePathsItemsRole_v1 { return v.Items }
+func (v *RolePathsResponse) GetItems() []RolePathsItemsRoleV1 { return v.Items }
 
-// RoleReachItemsRole_v1 includes the requested fields of the GraphQL type Role_v1.
-type RoleReachItemsRole_v1 struct {
-	Access []RoleReachItemsRole_v1AccessAccess_v1 `json:"access"`
+// RoleReachItemsRoleV1 includes the requested fields of the GraphQL type Role_v1.
+type RoleReachItemsRoleV1 struct {
+	Access []RoleReachItemsRoleV1AccessAccessV1 `json:"access"`
 }
 
-// GetAccess returns RoleReachItemsRole_v1.Access, and is useful for accessing the field via an interface.
-func (v *RoleReachItemsRole_v1) GetAccess() []RoleReachItemsRole_v1AccessAccess_v1 { return v.Access }
+// GetAccess returns RoleReachItemsRoleV1.Access, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRoleV1) GetAccess() []RoleReachItemsRoleV1AccessAccessV1 { return v.Access }
 
-// RoleReachItemsRole_v1AccessAccess_v1 includes the requested fields of the GraphQL type Access_v1.
-type RoleReachItemsRole_v1AccessAccess_v1 struct {
-	Namespace *RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1 `json:"namespace"`
-	Cluster   *RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1     `json:"cluster"`
+// RoleReachItemsRoleV1AccessAccessV1 includes the requested fields of the GraphQL type Access_v1.
+type RoleReachItemsRoleV1AccessAccessV1 struct {
+	Namespace *RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1 `json:"namespace"`
+	Cluster   *RoleReachItemsRoleV1AccessAccessV1ClusterClusterV1     `json:"cluster"`
 }
 
-// GetNamespace returns RoleReachItemsRole_v1AccessAccess_v1.Namespace, and is useful for accessing the field via an interface.
-func (v *RoleReachItemsRole_v1AccessAccess_v1) GetNamespace() *RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1 {
+// GetNamespace returns RoleReachItemsRoleV1AccessAccessV1.Namespace, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRoleV1AccessAccessV1) GetNamespace() *RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1 {
 	return v.Namespace
 }
 
-// GetCluster returns RoleReachItemsRole_v1AccessAccess_v1.Cluster, and is useful for accessing the field via an interface.
-func (v *RoleReachItemsRole_v1AccessAccess_v1) GetCluster() *RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1 {
+// GetCluster returns RoleReachItemsRoleV1AccessAccessV1.Cluster, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRoleV1AccessAccessV1) GetCluster() *RoleReachItemsRoleV1AccessAccessV1ClusterClusterV1 {
 	return v.Cluster
 }
 
-// RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1 includes the requested fields of the GraphQL type Cluster_v1.
-type RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1 struct {
+// RoleReachItemsRoleV1AccessAccessV1ClusterClusterV1 includes the requested fields of the GraphQL type Cluster_v1.
+type RoleReachItemsRoleV1AccessAccessV1ClusterClusterV1 struct {
 	Name string `json:"name"`
 }
 
-// GetName returns RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1.Name, and is useful for accessing the field via an interface.
-func (v *RoleReachItemsRole_v1AccessAccess_v1ClusterCluster_v1) GetName() string { return v.Name }
+// GetName returns RoleReachItemsRoleV1AccessAccessV1ClusterClusterV1.Name, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRoleV1AccessAccessV1ClusterClusterV1) GetName() string { return v.Name }
 
-// RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1 includes the requested fields of the GraphQL type Namespace_v1.
-type RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1 struct {
-	Name    string                                                                     `json:"name"`
-	Cluster RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1 `json:"cluster"`
+// RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1 includes the requested fields of the GraphQL type Namespace_v1.
+type RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1 struct {
+	Name    string                                                                 `json:"name"`
+	Cluster RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1ClusterClusterV1 `json:"cluster"`
 }
 
-// GetName returns RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1.Name, and is useful for accessing the field via an interface.
-func (v *RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1) GetName() string { return v.Name }
+// GetName returns RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1.Name, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1) GetName() string { return v.Name }
 
-// GetCluster returns RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1.Cluster, and is useful for accessing the field via an interface.
-func (v *RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1) GetCluster() RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1 {
+// GetCluster returns RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1.Cluster, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1) GetCluster() RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1ClusterClusterV1 {
 	return v.Cluster
 }
 
-// RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1 includes the requested fields of the GraphQL type Cluster_v1.
-type RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1 struct {
+// RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1ClusterClusterV1 includes the requested fields of the GraphQL type Cluster_v1.
+type RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1ClusterClusterV1 struct {
 	Name string `json:"name"`
 }
 
-// GetName returns RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1.Name, and is useful for accessing the field via an interface.
-func (v *RoleReachItemsRole_v1AccessAccess_v1NamespaceNamespace_v1ClusterCluster_v1) GetName() string {
+// GetName returns RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1ClusterClusterV1.Name, and is useful for accessing the field via an interface.
+func (v *RoleReachItemsRoleV1AccessAccessV1NamespaceNamespaceV1ClusterClusterV1) GetName() string {
 	return v.Name
 }
 
 // RoleReachResponse is returned by RoleReach on success.
 type RoleReachResponse struct {
-	Items []RoleReachItemsRole_v1 `json:"items"`
+	Items []RoleReachItemsRoleV1 `json:"items"`
 }
 
 // GetItems returns RoleReachResponse.Items, and is useful for accessing the field via an interface.
-func (v *RoleReachResponse) GetItems() []RoleReachItemsRole_v1 { return v.Items }
+func (v *RoleReachResponse) GetItems() []RoleReachItemsRoleV1 { return v.Items }
 
 // RolesResponse is returned by Roles on success.
 type RolesResponse struct {
@@ -1658,33 +2000,33 @@ func (v *SecretRef) GetVersion() *int { return v.Version }
 // GetFormat returns SecretRef.Format, and is useful for accessing the field via an interface.
 func (v *SecretRef) GetFormat() *string { return v.Format }
 
-// SettingsItemsAppInterfaceSettings_v1 includes the requested fields of the GraphQL type AppInterfaceSettings_v1.
-type SettingsItemsAppInterfaceSettings_v1 struct {
+// SettingsItemsAppInterfaceSettingsV1 includes the requested fields of the GraphQL type AppInterfaceSettings_v1.
+type SettingsItemsAppInterfaceSettingsV1 struct {
 	Path    string         `json:"path"`
 	Vault   bool           `json:"vault"`
 	RepoUrl string         `json:"repoUrl"`
 	State   *StateSettings `json:"state"`
 }
 
-// GetPath returns SettingsItemsAppInterfaceSettings_v1.Path, and is useful for accessing the field via an interface.
-func (v *SettingsItemsAppInterfaceSettings_v1) GetPath() string { return v.Path }
+// GetPath returns SettingsItemsAppInterfaceSettingsV1.Path, and is useful for accessing the field via an interface.
+func (v *SettingsItemsAppInterfaceSettingsV1) GetPath() string { return v.Path }
 
-// GetVault returns SettingsItemsAppInterfaceSettings_v1.Vault, and is useful for accessing the field via an interface.
-func (v *SettingsItemsAppInterfaceSettings_v1) GetVault() bool { return v.Vault }
+// GetVault returns SettingsItemsAppInterfaceSettingsV1.Vault, and is useful for accessing the field via an interface.
+func (v *SettingsItemsAppInterfaceSettingsV1) GetVault() bool { return v.Vault }
 
-// GetRepoUrl returns SettingsItemsAppInterfaceSettings_v1.RepoUrl, and is useful for accessing the field via an interface.
-func (v *SettingsItemsAppInterfaceSettings_v1) GetRepoUrl() string { return v.RepoUrl }
+// GetRepoUrl returns SettingsItemsAppInterfaceSettingsV1.RepoUrl, and is useful for accessing the field via an interface.
+func (v *SettingsItemsAppInterfaceSettingsV1) GetRepoUrl() string { return v.RepoUrl }
 
-// GetState returns SettingsItemsAppInterfaceSettings_v1.State, and is useful for accessing the field via an interface.
-func (v *SettingsItemsAppInterfaceSettings_v1) GetState() *StateSettings { return v.State }
+// GetState returns SettingsItemsAppInterfaceSettingsV1.State, and is useful for accessing the field via an interface.
+func (v *SettingsItemsAppInterfaceSettingsV1) GetState() *StateSettings { return v.State }
 
 // SettingsResponse is returned by Settings on success.
 type SettingsResponse struct {
-	Items []SettingsItemsAppInterfaceSettings_v1 `json:"items"`
+	Items []SettingsItemsAppInterfaceSettingsV1 `json:"items"`
 }
 
 // GetItems returns SettingsResponse.Items, and is useful for accessing the field via an interface.
-func (v *SettingsResponse) GetItems() []SettingsItemsAppInterfaceSettings_v1 { return v.Items }
+func (v *SettingsResponse) GetItems() []SettingsItemsAppInterfaceSettingsV1 { return v.Items }
 
 // SharedResources includes the requested fields of the GraphQL type SharedResources_v1.
 type SharedResources struct {
@@ -1700,18 +2042,18 @@ func (v *SharedResources) GetOpenshiftResources() []Entry { return v.OpenshiftRe
 
 // TemplateCluster includes the requested fields of the GraphQL type Cluster_v1.
 type TemplateCluster struct {
-	Name                        string                                              `json:"name"`
-	Labels                      *string                                             `json:"labels"`
-	ServerUrl                   string                                              `json:"serverUrl"`
-	Auth                        json.RawMessage                                     `json:"auth"`
-	InsecureSkipTLSVerify       *bool                                               `json:"insecureSkipTLSVerify"`
-	Spec                        json.RawMessage                                     `json:"spec"`
-	Network                     *TemplateClusterNetworkClusterNetwork_v1            `json:"network"`
-	AutomationToken             *SecretRef                                          `json:"automationToken"`
-	ClusterAdminAutomationToken *SecretRef                                          `json:"clusterAdminAutomationToken"`
-	Internal                    *bool                                               `json:"internal"`
-	Disable                     *TemplateClusterDisableDisableClusterAutomations_v1 `json:"disable"`
-	Path                        string                                              `json:"path"`
+	Name                        string                                             `json:"name"`
+	Labels                      *string                                            `json:"labels"`
+	ServerUrl                   string                                             `json:"serverUrl"`
+	Auth                        json.RawMessage                                    `json:"auth"`
+	InsecureSkipTLSVerify       *bool                                              `json:"insecureSkipTLSVerify"`
+	Spec                        json.RawMessage                                    `json:"spec"`
+	Network                     *TemplateClusterNetworkClusterNetworkV1            `json:"network"`
+	AutomationToken             *SecretRef                                         `json:"automationToken"`
+	ClusterAdminAutomationToken *SecretRef                                         `json:"clusterAdminAutomationToken"`
+	Internal                    *bool                                              `json:"internal"`
+	Disable                     *TemplateClusterDisableDisableClusterAutomationsV1 `json:"disable"`
+	Path                        string                                             `json:"path"`
 }
 
 // GetName returns TemplateCluster.Name, and is useful for accessing the field via an interface.
@@ -1733,7 +2075,7 @@ func (v *TemplateCluster) GetInsecureSkipTLSVerify() *bool { return v.InsecureSk
 func (v *TemplateCluster) GetSpec() json.RawMessage { return v.Spec }
 
 // GetNetwork returns TemplateCluster.Network, and is useful for accessing the field via an interface.
-func (v *TemplateCluster) GetNetwork() *TemplateClusterNetworkClusterNetwork_v1 { return v.Network }
+func (v *TemplateCluster) GetNetwork() *TemplateClusterNetworkClusterNetworkV1 { return v.Network }
 
 // GetAutomationToken returns TemplateCluster.AutomationToken, and is useful for accessing the field via an interface.
 func (v *TemplateCluster) GetAutomationToken() *SecretRef { return v.AutomationToken }
@@ -1747,30 +2089,30 @@ func (v *TemplateCluster) GetClusterAdminAutomationToken() *SecretRef {
 func (v *TemplateCluster) GetInternal() *bool { return v.Internal }
 
 // GetDisable returns TemplateCluster.Disable, and is useful for accessing the field via an interface.
-func (v *TemplateCluster) GetDisable() *TemplateClusterDisableDisableClusterAutomations_v1 {
+func (v *TemplateCluster) GetDisable() *TemplateClusterDisableDisableClusterAutomationsV1 {
 	return v.Disable
 }
 
 // GetPath returns TemplateCluster.Path, and is useful for accessing the field via an interface.
 func (v *TemplateCluster) GetPath() string { return v.Path }
 
-// TemplateClusterDisableDisableClusterAutomations_v1 includes the requested fields of the GraphQL type DisableClusterAutomations_v1.
-type TemplateClusterDisableDisableClusterAutomations_v1 struct {
+// TemplateClusterDisableDisableClusterAutomationsV1 includes the requested fields of the GraphQL type DisableClusterAutomations_v1.
+type TemplateClusterDisableDisableClusterAutomationsV1 struct {
 	Integrations []string `json:"integrations"`
 }
 
-// GetIntegrations returns TemplateClusterDisableDisableClusterAutomations_v1.Integrations, and is useful for accessing the field via an interface.
-func (v *TemplateClusterDisableDisableClusterAutomations_v1) GetIntegrations() []string {
+// GetIntegrations returns TemplateClusterDisableDisableClusterAutomationsV1.Integrations, and is useful for accessing the field via an interface.
+func (v *TemplateClusterDisableDisableClusterAutomationsV1) GetIntegrations() []string {
 	return v.Integrations
 }
 
-// TemplateClusterNetworkClusterNetwork_v1 includes the requested fields of the GraphQL type ClusterNetwork_v1.
-type TemplateClusterNetworkClusterNetwork_v1 struct {
+// TemplateClusterNetworkClusterNetworkV1 includes the requested fields of the GraphQL type ClusterNetwork_v1.
+type TemplateClusterNetworkClusterNetworkV1 struct {
 	Pod string `json:"pod"`
 }
 
-// GetPod returns TemplateClusterNetworkClusterNetwork_v1.Pod, and is useful for accessing the field via an interface.
-func (v *TemplateClusterNetworkClusterNetwork_v1) GetPod() string { return v.Pod }
+// GetPod returns TemplateClusterNetworkClusterNetworkV1.Pod, and is useful for accessing the field via an interface.
+func (v *TemplateClusterNetworkClusterNetworkV1) GetPod() string { return v.Pod }
 
 // TemplateClustersResponse is returned by TemplateClusters on success.
 type TemplateClustersResponse struct {
@@ -1815,8 +2157,8 @@ func (v *TokenEntry) GetSecret() *SecretRef { return v.Secret }
 // TokenNamespace includes the requested fields of the GraphQL type Namespace_v1.
 type TokenNamespace struct {
 	NamespaceHead                 `json:"-"`
-	OpenshiftServiceAccountTokens []TokenCopy                                       `json:"openshiftServiceAccountTokens"`
-	SharedResources               []TokenNamespaceSharedResourcesSharedResources_v1 `json:"sharedResources"`
+	OpenshiftServiceAccountTokens []TokenCopy                                      `json:"openshiftServiceAccountTokens"`
+	SharedResources               []TokenNamespaceSharedResourcesSharedResourcesV1 `json:"sharedResources"`
 }
 
 // GetOpenshiftServiceAccountTokens returns TokenNamespace.OpenshiftServiceAccountTokens, and is useful for accessing the field via an interface.
@@ -1825,7 +2167,7 @@ func (v *TokenNamespace) GetOpenshiftServiceAccountTokens() []TokenCopy {
 }
 
 // GetSharedResources returns TokenNamespace.SharedResources, and is useful for accessing the field via an interface.
-func (v *TokenNamespace) GetSharedResources() []TokenNamespaceSharedResourcesSharedResources_v1 {
+func (v *TokenNamespace) GetSharedResources() []TokenNamespaceSharedResourcesSharedResourcesV1 {
 	return v.SharedResources
 }
 
@@ -1872,7 +2214,7 @@ func (v *TokenNamespace) UnmarshalJSON(b []byte) error {
 type __premarshalTokenNamespace struct {
 	OpenshiftServiceAccountTokens []TokenCopy `json:"openshiftServiceAccountTokens"`
 
-	SharedResources []TokenNamespaceSharedResourcesSharedResources_v1 `json:"sharedResources"`
+	SharedResources []TokenNamespaceSharedResourcesSharedResourcesV1 `json:"sharedResources"`
 
 	Path string `json:"path"`
 
@@ -1906,13 +2248,13 @@ func (v *TokenNamespace) __premarshalJSON() (*__premarshalTokenNamespace, error)
 	return &retval, nil
 }
 
-// TokenNamespaceSharedResourcesSharedResources_v1 includes the requested fields of the GraphQL type SharedResources_v1.
-type TokenNamespaceSharedResourcesSharedResources_v1 struct {
+// TokenNamespaceSharedResourcesSharedResourcesV1 includes the requested fields of the GraphQL type SharedResources_v1.
+type TokenNamespaceSharedResourcesSharedResourcesV1 struct {
 	OpenshiftServiceAccountTokens []TokenCopy `json:"openshiftServiceAccountTokens"`
 }
 
-// GetOpenshiftServiceAccountTokens returns TokenNamespaceSharedResourcesSharedResources_v1.OpenshiftServiceAccountTokens, and is useful for accessing the field via an interface.
-func (v *TokenNamespaceSharedResourcesSharedResources_v1) GetOpenshiftServiceAccountTokens() []TokenCopy {
+// GetOpenshiftServiceAccountTokens returns TokenNamespaceSharedResourcesSharedResourcesV1.OpenshiftServiceAccountTokens, and is useful for accessing the field via an interface.
+func (v *TokenNamespaceSharedResourcesSharedResourcesV1) GetOpenshiftServiceAccountTokens() []TokenCopy {
 	return v.OpenshiftServiceAccountTokens
 }
 
@@ -1938,15 +2280,15 @@ func (v *TypeOverride) GetOverride() string { return v.Override }
 
 // User includes the requested fields of the GraphQL type User_v1.
 type User struct {
-	Org_username    string `json:"org_username"`
-	Github_username string `json:"github_username"`
+	OrgUsername    string `json:"org_username"`
+	GithubUsername string `json:"github_username"`
 }
 
-// GetOrg_username returns User.Org_username, and is useful for accessing the field via an interface.
-func (v *User) GetOrg_username() string { return v.Org_username }
+// GetOrgUsername returns User.OrgUsername, and is useful for accessing the field via an interface.
+func (v *User) GetOrgUsername() string { return v.OrgUsername }
 
-// GetGithub_username returns User.Github_username, and is useful for accessing the field via an interface.
-func (v *User) GetGithub_username() string { return v.Github_username }
+// GetGithubUsername returns User.GithubUsername, and is useful for accessing the field via an interface.
+func (v *User) GetGithubUsername() string { return v.GithubUsername }
 
 // __AWSAccountInput is used internally by genqlient
 type __AWSAccountInput struct {
@@ -1995,6 +2337,38 @@ type __ClustersInput struct {
 
 // GetFilter returns __ClustersInput.Filter, and is useful for accessing the field via an interface.
 func (v *__ClustersInput) GetFilter() map[string]any { return v.Filter }
+
+// __ExternalModulesInput is used internally by genqlient
+type __ExternalModulesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __ExternalModulesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__ExternalModulesInput) GetFilter() map[string]any { return v.Filter }
+
+// __ExternalNamespacesInput is used internally by genqlient
+type __ExternalNamespacesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __ExternalNamespacesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__ExternalNamespacesInput) GetFilter() map[string]any { return v.Filter }
+
+// __ExternalSettingsFilesInput is used internally by genqlient
+type __ExternalSettingsFilesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __ExternalSettingsFilesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__ExternalSettingsFilesInput) GetFilter() map[string]any { return v.Filter }
+
+// __ExternalSwitchesInput is used internally by genqlient
+type __ExternalSwitchesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __ExternalSwitchesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__ExternalSwitchesInput) GetFilter() map[string]any { return v.Filter }
 
 // __LimitRangesInput is used internally by genqlient
 type __LimitRangesInput struct {
@@ -2451,6 +2825,527 @@ func Clusters(
 	}
 
 	data_ = &ClustersResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ExternalModulePaths.
+const ExternalModulePaths_Operation = `
+query ExternalModulePaths {
+	items: external_resources_modules_v1 {
+		path
+	}
+}
+`
+
+func ExternalModulePaths(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *ExternalModulePathsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ExternalModulePaths",
+		Query:  ExternalModulePaths_Operation,
+	}
+
+	data_ = &ExternalModulePathsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ExternalModules.
+const ExternalModules_Operation = `
+query ExternalModules ($filter: JSON) {
+	items: external_resources_modules_v1(filter: $filter) {
+		path
+		provision_provider
+		provider
+		module_type
+		reconcile_drift_interval_minutes
+		reconcile_timeout_minutes
+		outputs_secret_sync
+		outputs_secret_image
+		outputs_secret_version
+		resources {
+			... DeployResources
+		}
+		default_channel
+		channels {
+			name
+			image
+			version
+		}
+	}
+}
+fragment DeployResources on DeployResources_v1 {
+	requests {
+		cpu
+		memory
+	}
+	limits {
+		cpu
+		memory
+	}
+}
+`
+
+func ExternalModules(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *ExternalModulesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ExternalModules",
+		Query:  ExternalModules_Operation,
+		Variables: &__ExternalModulesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &ExternalModulesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ExternalNamespaces.
+const ExternalNamespaces_Operation = `
+query ExternalNamespaces ($filter: JSON) {
+	items: namespaces_v1(filter: $filter) {
+		path
+		name
+		delete
+		clusterAdmin
+		cluster {
+			... ClusterName
+		}
+		environment {
+			name
+			labels
+			servicePhase
+			costCenter
+		}
+		app {
+			name
+			appCode
+			costCenter
+		}
+		externalResources {
+			__typename
+			provider
+			... on NamespaceTerraformProviderResourceAWS_v1 {
+				provisioner {
+					name
+					resourcesDefaultRegion
+					supportedDeploymentRegions
+					externalResources {
+						channel
+					}
+				}
+				resources {
+					__typename
+					provider
+					identifier
+					output_resource_name
+					annotations
+					tags
+					output_format {
+						__typename
+						provider
+						... on NamespaceTerraformResourceGenericSecretOutputFormat_v1 {
+							data
+						}
+					}
+					... on NamespaceTerraformResourceRDS_v1 {
+						region
+						defaults
+						overrides
+						availability_zone
+						parameter_group
+						old_parameter_group
+						enhanced_monitoring
+						replica_source
+						output_resource_db_name
+						reset_password
+						ca_cert {
+							... SecretRef
+						}
+						event_notifications {
+							destination
+							source_type
+							event_categories
+						}
+						data_classification {
+							loss_impact
+						}
+						blue_green_deployment {
+							enabled
+							switchover
+							switchover_timeout
+							delete
+							target {
+								allocated_storage
+								engine_version
+								instance_class
+								iops
+								parameter_group
+								storage_throughput
+								storage_type
+							}
+						}
+						managed_by_erv2
+						delete
+						module_overrides {
+							... ModuleOverrides
+						}
+					}
+					... on NamespaceTerraformResourceRDSProxy_v1 {
+						region
+						defaults
+						overrides
+						managed_by_erv2
+						delete
+						module_overrides {
+							... ModuleOverrides
+						}
+					}
+					... on NamespaceTerraformResourceKMS_v1 {
+						region
+						defaults
+						overrides
+						managed_by_erv2
+						delete
+						module_overrides {
+							... ModuleOverrides
+						}
+					}
+					... on NamespaceTerraformResourceElastiCache_v1 {
+						region
+						defaults
+						overrides
+						parameter_group
+						managed_by_erv2
+						delete
+						module_overrides {
+							... ModuleOverrides
+						}
+					}
+					... on NamespaceTerraformResourceCloudWatch_v1 {
+						region
+						defaults
+						es_identifier
+						filter_pattern
+						managed_by_erv2
+						delete
+						module_overrides {
+							... ModuleOverrides
+						}
+					}
+					... on NamespaceTerraformResourceMsk_v1 {
+						region
+						defaults
+						users {
+							name
+							secret {
+								... SecretRef
+							}
+						}
+						managed_by_erv2
+						delete
+						module_overrides {
+							... ModuleOverrides
+						}
+					}
+					... on NamespaceTerraformResourceMskConnect_v1 {
+						region
+						defaults
+						msk_cluster
+						service_execution_role
+						managed_by_erv2
+						delete
+						module_overrides {
+							... ModuleOverrides
+						}
+					}
+					... on NamespaceTerraformResourceVpcEndpoint_v1 {
+						endpoint_service_name
+						vpc {
+							vpc_id
+							region
+							subnets {
+								id
+								privacy
+							}
+						}
+						managed_by_erv2
+						delete
+						module_overrides {
+							... ModuleOverrides
+						}
+					}
+					... on NamespaceTerraformResourceVpcEndpointService_v1 {
+						region
+						openshift_service_name
+						allowed_principal_arns
+						allowed_consumer_clusters {
+							spec {
+								__typename
+								... on ClusterSpecROSA_v1 {
+									account {
+										uid
+										terraformUsername
+									}
+								}
+							}
+						}
+						managed_by_erv2
+						delete
+						module_overrides {
+							... ModuleOverrides
+						}
+					}
+				}
+			}
+			... on NamespaceTerraformProviderResourceCloudflare_v1 {
+				provisioner {
+					name
+					apiCredentials {
+						... SecretRef
+					}
+				}
+				resources {
+					__typename
+					provider
+					... on NamespaceTerraformResourceCloudflareZone_v1 {
+						identifier
+						defaults
+						managed_by_erv2
+						delete
+						module_overrides {
+							... ModuleOverrides
+						}
+					}
+					... on NamespaceTerraformResourceCloudflareAccount_v1 {
+						identifier
+						defaults
+						managed_by_erv2
+						delete
+						module_overrides {
+							... ModuleOverrides
+						}
+					}
+				}
+			}
+		}
+	}
+}
+fragment ClusterName on Cluster_v1 {
+	name
+}
+fragment SecretRef on VaultSecret_v1 {
+	path
+	field
+	version
+	format
+}
+fragment ModuleOverrides on ExternalResourcesModuleOverrides_v1 {
+	channel
+	image
+	version
+	reconcile_timeout_minutes
+	outputs_secret_image
+	outputs_secret_version
+	resources {
+		... DeployResources
+	}
+}
+fragment DeployResources on DeployResources_v1 {
+	requests {
+		cpu
+		memory
+	}
+	limits {
+		cpu
+		memory
+	}
+}
+`
+
+// Nearly every field of a resource goes into its hash. Selecting one more runs
+// Terraform on each resource that sets it.
+func ExternalNamespaces(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *ExternalNamespacesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ExternalNamespaces",
+		Query:  ExternalNamespaces_Operation,
+		Variables: &__ExternalNamespacesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &ExternalNamespacesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ExternalSettingsFiles.
+const ExternalSettingsFiles_Operation = `
+query ExternalSettingsFiles ($filter: JSON) {
+	items: external_resources_settings_v1(filter: $filter) {
+		path
+		state_dynamodb_account {
+			automationToken {
+				... SecretRef
+			}
+		}
+		state_dynamodb_table
+		state_dynamodb_region
+		workers_cluster {
+			... ClusterName
+		}
+		workers_namespace {
+			name
+		}
+		tf_state_bucket
+		tf_state_region
+		vault_secrets_path
+		outputs_secret_image
+		outputs_secret_version
+		default_tags
+		module_default_resources {
+			... DeployResources
+		}
+	}
+}
+fragment SecretRef on VaultSecret_v1 {
+	path
+	field
+	version
+	format
+}
+fragment ClusterName on Cluster_v1 {
+	name
+}
+fragment DeployResources on DeployResources_v1 {
+	requests {
+		cpu
+		memory
+	}
+	limits {
+		cpu
+		memory
+	}
+}
+`
+
+func ExternalSettingsFiles(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *ExternalSettingsFilesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ExternalSettingsFiles",
+		Query:  ExternalSettingsFiles_Operation,
+		Variables: &__ExternalSettingsFilesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &ExternalSettingsFilesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ExternalSettingsPaths.
+const ExternalSettingsPaths_Operation = `
+query ExternalSettingsPaths {
+	items: external_resources_settings_v1 {
+		path
+	}
+}
+`
+
+func ExternalSettingsPaths(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *ExternalSettingsPathsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ExternalSettingsPaths",
+		Query:  ExternalSettingsPaths_Operation,
+	}
+
+	data_ = &ExternalSettingsPathsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ExternalSwitches.
+const ExternalSwitches_Operation = `
+query ExternalSwitches ($filter: JSON) {
+	items: namespaces_v1(filter: $filter) {
+		path
+		managedExternalResources
+	}
+}
+`
+
+func ExternalSwitches(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *ExternalSwitchesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ExternalSwitches",
+		Query:  ExternalSwitches_Operation,
+		Variables: &__ExternalSwitchesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &ExternalSwitchesResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

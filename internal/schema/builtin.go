@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -70,6 +71,7 @@ func annotatedType(def *ast.Definition, all ast.DefinitionList) *Type {
 		t.Interface = def.Interfaces[0]
 		inherited = append(inherited, all.ForName(t.Interface).Fields...)
 	}
+	inherited = slices.DeleteFunc(inherited, func(f *ast.FieldDefinition) bool { return def.Fields.ForName(f.Name) != nil })
 	for _, field := range append(inherited, def.Fields...) {
 		t.Fields = append(t.Fields, annotatedField(def, field, all))
 	}

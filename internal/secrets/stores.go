@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"qfleet/internal/config"
+	"qfleet/internal/py"
 	"qfleet/internal/spec"
 )
 
@@ -39,6 +40,14 @@ func (s *Stores) Pinned(ctx context.Context, settings spec.Settings, path string
 
 // Vault returns Vault, whatever the settings say.
 func (s *Stores) Vault() Reader { return s.vault }
+
+// Fresh reads the latest version of a secret from Vault itself, not from a cache.
+func (s *Stores) Fresh(ctx context.Context, path string) (*py.Dict, error) {
+	if at, err := locate(path); err == nil {
+		s.vault.secrets.Forget(secretKey{location: at})
+	}
+	return s.vault.Read(ctx, path, 0)
+}
 
 // Holds reports whether a secret in Vault has just these fields.
 func (s *Stores) Holds(ctx context.Context, path string, fields map[string]string) (bool, error) {

@@ -54,6 +54,15 @@ type Piece struct {
 	Joins bool `json:"joins,omitempty"`
 	// Blobs lists the sums of the stored contents that Data refers to.
 	Blobs []string `json:"blobs,omitempty"`
+	Span  *Span    `json:"span,omitempty"`
+}
+
+// Span ties a target that belongs to no cluster to the rest of the estate.
+type Span struct {
+	// Via names the cluster that it works through, which becomes the spec's.
+	Via string `json:"via,omitempty"`
+	// Serves lists the namespaces that it works for.
+	Serves []Target `json:"serves,omitempty"`
 }
 
 // Scope is where in a namespace an integration keeps its objects.

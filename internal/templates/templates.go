@@ -18,6 +18,7 @@ type Template struct {
 	Text       string
 	ExtraCurly bool
 	Variables  string   // the server's JSON text, read as YAML 1.1; may be empty
+	Values     *py.Dict // variables in place of those; errors may quote them
 	Resource   *py.Dict // the resource variable; may be cyclic, and is never changed
 	Now        time.Time
 }
@@ -89,7 +90,7 @@ func (s *rendering) render(ctx context.Context) (string, error) {
 }
 
 func (s *rendering) readVariables() error {
-	if s.template.Variables == "" {
+	if s.variables = s.template.Values; s.template.Variables == "" {
 		return nil
 	}
 	v, err := py.ParseYAML([]byte(s.template.Variables))

@@ -83,11 +83,11 @@ func (p place) withAuth(f *estate.File, clusterName string) piece {
 
 func (p *place) usernames(g grant) (names []string) {
 	for _, user := range g.Users {
-		if p.GitHub && user.Github_username != "" {
-			names = append(names, user.Github_username)
+		if p.GitHub && user.GithubUsername != "" {
+			names = append(names, user.GithubUsername)
 		}
-		if p.Org && user.Org_username != "" {
-			names = append(names, user.Org_username)
+		if p.Org && user.OrgUsername != "" {
+			names = append(names, user.OrgUsername)
 		}
 	}
 	return names
@@ -103,7 +103,7 @@ func readRoles(give func(f *estate.File, item *queries.Access, g grant) error) e
 			}
 		}
 		for _, bot := range role.Bots {
-			if account := queries.Value(bot.Openshift_serviceaccount); strings.Count(account, "/") == 1 {
+			if account := queries.Value(bot.OpenshiftServiceaccount); strings.Count(account, "/") == 1 {
 				g.Bots = append(g.Bots, account)
 			}
 		}

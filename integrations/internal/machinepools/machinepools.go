@@ -78,7 +78,7 @@ func read(f *estate.File) (w wanted, err error) {
 }
 
 func readPool(entry queries.MachinePool, hosted bool) pool {
-	p := pool{Pool: ocm.Pool{ID: entry.Id, InstanceType: entry.Instance_type, Replicas: queries.Value(entry.Replicas)}}
+	p := pool{Pool: ocm.Pool{ID: entry.Id, InstanceType: entry.InstanceType, Replicas: queries.Value(entry.Replicas)}}
 	if hosted {
 		p.Subnet = queries.Value(entry.Subnet)
 	}
@@ -86,7 +86,7 @@ func readPool(entry queries.MachinePool, hosted bool) pool {
 		p.Taints = append(p.Taints, ocm.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
 	}
 	if entry.Autoscale != nil {
-		p.Autoscale = &ocm.Bounds{Min: entry.Autoscale.Min_replicas, Max: entry.Autoscale.Max_replicas}
+		p.Autoscale = &ocm.Bounds{Min: entry.Autoscale.MinReplicas, Max: entry.Autoscale.MaxReplicas}
 	}
 	switch bounds := p.Autoscale; {
 	case bounds == nil && entry.Replicas == nil:

@@ -2,14 +2,10 @@ package resources
 
 import (
 	"context"
-	"fmt"
 
-	"qfleet/integrations"
 	"qfleet/internal/fault"
-	"qfleet/internal/lookup"
 	"qfleet/internal/py"
 	"qfleet/internal/queries"
-	"qfleet/internal/spec"
 	"qfleet/internal/templates"
 )
 
@@ -32,52 +28,19 @@ func (m *maker) renderTemplate(ctx context.Context, index int, source, text stri
 	}
 	result, err := templates.Render(ctx, templates.Template{
 		Path: source, Text: text, ExtraCurly: curly, Variables: queries.Value(e.Variables), Resource: m.variables[index], Now: m.step.Now(),
-	}, lookups{m})
+	}, lookups{m.step.Lookups(), m})
 	if !result.Until.IsZero() {
 		m.set.Again = result.Until
 	}
 	return result.Text, result.Secret, err
 }
 
-// lookups is a template's way out.
-type lookups struct{ *maker }
-
-// outside is fetched only on use, as it makes every resync run the step.
-func (l lookups) outside() *lookup.Lookups { return integrations.Shared(l.step, lookup.New) }
+// lookups has a template's secrets read by the maker, which can make them up.
+type lookups struct {
+	templates.Lookups
+	maker *maker
+}
 
 func (l lookups) Secret(ctx context.Context, path string, version int) (*py.Dict, error) {
-	return l.secret(ctx, path, version)
-}
-
-func (l lookups) GitHub(ctx context.Context, repo, path, ref string) (string, error) {
-	return l.outside().GitHub(ctx, l.step, repo, path, ref)
-}
-
-func (l lookups) S3(ctx context.Context, account, bucket, key, region string) (string, error) {
-	return l.outside().S3(ctx, l.step, account, bucket, key, region)
-}
-
-func (l lookups) S3List(ctx context.Context, account, bucket, prefix, region string) ([]string, error) {
-	return l.outside().S3List(ctx, l.step, account, bucket, prefix, region)
-}
-
-func (l lookups) Reachable(ctx context.Context, url string) (bool, error) {
-	return l.outside().Reachable(ctx, url)
-}
-
-func (l lookups) ResourceFile(ctx context.Context, path string) (string, error) {
-	if path == "" { // The server would answer with every file.
-		return "", fault.Permanent("the path of the query's file is empty")
-	}
-	reply, err := queries.ResourceContent(ctx, l.step.GraphQL(), path)
-	if fault.Is(err, fault.Hopeless) || err == nil && len(reply.Items) != 1 {
-		return "", fault.Permanent("%s does not exist below resources/", path)
-	} else if err != nil {
-		return "", fmt.Errorf("reading %s: %w", path, err)
-	}
-	return reply.Items[0].Content, nil
-}
-
-func (l lookups) Query(ctx context.Context, query string) ([]byte, error) {
-	return l.step.Ask(ctx, spec.Query{Text: query})
+	return l.maker.secret(ctx, path, version)
 }

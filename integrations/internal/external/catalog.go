@@ -1,0 +1,174 @@
+package external
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"qfleet/internal/estate"
+	"qfleet/internal/py"
+	"qfleet/internal/queries"
+	"qfleet/internal/spec"
+)
+
+var (
+	settingsRoot = estate.NewRoot("/external-resources/settings-1.yml", queries.ExternalSettingsPaths, (*queries.ExternalSettingsPathsResponse).GetItems)
+	modulesRoot  = estate.NewRoot("/external-resources/module-1.yml", queries.ExternalModulePaths, (*queries.ExternalModulePathsResponse).GetItems)
+	roots        = []*estate.Root{estate.Namespaces, settingsRoot, modulesRoot}
+
+	settingsQuery  = estate.NewQuery(settingsRoot, queries.ExternalSettingsFiles, (*queries.ExternalSettingsFilesResponse).GetItems)
+	modulesQuery   = estate.NewQuery(modulesRoot, queries.ExternalModules, (*queries.ExternalModulesResponse).GetItems)
+	switchQuery    = estate.NewQuery(estate.Namespaces, queries.ExternalSwitches, (*queries.ExternalSwitchesResponse).GetItems)
+	namespaceQuery = estate.NewQuery(estate.Namespaces, queries.ExternalNamespaces, (*queries.ExternalNamespacesResponse).GetItems)
+)
+
+// catalog is all that a bundle says about external resources.
+type catalog struct {
+	*estate.Joint
+	// settings is nil if the bundle has none.
+	settings *queries.ExternalSettings
+	modules  []*queries.ExternalModule
+	// declared is in order of file.
+	declared []*declaration
+	byKey    map[key][]*declaration
+	byOutput map[output][]*declaration
+	// links has, for a resource, those that are applied again after it.
+	links  map[key][]key
+	parsed map[string]*py.Dict
+}
+
+// declaration is one entry of a namespace's externalResources.
+type declaration struct {
+	key       key
+	namespace *queries.ExternalNamespace
+	account   *queries.Provisioner
+	raw       json.RawMessage
+	entry
+}
+
+// entry has the fields of a declaration that mean something to us, not only to its module.
+type entry struct {
+	Provider        string          `json:"provider"`
+	Identifier      string          `json:"identifier"`
+	Managed         bool            `json:"managed_by_erv2"`
+	Delete          bool            `json:"delete"`
+	Defaults        string          `json:"defaults"`
+	Overrides       string          `json:"overrides"`
+	Tags            string          `json:"tags"`
+	Annotations     string          `json:"annotations"`
+	OutputName      string          `json:"output_resource_name"`
+	OutputFormat    outputFormat    `json:"output_format"`
+	ReplicaSource   string          `json:"replica_source"`
+	MSKCluster      string          `json:"msk_cluster"`
+	ModuleOverrides *moduleOverride `json:"module_overrides"`
+}
+
+type outputFormat struct {
+	Data string `json:"data"`
+}
+
+// output is the Secret that a resource's outputs end up in.
+type output struct {
+	Cluster   string `json:"target_cluster"`
+	Namespace string `json:"target_namespace"`
+	Secret    string `json:"target_secret_name"`
+}
+
+func (o output) target() spec.Target { return spec.NamespaceTarget(o.Cluster, o.Namespace) }
+
+func (d *declaration) output() output {
+	return output{Cluster: d.namespace.Cluster.Name, Namespace: d.namespace.Name, Secret: cmp.Or(d.OutputName, d.key.outputPrefix())}
+}
+
+func (d *declaration) deleted() bool { return d.Delete || queries.Value(d.namespace.Delete) }
+
+// readCatalog returns nil if the settings cannot be read, and all stays as it was.
+func readCatalog(j *estate.Joint) *catalog {
+	c := &catalog{Joint: j, byKey: map[key][]*declaration{}, byOutput: map[output][]*declaration{}, links: map[key][]key{}, parsed: map[string]*py.Dict{}}
+	for _, settings := range estate.All(j, settingsQuery, nil) {
+		if c.settings != nil {
+			j.Break(settingsRoot, settings.Path, fmt.Errorf("%s has the settings for external resources too", c.settings.Path))
+		}
+		c.settings = settings
+	}
+	if len(j.Broken(settingsRoot)) > 0 {
+		j.Freeze()
+		return nil
+	}
+	c.modules = estate.All(j, modulesQuery, nil)
+	if c.settings == nil && len(c.modules) == 0 {
+		return c // A site that has only terraform-resources may have a schema that is too old for more.
+	}
+	var paths []string
+	for _, namespace := range estate.All(j, switchQuery, func(n *queries.ExternalSwitch) bool { return queries.Value(n.ManagedExternalResources) }) {
+		paths = append(paths, namespace.Path)
+	}
+	for _, namespace := range estate.Some(j, namespaceQuery, paths) {
+		if err := c.declare(namespace); err != nil {
+			j.Break(estate.Namespaces, namespace.Path, err)
+		}
+	}
+	return c
+}
+
+func (c *catalog) declare(namespace *queries.ExternalNamespace) error {
+	for i := range namespace.ExternalResources {
+		group := &namespace.ExternalResources[i]
+		for _, raw := range group.Resources {
+			d := &declaration{namespace: namespace, account: &group.Provisioner, raw: raw}
+			if err := json.Unmarshal(raw, &d.entry); err != nil {
+				return fmt.Errorf("externalResources[%d]: %w", i, err)
+			}
+			if !d.Managed {
+				continue
+			}
+			d.key = key{Cloud: group.Provider, Account: group.Provisioner.Name, Type: d.Provider, ID: d.Identifier}
+			c.declared, c.byKey[d.key], c.byOutput[d.output()] = append(c.declared, d), append(c.byKey[d.key], d), append(c.byOutput[d.output()], d)
+			for resourceType, id := range map[string]string{"rds": d.ReplicaSource, "msk": d.MSKCluster} {
+				if source := d.key.sibling(resourceType, id); id != "" && !d.deleted() && source != d.key {
+					c.links[source] = append(c.links[source], d.key)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// find returns the resource that a field refers to.
+func (c *catalog) find(field string, k key) (*declaration, error) {
+	switch found := c.byKey[k]; {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return nil, fmt.Errorf("%s: %s is declared twice, by %s and %s", field, k, found[0].namespace.Path, found[1].namespace.Path)
+	}
+	return nil, fmt.Errorf("%s: no namespace declares %s with managed_by_erv2%s", field, k, c.unless(estate.Namespaces))
+}
+
+// unless names a broken file in which something that is missing may be.
+func (c *catalog) unless(root *estate.Root) string {
+	if broken := c.Broken(root); len(broken) > 0 {
+		return ", unless it is " + broken[0] + ", which cannot be read"
+	}
+	return ""
+}
+
+// clash says why a declaration must be left alone, if it must.
+func (c *catalog) clash(d *declaration) error {
+	if c.settings == nil {
+		return errors.New("the bundle has no settings for external resources ($schema: /external-resources/settings-1.yml)")
+	}
+	for _, other := range c.byOutput[d.output()] {
+		if other.key != d.key {
+			return fmt.Errorf("%s has the output name %s too; set output_resource_name", other.key, d.output().Secret)
+		}
+	}
+	return nil
+}
+
+func (c *catalog) vaultPath(d *declaration) string {
+	o := d.output()
+	return strings.Join([]string{c.settings.VaultSecretsPath, o.Cluster, o.Namespace, o.Secret}, "/")
+}

@@ -1,0 +1,143 @@
+package external
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"qfleet/integrations"
+	"qfleet/internal/fault"
+	"qfleet/internal/kube"
+	"qfleet/internal/manifest"
+	"qfleet/internal/plan"
+	"qfleet/internal/py"
+	"qfleet/internal/queries"
+	"qfleet/internal/spec"
+)
+
+// collect plans what follows a successful Apply. The item says CREATED last, so
+// whoever finds it otherwise does all this again.
+func (v *visit) collect(ctx context.Context) (err error) {
+	if v.Sync == nil && !v.Delete {
+		return nil // Without the module, it is not known whether there are outputs.
+	}
+	var left manifest.Live
+	if queries.Value(v.Sync) {
+		if left, err = v.workers.secret(ctx, v.Key.outputsName()); err != nil {
+			return err
+		}
+		if err := v.keepOutputs(ctx, left); err != nil || v.failure != nil {
+			return err
+		}
+	}
+	if err := v.requestLinks(ctx); err != nil || v.wait != nil {
+		return err
+	}
+	if left != nil {
+		v.plan.Actions = append(v.plan.Actions, plan.Action{
+			Summary: plan.Summary{Verb: plan.Delete, Kind: "Secret", Name: left.Name(), Detail: "its outputs are in Vault"},
+			Do:      func(ctx context.Context) error { return v.workers.remove(ctx, kube.Secrets, left) },
+		})
+	}
+	v.record(v.item.with(created), "the Apply is complete")
+	v.collected = true
+	return nil
+}
+
+// keepOutputs plans the copy to Vault of the Secret that the Job left, which may be nil.
+func (v *visit) keepOutputs(ctx context.Context, left manifest.Live) error {
+	stored, updated, err := readOutputs(ctx, v.step, v.VaultPath)
+	if err != nil {
+		return err
+	}
+	current := updated >= inSeconds(v.item.time())
+	if left == nil {
+		if !current {
+			v.fail(fmt.Sprintf("the Job succeeded, but left no Secret %s with its outputs", v.Key.outputsName()))
+		}
+		return nil
+	}
+	outputs, err := outputsOf(ctx, v.step, left)
+	if err != nil {
+		return err
+	}
+	v.wakeSecret()
+	if len(outputs) == 0 || current && maps.Equal(stored, outputs) {
+		return nil
+	}
+	// A Secret never goes back to an earlier time, whatever our clock says.
+	outputs[updatedKey] = max(inSeconds(v.now), inSeconds(v.item.time()), updated)
+	v.plan.Actions = append(v.plan.Actions, plan.Action{
+		Summary: plan.Summary{Verb: plan.Update, Kind: "VaultSecret", Name: v.VaultPath},
+		Do:      func(ctx context.Context) error { return v.step.Stores().Write(ctx, v.VaultPath, outputs) },
+	})
+	return nil
+}
+
+func (v *visit) wakeSecret() { v.wake(v.Output.target(), syncName) }
+
+func (v *visit) wake(target spec.Target, integration string) {
+	if wake := (plan.Wake{Target: target, Integration: integration}); !slices.Contains(v.plan.Wakes, wake) {
+		v.plan.Wakes = append(v.plan.Wakes, wake)
+	}
+}
+
+// requestLinks has the linked resources applied again. An item cannot hold a
+// request while its Job runs, so this one waits, and keeps it.
+func (v *visit) requestLinks(ctx context.Context) error {
+	var requests []plan.Action
+	for _, link := range v.Links {
+		switch linked, err := v.table.get(ctx, link); {
+		case err != nil:
+			return err
+		case linked.Status.inProgress():
+			v.wait = fault.Busy("%s is to be applied again, once its running Job has ended", link)
+			return nil
+		case linked.everRan() && slices.Contains([]status{created, awaitingOutputs, failed}, linked.Status):
+			requests = append(requests, v.writeItem(linked, linked.with(requested), v.Key.String()+" was applied"))
+		}
+	}
+	v.plan.Actions = append(v.plan.Actions, requests...)
+	for _, link := range v.Links {
+		v.wake(link.target(), name)
+	}
+	return nil
+}
+
+// A commit's verdict waits this long for the namespace to get its Secret.
+const secretPatience = 30 * time.Second
+
+// woken is the step's memo. It is stored after the wakes have been sent, so a
+// worker that dies in between has them sent again.
+type woken struct {
+	// For is the item's time.
+	For   string    `json:"for"`
+	Until time.Time `json:"until,omitzero"`
+}
+
+// rest is for a resource that is as declared.
+func (v *visit) rest(ctx context.Context) {
+	v.plan.Again = v.driftDue().Add(time.Second)
+	if last := inputPart(v.item.Run.Input, "provision", "module_provision_data", "tf_state_bucket"); last != nil && last != inputPart(v.Recipe.Provision, "module_provision_data", "tf_state_bucket") {
+		v.plan.Notef("its Terraform state was last kept in the bucket %s; the next Job will look in tf_state_bucket", py.Str(last))
+	}
+	memo, _ := integrations.Recall[woken](v.step)
+	if memo.For != v.item.Time || v.collected {
+		for _, link := range v.Links {
+			v.wake(link.target(), name)
+		}
+		if memo = (woken{For: v.item.Time}); queries.Value(v.Sync) {
+			if v.wakeSecret(); v.collected {
+				memo.Until = v.now.Add(secretPatience)
+			}
+		}
+		v.step.Remember(memo)
+	}
+	if v.now.Before(memo.Until) {
+		if seen, _ := integrations.Peek[seenOutputs](ctx, v.step, v.Output.target(), syncName); seen[v.Output.Secret] < inSeconds(v.item.time()) {
+			v.plan.Ends = fault.Busy("its outputs are on their way to %s", v.Output.target())
+		}
+	}
+}

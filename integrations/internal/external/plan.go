@@ -1,0 +1,258 @@
+package external
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"qfleet/integrations"
+	"qfleet/internal/fault"
+	"qfleet/internal/kube"
+	"qfleet/internal/manifest"
+	"qfleet/internal/plan"
+	"qfleet/internal/queries"
+)
+
+// visit is one look at one resource. It only reads, and item follows the planned writes.
+type visit struct {
+	resource
+	step    *integrations.Step
+	file    string
+	now     time.Time
+	table   *table
+	workers workers
+
+	item item
+	// job is the resource's Job, or nil.
+	job  manifest.Live
+	plan plan.Plan
+	// wait is why no Job can start now, and failure how the last one went wrong.
+	wait, failure error
+	collected     bool
+}
+
+func onlyPiece(step *integrations.Step) (piece integrations.Piece[resource], _ error) {
+	pieces, err := integrations.Pieces[resource](step)
+	switch {
+	case err != nil:
+		return piece, err
+	case len(pieces) > 1:
+		return piece, fault.Permanent("%s is declared twice, by %s and %s, and is left alone", step.Target.Name, pieces[0].File, pieces[1].File)
+	case pieces[0].Data.Clash != "":
+		return piece, fault.Permanent("%s: %s: %s", pieces[0].File, step.Target.Name, pieces[0].Data.Clash)
+	}
+	return pieces[0], nil
+}
+
+// apply is the run that the declaration asks for, unless it asks for deletion.
+func (r resource) apply(ctx context.Context, step *integrations.Step, file string) (want *run, err error) {
+	if r.Invalid != "" {
+		err = fault.Permanent("%s", r.Invalid)
+	} else if r.Recipe != nil {
+		want, err = r.Recipe.run(ctx, step)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s: %w", file, r.Key, err)
+	}
+	return want, nil
+}
+
+func planResource(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
+	piece, err := onlyPiece(step)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	v := &visit{resource: piece.Data, step: step, file: piece.File, now: step.Now(), plan: plan.Plan{InOrder: true}}
+	// The result of a Job is kept even if the declaration has since gone bad.
+	want, unwanted := v.apply(ctx, step, v.file)
+	if err := v.catchUp(ctx); err != nil {
+		return v.plan, errors.Join(unwanted, err)
+	}
+	if v.Delete && v.item.everRan() {
+		want = new(v.item.Run)
+		want.Action = actionDestroy
+	}
+	if err := v.decide(ctx, want); err != nil {
+		return v.plan, err
+	}
+	return v.plan, unwanted
+}
+
+// catchUp plans the writes that bring the item in line with what has happened.
+func (v *visit) catchUp(ctx context.Context) (err error) {
+	if v.table, err = openTable(ctx, v.step, v.Site); err != nil {
+		return err
+	}
+	if v.item, err = v.table.get(ctx, v.Key); err != nil {
+		return err
+	}
+	view, err := v.step.Kube(ctx, false)
+	if err != nil {
+		return err
+	}
+	v.workers = workers{Client: view.Client, namespace: v.Site.Namespace}
+	if v.job, err = v.workers.job(ctx, v.Key.jobName("")); v.job == nil && err == nil && v.item.Status.inProgress() {
+		v.job, err = v.workers.job(ctx, v.Key.oldJobName())
+	}
+	if err == nil && v.job != nil {
+		err = v.adopt(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if v.item.Status.inProgress() {
+		v.observe(ctx)
+	}
+	if v.item.Status == awaitingOutputs {
+		return v.collect(ctx)
+	}
+	return nil
+}
+
+// record plans a write of the item.
+func (v *visit) record(next item, why string) {
+	v.plan.Actions, v.item = append(v.plan.Actions, v.writeItem(v.item, next, why)), next
+}
+
+func (v *visit) writeItem(old, next item, why string) plan.Action {
+	return plan.Action{
+		Summary: plan.Summary{Verb: plan.Update, Kind: "Item", Name: next.Key.String(), Detail: string(next.Status) + ": " + why},
+		Do:      func(ctx context.Context) error { return v.table.replace(ctx, old, next) },
+	}
+}
+
+// adopt records a Job that the item does not tell of: whoever started it died
+// before writing, or wrote down an input that the Job never got.
+func (v *visit) adopt(ctx context.Context) error {
+	secret, err := v.workers.secret(ctx, v.job.Name())
+	if err != nil {
+		return err
+	}
+	ran := runOf(v.job, secret)
+	ended, _ := kube.JobEnd(v.job)
+	if ran == nil {
+		// Without any input its pod cannot have started, so it may be replaced.
+		if !ended && secret != nil && !v.item.Status.inProgress() {
+			v.wait = fault.Busy("Job/%s is running with an input that is not its own", v.job.Name())
+		}
+		return nil
+	}
+	same := ran.Action == v.item.Run.Action && ran.Input == v.item.Run.Input
+	switch {
+	case ended && ran.Action == actionDestroy && !v.item.everRan():
+	case same && (ended || v.item.Status.inProgress()):
+	case same && v.item.Status == requested: // The request is for a run after this one.
+		v.wait = v.running(ran.Action)
+	default:
+		next := v.item.with(ran.Action.status()).at(v.now)
+		if next.Run = *ran; v.Recipe != nil {
+			next.Run.Module.DriftMinutes = v.Recipe.Module.DriftMinutes
+		}
+		v.record(next, "Job/"+v.job.Name()+" was started, and not recorded")
+	}
+	return nil
+}
+
+func (v *visit) running(a action) error {
+	return fault.Busy("Job/%s is running its %s, in %s/%s", v.Key.jobName(""), a, v.workers.Cluster(), v.workers.namespace)
+}
+
+// observe goes by what the Job was started for, not by what is wanted now.
+func (v *visit) observe(ctx context.Context) {
+	switch ended, reason := kube.JobEnd(v.job); {
+	case v.job == nil:
+		v.fail(fmt.Sprintf("Job/%s is gone, and its result with it", v.Key.jobName("")))
+	case !ended:
+		v.wait = v.running(v.item.Run.Action)
+	case reason != "":
+		v.fail(v.workers.explain(ctx, v.job, reason))
+	case v.item.Status == destroying:
+		old := v.item
+		v.item = item{Key: v.Key, Status: notExists}
+		v.plan.Actions = append(v.plan.Actions, plan.Action{
+			Summary: plan.Summary{Verb: plan.Delete, Kind: "Item", Name: v.Key.String(), Detail: "the resource is destroyed"},
+			Do:      func(ctx context.Context) error { return v.table.remove(ctx, old) },
+		})
+	default:
+		v.record(v.item.with(awaitingOutputs).at(v.now), "the Job succeeded")
+	}
+}
+
+func (v *visit) fail(why string) {
+	v.failure = fmt.Errorf("%s: %s", v.item.Run.Action, why)
+	v.record(v.item.with(failed).at(v.now), "the "+string(v.item.Run.Action)+" failed")
+}
+
+// decide plans the next Job, if there is to be one now. Want may be nil.
+func (v *visit) decide(ctx context.Context, want *run) error {
+	// The retry is left to the queue, which counts it and backs off.
+	if v.failure != nil && (want == nil && !v.Delete || want != nil && want.Action == v.item.Run.Action && want.Hash == v.item.Run.Hash) {
+		v.plan.Ends = v.failure
+		return nil
+	} else if v.failure != nil {
+		v.plan.Notef("%v", v.failure)
+	}
+	why := v.reason(want)
+	if why == "" {
+		if v.plan.Ends = v.wait; v.wait == nil && v.item.Status == created && want != nil {
+			v.rest(ctx)
+		}
+		return nil
+	}
+	if err := v.awaitSource(ctx); err != nil {
+		return err
+	}
+	if v.plan.Ends = v.wait; v.wait == nil || v.step.Previewing() {
+		v.start(want, why)
+	}
+	return nil
+}
+
+const drift = "to find drift"
+
+// reason says why a Job is needed, once any that is running has ended.
+func (v *visit) reason(want *run) string {
+	switch s := v.item.Status; {
+	case want == nil:
+	case !slices.Contains([]status{notExists, applying, destroying, awaitingOutputs, created, failed, requested}, s):
+		v.plan.Notef("the item's status is %s, so the resource is left alone", s)
+	case want.Action == actionDestroy:
+		if s != destroying && s != notExists {
+			return "it is marked for deletion"
+		}
+	case s == notExists || s == destroying || !v.item.everRan():
+		return "it is new"
+	case v.differs(want):
+		return "its input differs"
+	case v.overrideMoved(want):
+		return "module_overrides has another image"
+	case s == failed:
+		return "the last Job failed"
+	case s == requested:
+		return "a run was requested"
+	case s == created && queries.Value(v.Sync) && v.outputMoved():
+		return "its outputs go to another Secret"
+	case s == created && v.now.After(v.driftDue()):
+		return drift
+	}
+	return ""
+}
+
+func (v *visit) differs(want *run) bool { return want.Hash != v.item.Run.Hash }
+
+func (v *visit) overrideMoved(want *run) bool {
+	return want.Module.Overridden && want.Module.image() != v.item.Run.Module.image()
+}
+
+// outputMoved catches the moves that the hash does not show, as provision is not hashed.
+func (v *visit) outputMoved() bool {
+	var last struct{ Provision output }
+	return json.Unmarshal([]byte(v.item.Run.Input), &last) == nil && last.Provision.Secret != "" && last.Provision != v.Output
+}
+
+func (v *visit) driftDue() time.Time {
+	return v.item.time().Add(time.Duration(v.Recipe.Module.DriftMinutes) * time.Minute)
+}

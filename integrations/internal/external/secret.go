@@ -1,0 +1,166 @@
+package external
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"qfleet/integrations"
+	"qfleet/internal/apply"
+	"qfleet/internal/estate"
+	"qfleet/internal/fault"
+	"qfleet/internal/kube"
+	"qfleet/internal/manifest"
+	"qfleet/internal/plan"
+	"qfleet/internal/py"
+	"qfleet/internal/queries"
+)
+
+// secret is the piece of one Secret of a namespace.
+type secret struct {
+	Key       key    `json:"key"`
+	Name      string `json:"name"`
+	VaultPath string `json:"vaultPath"`
+	Admin     bool   `json:"admin,omitempty"`
+	// Annotations and Format are JSON texts, or empty.
+	Annotations string `json:"annotations,omitempty"`
+	Format      string `json:"format,omitempty"`
+}
+
+func wantSecrets(j *estate.Joint) error {
+	c := readCatalog(j)
+	if c == nil {
+		return nil
+	}
+	for _, d := range c.declared {
+		// The resource's own step reports what is wrong with it.
+		file, _ := c.moduleFile(d.key)
+		o := d.output()
+		if file == nil || !file.OutputsSecretSync || d.deleted() || c.clash(d) != nil || c.byOutput[o][0] != d || j.Disables(o.Cluster, name) {
+			continue
+		}
+		err := j.File(d.namespace.Path).Want(o.target(), secret{
+			Key: d.key, Name: o.Secret, VaultPath: c.vaultPath(d), Admin: queries.Value(d.namespace.ClusterAdmin),
+			Annotations: d.Annotations, Format: d.OutputFormat.Data,
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// seenOutputs is the step's memo: the time of each Secret's outputs.
+type seenOutputs map[string]string
+
+func renderSecrets(ctx context.Context, step *integrations.Step) (*apply.Set, error) {
+	pieces, err := integrations.Pieces[secret](step)
+	if err != nil {
+		return nil, err
+	}
+	set, seen := &apply.Set{Stamp: stamp, Namespace: step.Target.Name}, seenOutputs{}
+	var errs []error
+	for _, piece := range pieces {
+		s := piece.Data
+		set.Admin = set.Admin || s.Admin
+		errs = append(errs, set.Manage(onlySecret(s.Name)))
+		outputs, updated, err := readOutputs(ctx, step, s.VaultPath)
+		switch seen[s.Name] = updated; {
+		case err != nil:
+		case len(outputs) == 0:
+			set.Notes = append(set.Notes, fmt.Sprintf("Secret/%s is not written until %s has outputs", s.Name, s.Key))
+		default:
+			err = s.addTo(ctx, step, set, piece.File, outputs, updated)
+		}
+		if !set.Wants("", "Secret", s.Name) {
+			set.Kept = append(set.Kept, s.Name)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %s: %w", piece.File, s.Key, err))
+		}
+	}
+	step.Remember(seen)
+	return set, errors.Join(errs...)
+}
+
+func onlySecret(name string) apply.Type {
+	return apply.Type{Kind: "Secret", Names: []string{name}, Named: true}
+}
+
+func (s secret) addTo(ctx context.Context, step *integrations.Step, set *apply.Set, file string, outputs map[string]string, updated string) (err error) {
+	if s.Format != "" {
+		if outputs, err = format(ctx, step, s.Format, outputs); err != nil {
+			return err
+		}
+	}
+	data := object{}
+	for field, value := range outputs {
+		data[field] = base64.StdEncoding.EncodeToString([]byte(value))
+	}
+	annotations, err := parseObject("annotations", s.Annotations)
+	if err != nil {
+		return fault.Mark(fault.Hopeless, err)
+	}
+	for field, value := range s.Key.fields() {
+		annotations.Set("external-resources/"+field, value)
+	}
+	update(annotations, py.DictOf(updatedKey, updated, manifest.RecycleKey, "true", manifest.CallerKey, s.Key.Account))
+	return set.AddNew(object{
+		"apiVersion": "v1", "kind": "Secret", "type": "Opaque", "data": data, "metadata": object{"name": s.Name, "annotations": annotations},
+	}, file)
+}
+
+// planSecrets applies each Secret by itself, in its account's name. So none is ever pruned.
+func planSecrets(ctx context.Context, step *integrations.Step) (p plan.Plan, _ error) {
+	all, err := step.Rendered(ctx)
+	if all == nil {
+		return p, err
+	}
+	errs := []error{err}
+	p.Notes = all.Notes
+	for _, o := range all.Objects {
+		one, err := planSecret(ctx, step, all, o)
+		if fault.Is(err, fault.Unreachable) {
+			return plan.Plan{}, err
+		}
+		if !slices.ContainsFunc(errs, func(e error) bool { return e != nil && err != nil && e.Error() == err.Error() }) {
+			errs = append(errs, err)
+		}
+		p.Actions = append(p.Actions, one.Actions...)
+		p.Tally("Secret", one.Counts["Secret"])
+	}
+	return p, errors.Join(errs...)
+}
+
+func planSecret(ctx context.Context, step *integrations.Step, all *apply.Set, o *manifest.Object) (p plan.Plan, _ error) {
+	set := &apply.Set{Stamp: stamp, Namespace: all.Namespace, Admin: all.Admin, Types: []apply.Type{onlySecret(o.Name())}, Objects: []*manifest.Object{o}}
+	set.Stamp.Caller = o.Annotation(manifest.CallerKey)
+	view, err := step.Kube(ctx, set.Admin)
+	if err != nil {
+		return p, err
+	}
+	// If it cannot be read, the apply says why.
+	live, _ := view.Get(ctx, kube.Ref{Resource: kube.Secrets, Namespace: set.Namespace, Name: o.Name()})
+	theirs, ours := live.Annotation(updatedKey), o.Annotation(updatedKey)
+	if theirs != "" {
+		// A time alone is no reason to write, as that would restart pods.
+		unchanged, _ := manifest.Unchanged(live, updatedAt(o, theirs), set.Stamp)
+		if unchanged || ours != "" && theirs > ours {
+			p.Tally("Secret", plan.Count{Wanted: 1, Present: 1})
+			return p, nil
+		}
+	}
+	set.Objects[0] = updatedAt(o, cmp.Or(ours, theirs, inSeconds(time.Unix(0, 0))))
+	return step.ApplySet(ctx, set)
+}
+
+func updatedAt(o *manifest.Object, updated string) *manifest.Object {
+	clone := *o
+	clone.Body = py.Clone(o.Body).(*py.Dict)
+	at(clone.Body, "metadata", "annotations").(*py.Dict).Set(updatedKey, updated)
+	return &clone
+}
