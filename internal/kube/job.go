@@ -54,7 +54,7 @@ func (c *Client) JobLog(ctx context.Context, job manifest.Live, container string
 		return "", err
 	}
 	if len(pods) == 0 {
-		return "", fmt.Errorf("Job/%s has no pod", job.Name())
+		return "", fmt.Errorf("the Job %s has no pod", job.Name())
 	}
 	pod := slices.MaxFunc(pods, func(a, b manifest.Live) int {
 		return cmp.Compare(a.String("metadata", "creationTimestamp"), b.String("metadata", "creationTimestamp"))

@@ -100,7 +100,7 @@ func (tr *trial) checkCase(c recordedCase) {
 	} else {
 		// Upstream starts a new replica along with its source, which is a fault.
 		if r.Recipe != nil && r.Recipe.Source != nil {
-			tr.put(item{Key: *r.Recipe.Source}.with(created).at(tr.Runner.Now))
+			tr.put(item{Key: *r.Recipe.Source}.with(created).at(tr.Now))
 		}
 		err := tr.Run(target).Err
 		require.True(t, fault.IsBusy(err), "%v", err)
@@ -218,7 +218,7 @@ var mended = map[string]func(tr *trial, failure string){
 	"output-format-quote": func(tr *trial, failure string) {
 		assert.Empty(tr.t, failure)
 		assert.Equal(tr.t, created, tr.item(dataKey).Status)
-		assert.Equal(tr.t, map[string]string{"KEY": `id=a"b`, "fixed.txt": "a\nb"}, tr.secret("shop", "key-config"))
+		assert.Equal(tr.t, map[string]string{"KEY": `id=a"b`, "fixed.txt": "a\nb"}, tr.secret("key-config"))
 	},
 }
 

@@ -60,7 +60,7 @@ func (tr *trial) redeclare(namespaces ...manifest.Live) {
 
 // finish plays a Job that succeeds, a minute later.
 func (tr *trial) finish(k key, outputs object) {
-	tr.Runner.Now = tr.Runner.Now.Add(time.Minute)
+	tr.Now = tr.Now.Add(time.Minute)
 	if outputs != nil {
 		tr.kube.Create(tr.t, secretPath(tr.jobs, ""), tr.json(object{"metadata": object{"name": k.outputsName()}, "stringData": outputs}))
 	}
@@ -210,7 +210,7 @@ func conditionalWrites(t *testing.T, r *rig) {
 	race("PutItem")
 	tr.finish(k, object{"id": "1"})
 	race("PutItem")
-	tr.put(tr.item(k.String()).with(awaitingOutputs).at(tr.Runner.Now.Add(-time.Second)))
+	tr.put(tr.item(k.String()).with(awaitingOutputs).at(tr.Now.Add(-time.Second)))
 	race("UpdateItem")
 	tr.redeclare(namespace(t, "shop", kms("a", "delete: true")))
 	require.NoError(t, tr.pass().Err)
@@ -232,7 +232,7 @@ func jobLimit(t *testing.T, r *rig) {
 		require.NoError(t, tr.pass().Err)
 		assert.Equal(t, 3, tr.jobsStarted())
 	}
-	tr.Runner.Now = tr.Runner.Now.Add(2 * time.Hour)
+	tr.Now = tr.Now.Add(2 * time.Hour)
 	require.NoError(t, tr.pass().Err)
 	assert.Equal(t, 4, tr.jobsStarted(), "drift runs get half")
 }
@@ -249,7 +249,7 @@ func requestDuringJob(t *testing.T, r *rig) {
 	require.NoError(t, tr.pass().Err)
 	tr.finish(source, object{"id": "2"})
 	require.NoError(t, tr.pass().Err)
-	assert.Equal(t, "2", tr.secret("shop", "a-rds")["id"], "outputs do not wait for the replica")
+	assert.Equal(t, "2", tr.secret("a-rds")["id"], "outputs do not wait for the replica")
 	assert.Empty(t, tr.pass().Did)
 	tr.finish(replica, object{"id": "3"})
 	require.NoError(t, tr.pass().Err)
@@ -276,8 +276,8 @@ func connector(t *testing.T, r *rig) {
 func failsAlone(t *testing.T, r *rig) {
 	tr := r.trial(t, namespace(t, "shop", kms("twice"), kms("good"), kms("bad", "region: mars"), rds("loop", "replica_source: loop")),
 		namespace(t, "reports", kms("twice", "delete: true"), kms("x", "output_resource_name: same"), kms("z", "output_resource_name: same")))
-	tr.put(item{Key: keyOf("kms", "twice"), Run: run{Hash: "h", Input: "{}"}}.with(created).at(tr.Runner.Now))
-	tr.put(item{Key: keyOf("kms", "vanished"), Run: run{Hash: "h", Input: "{}"}}.with(created).at(tr.Runner.Now))
+	tr.put(item{Key: keyOf("kms", "twice"), Run: run{Hash: "h", Input: "{}"}}.with(created).at(tr.Now))
+	tr.put(item{Key: keyOf("kms", "vanished"), Run: run{Hash: "h", Input: "{}"}}.with(created).at(tr.Now))
 	for k, want := range map[key]string{
 		keyOf("kms", "twice"): "declared twice, by /namespace-0.json and /namespace-1.json", keyOf("kms", "bad"): "/namespace-0.json: aws/acct/kms/bad: the region mars",
 		keyOf("rds", "loop"): "is a replica of itself", keyOf("kms", "x"): "aws/acct/kms/z has the output name same too",
@@ -295,7 +295,7 @@ func failsAlone(t *testing.T, r *rig) {
 	tr.finish(keyOf("kms", "good"), object{"id": "1"})
 	assert.ErrorContains(t, tr.pass().Err, "mars")
 	assert.Equal(t, created, tr.item("aws/acct/kms/good").Status)
-	assert.Equal(t, "1", tr.secret("shop", "good-kms")["id"])
+	assert.Equal(t, "1", tr.secret("good-kms")["id"])
 }
 
 func brokenSettings(t *testing.T, r *rig) {
@@ -332,8 +332,8 @@ func outputFormats(t *testing.T, r *rig) {
 			tr.vault.Put(t, "outputs/er/c1/shop/"+name, object{"password": password}) // No updated_at, even.
 		}
 		err := tr.Run(spec.NamespaceTarget("c1", "shop")).Err
-		assert.Equal(t, password, tr.secret("shop", "b-kms")["password"])
-		assert.Equal(t, c.want, tr.secret("shop", "a-kms")["out"], c.template)
+		assert.Equal(t, password, tr.secret("b-kms")["password"])
+		assert.Equal(t, c.want, tr.secret("a-kms")["out"], c.template)
 		if c.problem == "" {
 			assert.NoError(t, err)
 			assert.Empty(t, tr.Run(spec.NamespaceTarget("c1", "shop")).Did)

@@ -202,8 +202,10 @@ func (v *visit) decide(ctx context.Context, want *run) error {
 		}
 		return nil
 	}
-	if err := v.awaitSource(ctx); err != nil {
-		return err
+	if v.wait == nil {
+		if err := v.awaitSource(ctx); err != nil {
+			return err
+		}
 	}
 	if v.plan.Ends = v.wait; v.wait == nil || v.step.Previewing() {
 		v.start(want, why)

@@ -62,7 +62,7 @@ func (v *visit) dryRun(ctx context.Context, j job) (log string, _ error) {
 		if live, err = v.workers.job(ctx, j.name); err != nil {
 			return "", err
 		} else if live.UID() != uid {
-			return "", fmt.Errorf("Job/%s was deleted or replaced while it ran", j.name)
+			return "", fmt.Errorf("the Job %s was deleted or replaced while it ran", j.name)
 		}
 		if ended, reason := kube.JobEnd(live); ended {
 			if log, err = v.workers.JobLog(ctx, live, moduleContainer); err != nil {

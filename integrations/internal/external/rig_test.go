@@ -105,7 +105,7 @@ func (r *rig) trial(t *testing.T, namespaces ...manifest.Live) *trial {
 		tr.declare(i, namespace)
 	}
 	tr.Runner = steptest.New(t, tr.site, SecretsSync, Resources)
-	tr.Runner.Now = r.recording.Now
+	tr.Now = r.Now
 	require.Empty(t, tr.Problems)
 	return tr
 }
@@ -157,7 +157,7 @@ func (tr *trial) note(operation string, body manifest.Live) {
 	}
 }
 
-func (tr *trial) watchCluster(w http.ResponseWriter, r *http.Request) bool {
+func (tr *trial) watchCluster(_ http.ResponseWriter, r *http.Request) bool {
 	_, path, _ := strings.Cut(r.URL.Path, "/namespaces/")
 	parts := append(strings.Split(path, "/"), "", "")
 	place := parts[0] + " " + map[string]string{"jobs": "Job", "secrets": "Secret"}[parts[1]] + " "
@@ -289,10 +289,10 @@ func (tr *trial) lastSent(kind string) manifest.Live {
 	return nil
 }
 
-// secret returns a Secret's data.
-func (tr *trial) secret(namespace, name string) map[string]string {
+// secret returns the data of a Secret in the namespace shop.
+func (tr *trial) secret(name string) map[string]string {
 	var s corev1.Secret
-	require.True(tr.t, convert(tr.kube.Get(tr.t, secretPath(namespace, name)), &s))
+	require.True(tr.t, convert(tr.kube.Get(tr.t, secretPath("shop", name)), &s))
 	data := map[string]string{}
 	for field, value := range s.Data {
 		data[field] = string(value)

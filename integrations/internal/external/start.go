@@ -78,7 +78,7 @@ func (v *visit) within(ctx context.Context, limit int, launch func(context.Conte
 
 // awaitSource keeps a new replica from starting before there is something to copy.
 func (v *visit) awaitSource(ctx context.Context) error {
-	if v.wait != nil || v.Recipe == nil || v.Recipe.Source == nil || v.item.everRan() {
+	if v.Recipe == nil || v.Recipe.Source == nil || v.item.everRan() {
 		return nil
 	}
 	source, err := v.table.get(ctx, *v.Recipe.Source)
