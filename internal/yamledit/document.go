@@ -1,7 +1,7 @@
 package yamledit
 
 import (
-	"slices"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -10,25 +10,23 @@ import (
 
 // document finds nodes in the text. The parser says only where each starts.
 type document struct {
-	text    string
-	root    *yaml.Node
-	newline string
+	text string
+	root *yaml.Node
 	// lines has the offset of each line.
 	lines []int
 }
+
+// lineBreak is what the parser counts lines by.
+var lineBreak = regexp.MustCompile("\r\n|[\r\n\u0085\u2028\u2029]")
 
 func parse(text string) (*document, error) {
 	var file yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &file); err != nil || len(file.Content) != 1 {
 		return nil, errLayout
 	}
-	d := &document{text: text, root: file.Content[0], newline: "\n"}
-	if strings.Contains(text, "\r\n") {
-		d.newline = "\r\n"
-	}
-	offset := 0
-	for line := range strings.Lines(text) {
-		d.lines, offset = append(d.lines, offset), offset+len(line)
+	d := &document{text: text, root: file.Content[0], lines: []int{0}}
+	for _, at := range lineBreak.FindAllStringIndex(text, -1) {
+		d.lines = append(d.lines, at[1])
 	}
 	return d, nil
 }
@@ -124,72 +122,43 @@ func (d *document) lineEnd(offset int) int {
 	return len(d.text)
 }
 
-func (d *document) splice(from, to int, text string) string {
-	return d.text[:from] + strings.ReplaceAll(text, "\n", d.newline) + d.text[to:]
+// newline is that of the line before an offset's, as a file may mix them.
+func (d *document) newline(offset int) string {
+	at := strings.LastIndexByte(d.text[:offset], '\n')
+	if at < 0 {
+		at = strings.IndexByte(d.text, '\n')
+	}
+	if at > 0 && d.text[at-1] == '\r' {
+		return "\r\n"
+	}
+	return "\n"
 }
 
-func (d *document) set(holder Path, key string, value any) (string, error) {
-	mapping := d.find(holder)
-	if mapping == nil || mapping.Kind != yaml.MappingNode {
-		return "", errLayout
-	}
-	w := speller{json: isFlow(d.root)}
-	i := keyIndex(mapping, key)
-	switch {
-	case i < 0 && isFlow(mapping) && len(mapping.Content) == 0:
-		return d.splice(d.start(mapping)+1, d.start(mapping)+1, w.flow(key)+": "+w.flow(value)), nil
-	case i < 0 && isFlow(mapping):
-		at := d.end(mapping.Content[len(mapping.Content)-1])
-		return d.splice(at, at, ", "+w.flow(key)+": "+w.flow(value)), nil
-	case i < 0:
-		at, indent := d.lineEnd(d.end(mapping)), strings.Repeat(" ", mapping.Content[0].Column-1)
-		return d.splice(at, at, "\n"+indent+w.flow(key)+":"+w.block(value, indent)), nil
-	}
-
-	name, old := mapping.Content[i], mapping.Content[i+1]
-	empty := old.Kind == yaml.ScalarNode && old.Value == "" && old.Style == 0
-	if isFlow(mapping) && !empty || old.Kind == yaml.ScalarNode && !empty && inline(value) {
-		w.quote = old.Style
-		return d.splice(d.start(old), d.end(old), w.flow(value)), nil
-	}
-	colon := d.end(name) + strings.IndexByte(d.text[d.end(name):], ':') + 1
-	if isFlow(mapping) {
-		return d.splice(colon, colon, " "+w.flow(value)), nil
-	}
-	// A comment on the key's line stays there.
-	from, to := colon, d.lineEnd(max(colon, d.end(old)))
-	if !empty && old.Line == name.Line {
-		from = d.end(old)
-	}
-	comment := d.text[from:d.lineEnd(from)]
-	if empty {
-		to = d.lineEnd(colon)
-	}
-	text := w.block(value, strings.Repeat(" ", name.Column-1))
-	if inline(value) {
-		return d.splice(colon, to, text+comment), nil
-	}
-	return d.splice(colon, to, comment+text), nil
-}
-
-func (d *document) remove(list Path, index int) (string, error) {
-	sequence := d.find(list)
-	if sequence == nil || sequence.Kind != yaml.SequenceNode || index >= len(sequence.Content) {
-		return "", errLayout
-	}
-	item := sequence.Content[index]
-	switch key, _ := list[len(list)-1].(string); {
-	case len(sequence.Content) == 1:
-		return d.set(list[:len(list)-1], key, []any{})
-	case isFlow(sequence) && index == 0:
-		return d.splice(d.start(item), d.start(sequence.Content[1]), ""), nil
-	case isFlow(sequence):
-		return d.splice(d.end(sequence.Content[index-1]), d.end(item), ""), nil
-	}
-	for _, line := range slices.Backward(d.lines[:item.Line]) {
-		if strings.HasPrefix(strings.TrimLeft(d.text[line:], " "), "-") {
-			return d.splice(max(0, line-len(d.newline)), d.lineEnd(d.end(item)), ""), nil
+// belowComments is the end of a value's last line, or of the comments below it
+// that are indented more than its key.
+func (d *document) belowComments(value *yaml.Node, indent int) int {
+	end := d.lineEnd(d.end(value))
+	at := end
+	for line := range strings.Lines(d.text[end:]) {
+		content := strings.TrimLeft(line, " \t")
+		if strings.HasPrefix(content, "#") && len(line)-len(content) > indent {
+			end = d.lineEnd(at)
+		} else if strings.TrimSpace(content) != "" {
+			break
 		}
+		at += len(line)
 	}
-	return "", errLayout
+	return end
+}
+
+// openEnded reports whether a value ends in a block scalar that a line after it would change.
+func (d *document) openEnded(value *yaml.Node) bool {
+	for len(value.Content) > 0 {
+		value = value.Content[len(value.Content)-1]
+	}
+	if value.Style&(yaml.LiteralStyle|yaml.FoldedStyle) == 0 {
+		return false
+	}
+	header, _, _ := strings.Cut(d.text[d.start(value):d.lineEnd(d.start(value))], "#")
+	return strings.Contains(header, "+") || !strings.Contains(header, "-") && d.lineEnd(d.end(value)) == len(d.text)
 }

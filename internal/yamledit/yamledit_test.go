@@ -49,6 +49,11 @@ func TestSet(t *testing.T) {
 		{"a list of mappings", "a: 1\n", yamledit.Path{"l"}, []any{py.DictOf("k", []any{ref})}, "a: 1\nl:\n- k:\n  - path: a/b\n    field: token\n"},
 		{"in flow style", "l:\n- {name: x}  # c\n", yamledit.Path{"l", 0, "t"}, ref, "l:\n- {name: x, t: {path: a/b, field: token}}  # c\n"},
 		{"in JSON", "{\n \"a\": [1]\n}\n", yamledit.Path{"t"}, ref, "{\n \"a\": [1], \"t\": {\"path\": \"a/b\", \"field\": \"token\"}\n}\n"},
+		{"after the comments of the last value", "s:\n  a: 1  # one,\n        # at length\n\n  # b: 2\n# foot\n", yamledit.Path{"k"}, "v",
+			"s:\n  a: 1  # one,\n        # at length\n\n  # b: 2\nk: v\n# foot\n"},
+		{"before text that keeps its blank lines", "a: 1\n# b\nb: |+\n  x\n\n\n# foot\n", yamledit.Path{"k"}, "v", "a: 1\nk: v\n# b\nb: |+\n  x\n\n\n# foot\n"},
+		{"after a line separator", "a: \"x\u2028 y\"\nl:\n- n: 1\n- n: 2\n", yamledit.Path{"l", 0, "k"}, "v", "a: \"x\u2028 y\"\nl:\n- n: 1\n  k: v\n- n: 2\n"},
+		{"a mapping in flow style", "t: {path: old, version: 2}  # c\n", yamledit.Path{"t"}, ref, "t: {path: a/b, field: token}  # c\n"},
 		{"what is there already", "t: {field: token,   path: a/b}\n", yamledit.Path{"t"}, ref, "t: {field: token,   path: a/b}\n"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -66,6 +71,10 @@ func TestRemove(t *testing.T) {
 		{"the first", "l:\n- a: 1 # x\n  b: 2\n# second\n- a: 3\n", 0, "l:\n# second\n- a: 3\n"},
 		{"the last", "l:\n  - a: 1\n  -\n    a: [2,\n      3]\n", 1, "l:\n  - a: 1\n"},
 		{"the only one", "l: # c\n- a: 1\n\nb: 2\n", 0, "l: [] # c\n\nb: 2\n"},
+		{"the only one, below a comment", "l:\n# how to rotate\n- a: 1\nb: 2\n", 0, "l: []\n# how to rotate\nb: 2\n"},
+		{"the only one, with an anchor", "l: &all # c\n- a: 1\n", 0, "l: &all [] # c\n"},
+		{"a line in flow style", "l: [\n  {a: 1}, # one\n  {a: 2}, # two\n]\n", 1, "l: [\n  {a: 1}, # one\n]\n"},
+		{"the last in JSON", "{\"l\": [\n  1,\n  2\n]}\n", 1, "{\"l\": [\n  1\n]}\n"},
 		{"in flow style", "l: [{a: 1}, {a: 2}, {a: 3}]\n", 1, "l: [{a: 1}, {a: 3}]\n"},
 		{"the first in flow style", "l: [{a: 1}, {a: 2}]\n", 0, "l: [{a: 2}]\n"},
 	} {
@@ -80,4 +89,20 @@ func TestAnEditThatWouldChangeMoreIsRefused(t *testing.T) {
 	assert.EqualError(t, err, "a.k: it cannot be edited without changing more; does it use an anchor?")
 	_, err = yamledit.Set("a: 1\n", yamledit.Path{"b", "k"}, "2")
 	assert.EqualError(t, err, "b.k: there is no mapping to hold it")
+}
+
+func TestMixedLineEndingsStay(t *testing.T) {
+	const text = "a: 1\r\nl:\n- n: 1 # one\n- n: 2\n"
+	got, err := yamledit.Remove(text, yamledit.Path{"l"}, 1)
+	require.NoError(t, err)
+	assert.Equal(t, "a: 1\r\nl:\n- n: 1 # one\n", got)
+	got, err = yamledit.Set(text, yamledit.Path{"k"}, "v")
+	require.NoError(t, err)
+	assert.Equal(t, text+"k: v\n", got)
+}
+
+func TestTextThatEndsTheFileGainsNoNewline(t *testing.T) {
+	got, err := yamledit.Set("a: 1\nb: |\n  x", yamledit.Path{"k"}, "v")
+	require.NoError(t, err)
+	assert.Equal(t, "a: 1\nk: v\nb: |\n  x", got)
 }
