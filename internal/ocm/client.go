@@ -189,7 +189,7 @@ func (c *client) send(ctx context.Context, token, method, path string, body []by
 func list[T any](ctx context.Context, c *client, path string, query url.Values, id func(T) string) ([]T, error) {
 	query.Set("size", strconv.Itoa(pageSize))
 	var all []T
-	seen, firstTotal := map[string]bool{}, 0
+	seen, total := map[string]bool{}, -1
 	for number := 1; number <= mostPages; number++ {
 		if number > 1 {
 			query.Set("page", strconv.Itoa(number))
@@ -205,15 +205,13 @@ func list[T any](ctx context.Context, c *client, path string, query url.Values, 
 		if page.Items == nil && page.Total == nil && !strings.HasSuffix(page.Kind, "List") {
 			return nil, fmt.Errorf("asking OCM: %w", remote.ErrNonsense)
 		}
-		total := -1
-		if page.Total != nil {
+		if page.Total != nil && number == 1 {
 			total = *page.Total
-		}
-		if number == 1 {
-			firstTotal = total
+		} else if page.Total != nil && *page.Total != total {
+			return nil, errShifted
 		}
 		for _, item := range page.Items {
-			if seen[id(item)] || total != firstTotal {
+			if seen[id(item)] {
 				return nil, errShifted
 			}
 			seen[id(item)], all = true, append(all, item)

@@ -150,6 +150,28 @@ func TestAListInDoubtChangesNothing(t *testing.T) {
 	assert.Empty(t, f.ocm.Writes())
 }
 
+func TestAListThatLosesItsLastPageIsInDoubt(t *testing.T) {
+	f := newFixture(t, false)
+	f.ocm.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if !strings.HasSuffix(r.URL.Path, "_pools") {
+			return false
+		}
+		// A deletion between the two requests moves the last pool to the first page.
+		page := object{"kind": "MachinePoolList", "total": 100}
+		if r.FormValue("page") == "" {
+			var items []object
+			for i := range 100 {
+				items = append(items, machinePool(fmt.Sprint("p", i)))
+			}
+			page["total"], page["items"] = 101, items
+		}
+		standin.Reply(w, http.StatusOK, page)
+		return true
+	})
+	require.ErrorContains(t, f.want(classic, "[{id: p100, instance_type: m5, replicas: 2}]").Err, "changed while it was being read")
+	assert.Empty(t, f.ocm.Writes())
+}
+
 func TestATokenIsRenewedBeforeItExpires(t *testing.T) {
 	f := newFixture(t, false, machinePool("a"))
 	var issued atomic.Int32
