@@ -198,6 +198,52 @@ func TestClusterBotsInListMode(t *testing.T) {
 	assert.Len(t, b.gitlab.MergeRequests(), 2)
 }
 
+// handMade makes a token Secret as a person would have, before the bots.
+func (b *botWorld) handMade(name string) (token string) {
+	b.east.Create(b.t, "/api/v1/namespaces/"+b.ns+"/secrets", "metadata: {name: "+name+", annotations: {kubernetes.io/service-account.name: app-sre}}")
+	return b.fill(b.ns, name)
+}
+
+func TestClusterBotsRepointAnEntryUntilItIsMerged(t *testing.T) {
+	b := newBotWorld(t)
+	token := b.handMade("old")
+	b.handMade("new")
+	old := "- name: old\n  namespace: " + b.ns + "\n  secret:\n    # Ask before you move it.\n    path: %s  # here\n    field: token"
+	b.declare("automationTokens:", fmt.Sprintf(old, "kv2/by-hand"), "- {name: new, namespace: "+b.ns+"}")
+	b.planHides(0, []string{token}, b.flags...)
+
+	f := b.fleet(1, b.flags...)
+	f.producer.verdict(0, f.producer.status().Bundle.Commit)
+	b.quiet(f)
+	assert.Contains(t, b.proposed(1), fmt.Sprintf(old, "kv2/bots/east/"+b.ns+"/old"))
+
+	t.Log("a person may point the entry at another place afterwards")
+	b.gitlab.Merge(project, 1)
+	b.declare("automationTokens:", fmt.Sprintf(old, "kv2/chosen"), "- {name: new, namespace: "+b.ns+"}")
+	f.producer.verdict(0, b.pushed(f.producer))
+	assert.Contains(t, b.proposed(2), fmt.Sprintf(old, "kv2/chosen"))
+
+	t.Log("the plan of a deletion hides the token")
+	b.declare("automationTokens:", "- {name: old, namespace: "+b.ns+", delete: true}")
+	assert.Len(t, b.planHides(0, []string{token}, b.flags...).Changes, 3)
+}
+
+func TestClusterBotsRefuseANameThatIsAPath(t *testing.T) {
+	b := newBotWorld(t)
+	b.vault.Put(t, "kv2/bots/west", map[string]any{"token": "precious"})
+	b.declare("automationTokens:", "- {name: west, namespace: '..', delete: true}", "- {name: ../../west, namespace: "+b.ns+", delete: true}", "- {name: New_Token, namespace: "+b.ns+"}")
+	f := b.fleet(1, b.flags...)
+	f.producer.verdict(1, f.producer.status().Bundle.Commit)
+	letters := f.producer.letters()
+	require.Len(t, letters, 1)
+	assert.Equal(t, 1, letters[0].Attempts)
+	for _, part := range []string{`namespace ".."`, `name "../../west"`, `name "New_Token"`} {
+		assert.Contains(t, letters[0].Error, "/clusters/east.yml: automationTokens: "+part)
+	}
+	assert.NotNil(t, b.vault.Get(t, "kv2/bots/west"))
+	assert.Empty(t, b.east.proxy.Writes())
+}
+
 func TestClusterBotsThroughSQS(t *testing.T) {
 	b := newBotWorld(t)
 	moto := testenv.Moto(t)

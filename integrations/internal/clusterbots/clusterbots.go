@@ -4,7 +4,11 @@ package clusterbots
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"qfleet/integrations"
 	"qfleet/internal/estate"
@@ -146,3 +150,23 @@ func tokenOf(step *integrations.Step, e entry) token {
 
 // inPlace reports whether the file points at where we keep the token.
 func (t token) inPlace() bool { return t.Secret != nil && t.Secret.Path == t.vaultPath }
+
+// stale spells the file's reference if it is not the one that we would write.
+func (t token) stale() string {
+	if t.Secret == nil || t.inPlace() && t.Secret.Field == "token" && t.Secret.Version == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s#%s@%d", t.Secret.Path, t.Secret.Field, t.Secret.Version)
+}
+
+// check refuses what no Secret can be called, as the names also become a path in Vault.
+func (t token) check(file string) error {
+	var errs []error
+	if len(validation.IsDNS1123Label(t.namespace)) > 0 {
+		errs = append(errs, fault.Permanent("%s: %s: namespace %q cannot be that of a Secret; use lower-case letters, digits and '-'", file, t.field(), t.namespace))
+	}
+	if len(validation.IsDNS1123Subdomain(t.secret)) > 0 {
+		errs = append(errs, fault.Permanent("%s: %s: name %q cannot be that of a Secret; use lower-case letters, digits, '-' and '.'", file, t.field(), t.secret))
+	}
+	return errors.Join(errs...)
+}

@@ -16,7 +16,9 @@ const (
 	accountKey   = "kubernetes.io/service-account.name"
 	accountLabel = "qontract.integration/serviceaccount"
 	vaultPathKey = "qontract.integration/vault-path"
-	rbac         = "rbac.authorization.k8s.io"
+	// replacesKey has the reference that the file had when we gave the token its path.
+	replacesKey = "qontract.integration/replaces-reference"
+	rbac        = "rbac.authorization.k8s.io"
 )
 
 var (

@@ -75,6 +75,9 @@ func planBots(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
 }
 
 func (p *planner) planToken(ctx context.Context, t token, atRest bool) error {
+	if err := t.check(p.file); err != nil {
+		return err
+	}
 	secret, err := p.view.Get(ctx, t.ref())
 	switch {
 	case err != nil:
@@ -91,11 +94,17 @@ func (p *planner) planToken(ctx context.Context, t token, atRest bool) error {
 		if err := p.planObjects(ctx, t); err != nil {
 			return err
 		}
-	// A Secret that is not annotated may be one that we made to replace a lost one.
-	case secret.Annotation(vaultPathKey) == t.vaultPath, atRest && secret.Label(accountLabel) == "":
+	case secret.Annotation(vaultPathKey) == t.vaultPath:
+		// The copy is done, but the file has yet to follow.
+		if t.stale() != "" && secret.Annotation(replacesKey) == t.stale() {
+			p.changed = append(p.changed, t)
+		}
+		return nil
+	// With our label, it may be one that we made to replace a lost one.
+	case atRest && secret.Label(accountLabel) == "":
 		return nil
 	}
-	if !t.inPlace() || t.Secret.Version != 0 || t.Secret.Field != "token" {
+	if t.Secret == nil || t.stale() != "" {
 		p.changed = append(p.changed, t)
 	}
 	return p.planCopy(ctx, t, secret)
@@ -130,7 +139,11 @@ func (p *planner) planCopy(ctx context.Context, t token, secret manifest.Live) e
 					if live == nil {
 						return errors.New("it has just been deleted")
 					}
-					note := map[string]any{"metadata": map[string]any{"annotations": map[string]any{vaultPathKey: t.vaultPath}}}
+					annotations := map[string]any{vaultPathKey: t.vaultPath}
+					if t.stale() != "" {
+						annotations[replacesKey] = t.stale()
+					}
+					note := map[string]any{"metadata": map[string]any{"annotations": annotations}}
 					_, err := p.view.Patch(ctx, t.ref(), live, kube.Patch{Body: note}, kube.Real)
 					return err
 				})

@@ -90,9 +90,23 @@ func (p *planner) edit(text string) (string, error) {
 		case t.deleted() && yamledit.Path{"delete"}.Get(list[i]) == true:
 			text, err = yamledit.Remove(text, field, i)
 		case !t.deleted() && t.stillHas(yamledit.Path{"secret", "path"}.Get(list[i])):
-			text, err = yamledit.Set(text, yamledit.Path{t.field(), i, "secret"}, t.reference())
+			text, err = t.point(text, file, yamledit.Path{t.field(), i, "secret"})
 		}
 		if err != nil {
+			return "", err
+		}
+	}
+	return text, nil
+}
+
+// point sets an entry's reference. One that has no more than ours keeps its comments.
+func (t token) point(text string, file any, at yamledit.Path) (_ string, err error) {
+	old, _ := at.Get(file).(*py.Dict)
+	if old.Len() != 2 || (yamledit.Path{"path"}).Get(old) == nil || (yamledit.Path{"field"}).Get(old) == nil {
+		return yamledit.Set(text, at, t.reference())
+	}
+	for key, value := range t.reference().All() {
+		if text, err = yamledit.Set(text, append(slices.Clone(at), key), value); err != nil {
 			return "", err
 		}
 	}
