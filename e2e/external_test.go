@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -112,6 +114,15 @@ func (d *databases) fail(j terraform) {
 	d.east.Patch(d.t, testenv.JobPath(d.jobs, j.name)+"/status", testenv.Failed(1, "BackoffLimitExceeded", "Job has reached the specified backoff limit"))
 }
 
+// addUser adds a Deployment whose pod uses a Secret, and returns its path.
+func (d *databases) addUser(secret string) string {
+	deployments, pod := "/apis/apps/v1/namespaces/"+d.ns+"/deployments", "{containers: [{name: web, image: web, envFrom: [{secretRef: {name: "+secret+"}}]}]}"
+	live := manifest.Live(d.east.Create(d.t, deployments, "{metadata: {name: web}, spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: "+pod+"}}}"))
+	d.east.Create(d.t, "/api/v1/namespaces/"+d.ns+"/pods",
+		"{metadata: {name: web, ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: "+live.UID()+", controller: true}]}, spec: "+pod+"}")
+	return deployments + "/web"
+}
+
 func (d *databases) item(id string) manifest.Live { return d.table.Items(d.t)["aws/acct/rds/"+id] }
 
 func (d *databases) awaitStatus(id, status string) {
@@ -154,11 +165,7 @@ func TestTheLifeOfADatabase(t *testing.T) {
 	assert.Equal(t, firstPassword, d.east.secret(d.ns, "orders-rds", "db.password"))
 
 	t.Log("a change during a Job comes after it, and the Job's outputs restart their users")
-	d.east.Create(t, "/apis/apps/v1/namespaces/"+d.ns+"/deployments", `{metadata: {name: web}, spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}},
-  spec: {containers: [{name: web, image: web, envFrom: [{secretRef: {name: orders-rds}}]}]}}}}`)
-	deployment := "/apis/apps/v1/namespaces/" + d.ns + "/deployments/web"
-	d.east.Create(t, "/api/v1/namespaces/"+d.ns+"/pods", fmt.Sprintf(`{metadata: {name: web, ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: %s, controller: true}]},
-  spec: {containers: [{name: web, image: web, envFrom: [{secretRef: {name: orders-rds}}]}]}}`, d.east.get(deployment).UID()))
+	deployment := d.addUser("orders-rds")
 	base := d.base()
 	d.declare(d.ns, "identifier: orders, overrides: {allocated_storage: 30}")
 	assert.Equal(t, []string{"replace data.allocated_storage 20 30"}, fieldsOf(t, d.planHides(0, []string{firstPassword}, base, "--namespace", d.ns), "ExternalResource/aws/acct/rds/orders"))
@@ -333,4 +340,47 @@ func TestPlanRunsDryRunJobsAndFindsOrphans(t *testing.T) {
 	assert.Contains(t, d.plan(1, base).Errors[0].Text, "but in no namespace")
 	assert.Contains(t, fmt.Sprint(d.once(0).Notes), "aws/acct/rds/good")
 	assert.Len(t, d.table.Items(t), 1)
+}
+
+// The rules are read from the manual, so that it cannot fall behind.
+func TestTheManualsPermissionsAreEnoughForADatabase(t *testing.T) {
+	d := newDatabases(t)
+	manual, err := os.ReadFile("../docs/external-resources.md")
+	require.NoError(t, err)
+	rules := regexp.MustCompile("(?s)```yaml\n(rules:.*?)```").FindAllStringSubmatch(string(manual), -1)
+	require.Len(t, rules, 2)
+	d.east.createNamespace(d.ns)
+	for i, namespace := range []string{d.jobs, d.ns} {
+		rbac := "/apis/rbac.authorization.k8s.io/v1/namespaces/" + namespace
+		d.east.Create(t, rbac+"/roles", "metadata: {name: bot}\n"+rules[i][1])
+		d.east.Create(t, rbac+"/rolebindings", "{metadata: {name: bot}, roleRef: {kind: Role, name: bot}, subjects: [{kind: User, name: limited}]}")
+	}
+	testenv.Eventually(t, "the bindings to take effect", func() bool {
+		review := d.east.Create(t, "/apis/authorization.k8s.io/v1/subjectaccessreviews", "spec: {user: limited, resourceAttributes: {namespace: "+d.ns+", verb: get, resource: secrets}}")
+		return manifest.Live(review).Get("status", "allowed") == true
+	})
+	d.vault.Put(t, "clusters/east/bot", map[string]any{"server": d.east.proxy.URL, "token": testenv.LimitedToken})
+	once := func(code int) string { return failures(d.once(code, "--integrations", "external-resources")) }
+
+	d.declare(d.ns, "identifier: orders")
+	once(0)
+	d.fail(d.nextJob("orders"))
+	assert.Contains(t, once(1), "OOMKilled")
+	once(0)
+	d.succeed(d.nextJob("orders"), firstPassword)
+	once(0)
+
+	deployment := d.addUser("orders-rds")
+	d.declare(d.ns, "identifier: orders, reset_password: again")
+	once(0)
+	d.succeed(d.nextJob("orders"), secondPassword)
+	once(0)
+	assert.Equal(t, secondPassword, d.east.secret(d.ns, "orders-rds", "db.password"))
+	assert.NotNil(t, d.east.get(deployment).Get("spec", "template", "metadata", "annotations", manifest.RestartedAtKey))
+
+	d.declare(d.ns, "identifier: orders, delete: true")
+	once(0)
+	d.succeed(d.nextJob("orders"), "")
+	once(0)
+	assert.Empty(t, d.table.Items(t))
 }
