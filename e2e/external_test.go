@@ -45,6 +45,7 @@ func newDatabases(t *testing.T) *databases {
 	w.Write("data/account.yml", "$schema: /aws/account-1.yml", "name: acct", "resourcesDefaultRegion: us-east-1", "automationToken: {path: kv1/aws, field: all}")
 	w.Write("data/external.yml", "$schema: /external-resources/settings-1.yml", "state_dynamodb_account: {$ref: /account.yml}", "state_dynamodb_table: state",
 		"state_dynamodb_region: us-east-1", "workers_cluster: {$ref: /clusters/east.yml}", "workers_namespace: {$ref: "+testsite.NamespaceFile("east", d.jobs)+"}",
+		"tf_state_bucket: terraform", "tf_state_region: us-east-1",
 		"vault_secrets_path: kv2/outputs", "outputs_secret_image: outputs", "outputs_secret_version: v1", "default_tags: {team: a}",
 		"module_default_resources: {requests: {cpu: 100m, memory: 1Gi}, limits: {memory: 1Gi}}")
 	w.Write("data/module.yml", "$schema: /external-resources/module-1.yml", "provision_provider: aws", "provider: rds", "module_type: terraform", "outputs_secret_sync: true",

@@ -24,6 +24,14 @@ type builder struct {
 }
 
 func (c *catalog) recipe(d *declaration, file *queries.ExternalModule) (_ *recipe, err error) {
+	// A volume has the Job's name, and that may have no dot.
+	if isLabel(d.key.jobName("")) != nil {
+		return nil, errors.New("the identifier is part of a Job's name, and may have only lower-case letters, digits and '-'")
+	}
+	bucket, region := queries.Value(c.settings.TfStateBucket), queries.Value(c.settings.TfStateRegion)
+	if bucket == "" || region == "" {
+		return nil, fmt.Errorf("%s must have tf_state_bucket and tf_state_region, which say where Terraform keeps its state", c.settings.Path)
+	}
 	r := &recipe{Data: map[string]string{}}
 	if r.Module, err = c.configure(d, file); err != nil {
 		return nil, err
@@ -33,7 +41,7 @@ func (c *catalog) recipe(d *declaration, file *queries.ExternalModule) (_ *recip
 		return nil, err
 	}
 	if _, err := py.MarshalJSON(b.data); err != nil {
-		return nil, fmt.Errorf("%w; if it is a date, put it in quotes", err)
+		return nil, err
 	}
 	for field, value := range b.data.All() {
 		text, _ := py.MarshalJSON(value) // It has just been written as a part of the whole.
@@ -43,9 +51,7 @@ func (c *catalog) recipe(d *declaration, file *queries.ExternalModule) (_ *recip
 	provision, err := py.MarshalJSON(py.DictOf(
 		"provision_provider", d.key.Cloud, "provisioner", d.key.Account, "provider", d.key.Type, "identifier", d.key.ID,
 		"target_cluster", o.Cluster, "target_namespace", o.Namespace, "target_secret_name", o.Secret,
-		"module_provision_data", py.DictOf(
-			"tf_state_bucket", queries.Nullable(c.settings.TfStateBucket), "tf_state_region", queries.Nullable(c.settings.TfStateRegion),
-			"tf_state_key", d.key.String()+"/terraform.tfstate"),
+		"module_provision_data", py.DictOf("tf_state_bucket", bucket, "tf_state_region", region, "tf_state_key", d.key.String()+"/terraform.tfstate"),
 	))
 	r.Provision = string(provision)
 	return r, err

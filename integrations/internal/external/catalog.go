@@ -142,9 +142,16 @@ func (c *catalog) find(field string, k key) (*declaration, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return nil, fmt.Errorf("%s: %s is declared twice, by %s and %s", field, k, found[0].namespace.Path, found[1].namespace.Path)
+		return nil, fmt.Errorf("%s: %s is %s", field, k, twice(found[0].namespace.Path, found[1].namespace.Path))
 	}
 	return nil, fmt.Errorf("%s: no namespace declares %s with managed_by_erv2%s", field, k, c.unless(estate.Namespaces))
+}
+
+func twice(file, other string) string {
+	if file == other {
+		return "declared twice, in " + file
+	}
+	return "declared twice, by " + file + " and " + other
 }
 
 // unless names a broken file in which something that is missing may be.

@@ -63,7 +63,7 @@ var wordings = map[string]string{
 	"bad-availability-zone": "is not a region and a letter", "referenced-resource-missing": "no namespace declares",
 	"rds-timeout-too-long": "must be less than the module's", "rds-timeout-format": "is not hours and minutes",
 	"rds-timeout-unknown-key": "may only have create, update and delete", "rds-timeouts-not-a-map": "timeouts is not a mapping",
-	"region-not-supported": "supportedDeploymentRegions", "value-not-json": "put it in quotes", "defaults-file-missing": "does not exist below resources/",
+	"region-not-supported": "supportedDeploymentRegions", "value-not-json": "a date cannot be written as JSON; quote it", "defaults-file-missing": "does not exist below resources/",
 	"parameter-group-name-conflict": "parameter_group_name is", "msk-users-missing": "users must list", "msk-user-secret-keys": "username and password, and no others",
 	"msk-broker-count": "must be a multiple", "unknown-channel": "has no channel", "orphaned-item": "but in no namespace", "duplicate-output-name": "has the output name",
 }

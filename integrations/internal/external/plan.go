@@ -40,7 +40,7 @@ func onlyPiece(step *integrations.Step) (piece integrations.Piece[resource], _ e
 	case err != nil:
 		return piece, err
 	case len(pieces) > 1:
-		return piece, fault.Permanent("%s is declared twice, by %s and %s, and is left alone", step.Target.Name, pieces[0].File, pieces[1].File)
+		return piece, fault.Permanent("%s is %s, and is left alone", step.Target.Name, twice(pieces[0].File, pieces[1].File))
 	case pieces[0].Data.Clash != "":
 		return piece, fault.Permanent("%s: %s: %s", pieces[0].File, step.Target.Name, pieces[0].Data.Clash)
 	}
