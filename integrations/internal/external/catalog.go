@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"qfleet/internal/estate"
@@ -134,6 +135,13 @@ func (c *catalog) declare(namespace *queries.ExternalNamespace) error {
 		}
 	}
 	return nil
+}
+
+// linked leaves out the links that are left alone, as nobody would see their Jobs end.
+func (c *catalog) linked(k key) []key {
+	return slices.DeleteFunc(slices.Clone(c.links[k]), func(link key) bool {
+		return len(c.byKey[link]) > 1 || c.clash(c.byKey[link][0]) != nil
+	})
 }
 
 // find returns the resource that a field refers to.

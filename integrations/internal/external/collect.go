@@ -2,6 +2,7 @@ package external
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,7 +29,10 @@ func (v *visit) collect(ctx context.Context) (err error) {
 		if left, err = v.workers.secret(ctx, v.Key.outputsName()); err != nil {
 			return err
 		}
-		if err := v.keepOutputs(ctx, left); err != nil || v.failure != nil {
+		if err := v.keepOutputs(ctx, left); errors.Is(err, errUnusable) && v.superseded() {
+			v.plan.Notef("%v", err)
+			return nil
+		} else if err != nil || v.failure != nil {
 			return err
 		}
 	}
@@ -46,6 +50,15 @@ func (v *visit) collect(ctx context.Context) (err error) {
 	return nil
 }
 
+// Its class leaves the choice of retrying to the error that it comes with.
+var errUnusable = fault.Permanent("the last Job's outputs cannot be used")
+
+// superseded reports whether another Job is to follow. Unusable outputs must not
+// hold that back, as it may be what mends them.
+func (v *visit) superseded() bool {
+	return v.Delete || v.want != nil && (v.differs(v.want) || v.overrideMoved(v.want))
+}
+
 // keepOutputs plans the copy to Vault of the Secret that the Job left, which may be nil.
 func (v *visit) keepOutputs(ctx context.Context, left manifest.Live) error {
 	stored, updated, err := readOutputs(ctx, v.step, v.VaultPath)
@@ -61,7 +74,7 @@ func (v *visit) keepOutputs(ctx context.Context, left manifest.Live) error {
 	}
 	outputs, err := outputsOf(ctx, v.step, left)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w: %w", errUnusable, err)
 	}
 	v.wakeSecret()
 	if len(outputs) == 0 || current && maps.Equal(stored, outputs) {
@@ -92,6 +105,7 @@ func (v *visit) requestLinks(ctx context.Context) error {
 		switch linked, err := v.table.get(ctx, link); {
 		case err != nil:
 			return err
+		case linked.Status.inProgress() && linked.time().After(v.item.time()): // It started after this one had ended.
 		case linked.Status.inProgress():
 			v.wait = fault.Busy("%s is to be applied again, once its running Job has ended", link)
 			return nil

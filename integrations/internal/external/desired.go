@@ -79,7 +79,7 @@ func (c *catalog) resource(d *declaration, where site) resource {
 	if r.Delete {
 		return r
 	}
-	if r.Links = c.links[d.key]; err == nil {
+	if r.Links = c.linked(d.key); err == nil {
 		r.Recipe, err = c.recipe(d, file)
 	}
 	if err != nil {

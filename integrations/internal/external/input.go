@@ -57,10 +57,13 @@ func (r *recipe) run(ctx context.Context, step *integrations.Step) (*run, error)
 		fields[field] = string(text)
 	}
 	data := jsonObject(fields)
-	return &run{
-		Action: actionApply, Module: r.Module, Hash: spec.Sum([]byte(data)),
-		Input: jsonObject(map[string]string{"data": data, "provision": r.Provision}),
-	}, nil
+	// Keys that are numbers sort as numbers for the hash, and as text in the input.
+	parsed, err := py.ParseJSON([]byte(jsonObject(map[string]string{"data": data, "provision": r.Provision})))
+	if err != nil {
+		return nil, fault.Permanent("the input is nested too deeply") // The error may quote a secret.
+	}
+	input, _ := py.MarshalJSON(parsed) // It came from JSON.
+	return &run{Action: actionApply, Module: r.Module, Hash: spec.Sum([]byte(data)), Input: string(input)}, nil
 }
 
 // jsonObject joins JSON texts as Python's json.dumps would with sort_keys.
@@ -115,6 +118,16 @@ func (r *recipe) readSecrets(ctx context.Context, step *integrations.Step) (map[
 func inputPart(input string, path ...string) any {
 	value, _ := py.ParseJSON([]byte(input))
 	return at(value, path...)
+}
+
+// concealUsers hides the passwords of an earlier input, which a dry run's log may show.
+func concealUsers(step *integrations.Step, input string) {
+	users, _ := inputPart(input, "data", usersField).(*py.Dict)
+	for _, fields := range users.All() {
+		if password := at(fields, "password"); password != nil {
+			step.Conceal(py.Str(password))
+		}
+	}
 }
 
 // hashOf is the resource_hash of an input.json.

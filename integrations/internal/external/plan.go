@@ -25,6 +25,8 @@ type visit struct {
 	table   *table
 	workers workers
 
+	// want is the Apply that is declared, or nil.
+	want *run
 	item item
 	// job is the resource's Job, or nil.
 	job  manifest.Live
@@ -68,6 +70,7 @@ func planResource(ctx context.Context, step *integrations.Step) (plan.Plan, erro
 	v := &visit{resource: piece.Data, step: step, file: piece.File, now: step.Now(), plan: plan.Plan{InOrder: true}}
 	// The result of a Job is kept even if the declaration has since gone bad.
 	want, unwanted := v.apply(ctx, step, v.file)
+	v.want = want
 	if err := v.catchUp(ctx); err != nil {
 		return v.plan, errors.Join(unwanted, err)
 	}
@@ -89,6 +92,7 @@ func (v *visit) catchUp(ctx context.Context) (err error) {
 	if v.item, err = v.table.get(ctx, v.Key); err != nil {
 		return err
 	}
+	concealUsers(v.step, v.item.Run.Input)
 	view, err := v.step.Kube(ctx, false)
 	if err != nil {
 		return err
@@ -139,6 +143,9 @@ func (v *visit) adopt(ctx context.Context) error {
 			v.wait = fault.Busy("Job/%s is running with an input that is not its own", v.job.Name())
 		}
 		return nil
+	}
+	if v.want != nil && v.want.Input == ran.Input {
+		ran.Hash = v.want.Hash // The input does not tell which keys were numbers.
 	}
 	same := ran.Action == v.item.Run.Action && ran.Input == v.item.Run.Input
 	switch {

@@ -88,7 +88,7 @@ func (v *visit) awaitSource(ctx context.Context) error {
 	case source.Status == applying || source.Status == awaitingOutputs:
 		v.wait = fault.Busy("its source, %s, is being applied", source.Key)
 	case source.Status != created:
-		v.wait = fault.Wait("its source, %s, is %s", source.Key, source.Status)
+		v.wait = fault.Wait("its source, %s, must be applied first, and has the status %s", source.Key, source.Status)
 	}
 	return nil
 }
