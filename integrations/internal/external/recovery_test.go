@@ -21,6 +21,7 @@ func TestRecovery(t *testing.T) {
 		"unusable outputs do not hold back what would mend them": unusableOutputs,
 		"a replica that is left alone does not hold its source":  clashingReplica,
 		"a replica that started after its source is not re-run":  laterReplica,
+		"a Destroy waits for an unreadable namespace":            destroyInDoubt,
 		"keys that are numbers":                                  numberKeys,
 		"a dry run's log hides the item's passwords":             passwordsInLog,
 	} {
@@ -90,6 +91,17 @@ func laterReplica(t *testing.T, r *rig) {
 		require.NoError(t, tr.pass().Err)
 	}
 	assert.Equal(t, before, tr.jobsStarted())
+}
+
+func destroyInDoubt(t *testing.T, r *rig) {
+	tr, k := r.trial(t, namespace(t, "shop", kms("a")), namespace(t, "reports")), keyOf("kms", "a")
+	require.NoError(t, tr.pass().Err)
+	tr.finish(k, object{"id": "1"})
+	require.NoError(t, tr.pass().Err)
+	tr.site.Write("data/namespace-1.json", `{"$schema": "/openshift/namespace-1.yml", "managedExternalResources": true, "cluster": {"$ref": "/gone.yml"}}`)
+	tr.redeclare(namespace(t, "shop", kms("a", "delete: true")))
+	assert.EqualError(t, tr.Run(k.target()).Err, "nothing is deleted until /namespace-1.json can be read")
+	assert.Equal(t, 1, tr.jobsStarted())
 }
 
 // Python sorts such keys as numbers for the hash, and as text for input.json.

@@ -47,7 +47,10 @@ func (v *visit) start(want *run, why string) {
 			return v.table.replace(ctx, old, next)
 		},
 	})
-	v.plan.Ends = v.running(want.Action)
+	// Doubt takes a Destroy out of the plan.
+	if want.Action != actionDestroy || !v.step.InDoubt() {
+		v.plan.Ends = v.running(want.Action)
+	}
 }
 
 // crowd is the last count of running Jobs. It spares a long line of waiting
