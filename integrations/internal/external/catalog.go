@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"qfleet/internal/estate"
@@ -136,15 +137,29 @@ func (c *catalog) declare(namespace *queries.ExternalNamespace) error {
 	return nil
 }
 
+// linked leaves out the links that are left alone, as nobody would see their Jobs end.
+func (c *catalog) linked(k key) []key {
+	return slices.DeleteFunc(slices.Clone(c.links[k]), func(link key) bool {
+		return len(c.byKey[link]) > 1 || c.clash(c.byKey[link][0]) != nil
+	})
+}
+
 // find returns the resource that a field refers to.
 func (c *catalog) find(field string, k key) (*declaration, error) {
 	switch found := c.byKey[k]; {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return nil, fmt.Errorf("%s: %s is declared twice, by %s and %s", field, k, found[0].namespace.Path, found[1].namespace.Path)
+		return nil, fmt.Errorf("%s: %s is %s", field, k, twice(found[0].namespace.Path, found[1].namespace.Path))
 	}
 	return nil, fmt.Errorf("%s: no namespace declares %s with managed_by_erv2%s", field, k, c.unless(estate.Namespaces))
+}
+
+func twice(file, other string) string {
+	if file == other {
+		return "declared twice, in " + file
+	}
+	return "declared twice, by " + file + " and " + other
 }
 
 // unless names a broken file in which something that is missing may be.

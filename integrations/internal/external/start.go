@@ -47,7 +47,10 @@ func (v *visit) start(want *run, why string) {
 			return v.table.replace(ctx, old, next)
 		},
 	})
-	v.plan.Ends = v.running(want.Action)
+	// Doubt takes a Destroy out of the plan.
+	if want.Action != actionDestroy || !v.step.InDoubt() {
+		v.plan.Ends = v.running(want.Action)
+	}
 }
 
 // crowd is the last count of running Jobs. It spares a long line of waiting
@@ -88,7 +91,7 @@ func (v *visit) awaitSource(ctx context.Context) error {
 	case source.Status == applying || source.Status == awaitingOutputs:
 		v.wait = fault.Busy("its source, %s, is being applied", source.Key)
 	case source.Status != created:
-		v.wait = fault.Wait("its source, %s, is %s", source.Key, source.Status)
+		v.wait = fault.Wait("its source, %s, must be applied first, and has the status %s", source.Key, source.Status)
 	}
 	return nil
 }
