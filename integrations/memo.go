@@ -8,8 +8,26 @@ import (
 	"qfleet/internal/spec"
 )
 
-// Memos has, by step, what each noted for its next run.
-type Memos map[string]json.RawMessage
+// Memo is what is known of a step from before a run.
+type Memo struct {
+	// Text is what the step noted.
+	Text json.RawMessage
+	// Replayed says that an operator has asked for this run.
+	Replayed bool
+	// Only Env.Peek gives the fate.
+	Fate
+}
+
+// Fate is how a step stands.
+type Fate struct {
+	// Failure is the error of a dead letter.
+	Failure string
+	// Stopped says that it is paused or quarantined, and Held that its wait is Gated.
+	Stopped, Held bool
+}
+
+// Memos has them by step.
+type Memos map[string]Memo
 
 // With gives the run's steps their memos.
 func (r *Run) With(memos Memos) *Run {
@@ -18,7 +36,10 @@ func (r *Run) With(memos Memos) *Run {
 }
 
 // Memo returns a step's memo as it is now, or nil.
-func (r *Run) Memo(part *spec.Part) json.RawMessage { return r.memos[part.Step()] }
+func (r *Run) Memo(part *spec.Part) json.RawMessage { return r.memos[part.Step()].Text }
+
+// Replayed reports whether an operator has replayed the step, which a resync is not.
+func (s *Step) Replayed() bool { return s.run.memos[s.part.Step()].Replayed }
 
 // Recall returns what the step last gave to Remember. A memo is lost with a
 // crash or with the queue's store, and a preview has none, so it may only spare
@@ -31,16 +52,17 @@ func Recall[T any](s *Step) (memo T, found bool) {
 // Remember keeps a small value, without secrets, for the step's next run.
 func (s *Step) Remember(memo any) {
 	if text, err := json.Marshal(memo); err == nil {
-		s.run.memos[s.part.Step()] = text
+		s.run.memos[s.part.Step()] = Memo{Text: text, Replayed: s.Replayed()}
 	}
 }
 
-// Peek returns the memo of another target's step, as of its last run.
-func Peek[T any](ctx context.Context, s *Step, target spec.Target, step string) (memo T, found bool) {
+// Peek returns the memo of another step as of its last run. What cannot be read
+// is as if the step had not run.
+func Peek[T any](ctx context.Context, s *Step, target spec.Target, step string) (memo T, _ Fate) {
 	if s.readsOutside(); s.run.env.Peek == nil {
-		return memo, false
+		return memo, Fate{}
 	}
-	text, err := s.run.env.Peek(ctx, target, step)
-	found = err == nil && json.Unmarshal(text, &memo) == nil
-	return memo, found
+	found, _ := s.run.env.Peek(ctx, target, step)
+	_ = json.Unmarshal(found.Text, &memo)
+	return memo, found.Fate
 }

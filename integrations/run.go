@@ -29,11 +29,11 @@ type Env struct {
 	// Ask answers a GraphQL query with the body that qontract-server would send.
 	Ask func(context.Context, spec.Question) ([]byte, error)
 
-	// Peek returns the memo of another target's step, or nil. It may be nil itself.
-	Peek func(ctx context.Context, target spec.Target, step string) (json.RawMessage, error)
+	// Peek returns the memo of another step. It may be nil.
+	Peek func(ctx context.Context, target spec.Target, step string) (Memo, error)
 	// Lock calls do while no other worker holds the named lock. Nil locks nothing.
 	Lock func(ctx context.Context, name string, do func(context.Context) error) error
-	// Preview says that plans are for people to read.
+	// Preview says that plans are for people to read, and are never performed.
 	Preview bool
 	// Setup is what a step's outcome depends on in the process's configuration.
 	Setup string
@@ -134,7 +134,8 @@ func (r *Run) rivals(own *spec.Part) apply.Rivals {
 		for i := range r.spec.Parts {
 			part := &r.spec.Parts[i]
 			integration := r.env.Integrations.Find(part.Integration)
-			if part.Step() == own.Step() || integration == nil || integration.Render == nil || stampedBy != "" && integration.Stamp != stampedBy {
+			// An integration's instances settle among themselves who owns what.
+			if part.Integration == own.Integration || integration == nil || integration.Render == nil || stampedBy != "" && integration.Stamp != stampedBy {
 				continue
 			}
 			// The one now depends on the other's spec. And if the other is rendered

@@ -38,6 +38,9 @@ func (s *Step) SecretField(ctx context.Context, ref spec.SecretRef) (string, err
 // Conceal adds a secret that came from elsewhere to those that Run.Hide takes out.
 func (s *Step) Conceal(value string) { s.run.mask.Add(value) }
 
+// Hide takes out of text the secrets that the run has read.
+func (s *Step) Hide(text string) string { return s.run.Hide(text) }
+
 // ConcealOutputs is Conceal for a mix of secrets and plain facts, such as a
 // database's name. It passes over the values that the bundle has too.
 func (s *Step) ConcealOutputs(fields map[string]string) {

@@ -47,6 +47,15 @@ func Pieces[T any](s *Step) ([]Piece[T], error) {
 	return pieces, nil
 }
 
+// Instance tells apart an integration's independent steps on one target.
+func (s *Step) Instance() string { return s.part.Instance }
+
+// OthersWant reports whether another integration wants an object of the core group on the target.
+func (s *Step) OthersWant(ctx context.Context, kind, name string) bool {
+	rival, _ := s.run.rivals(s.part)(ctx, "", "", kind, name)
+	return rival != ""
+}
+
 // Option returns the value of one of the integration's options, or "".
 func (s *Step) Option(name string) string { return s.part.Options[name] }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"qfleet/internal/basis"
+	"qfleet/internal/fault"
 	"qfleet/internal/plan"
 	"qfleet/internal/spec"
 )
@@ -67,8 +68,10 @@ type Step struct {
 	Running bool `json:"running,omitempty"`
 	// Paused is set on a step that was due while a pause covered it. It has no timer.
 	Paused bool `json:"paused,omitempty"`
-	// Busy says that what a waiting step waits for is under way.
-	Busy bool `json:"busy,omitempty"`
+	// Prospect is that of a waiting step.
+	Prospect fault.Prospect `json:"prospect,omitempty"`
+	// Replayed is set from an operator's replay until the step has run.
+	Replayed bool `json:"replayed,omitempty"`
 	// Discarded silences a dead letter.
 	Discarded bool `json:"discarded,omitempty"`
 	// Suspect is set when a worker died with this step among others. It then

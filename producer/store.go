@@ -65,6 +65,9 @@ func (l *leader) shardsOf(wanted *estate.Estate) map[messages.Shard]messages.Sha
 				config.Via = s.Cluster.Name
 			}
 		}
+		if s.Cluster == nil { // The cap is there to spare a cluster.
+			config.HighCap, config.LowCap = 4*config.HighCap, 4*config.LowCap
+		}
 		if config.Via >= shards[shard].Via { // The same choice each time, should they differ.
 			shards[shard] = config
 		}

@@ -89,7 +89,7 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 	defer w.watchdog.Watch("the run of "+d.Target.String(), time.Duration(len(parts))*(w.cfg.StepTimeout+abandonAfter)+3*d.Lease+time.Minute)()
 	memos := integrations.Memos{}
 	for name, step := range state.Steps {
-		memos[name] = step.Memo
+		memos[name] = integrations.Memo{Text: step.Memo, Replayed: step.Replayed}
 	}
 	lease, err := takeLease(ctx, q, state, w.id, d)
 	if err != nil {
@@ -104,6 +104,9 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 	}
 	if err := lease.release(ctx, func(s *messages.State) { w.settle(s, &report, time.Now()) }); err != nil {
 		return err
+	}
+	if err := w.wake(ctx, d.Lease, report.followers); err != nil {
+		w.cfg.Log.Warn("cannot wake the steps that follow this one; they will look by themselves", "target", d.Target.String(), "error", err)
 	}
 	w.publish(report)
 	w.parked.note(report)
@@ -136,7 +139,11 @@ func (w *Worker) wake(ctx context.Context, patience time.Duration, wakes []plan.
 			if stored, err := w.cfg.Queue.Spec(ctx, wake.Target); stored == nil || err != nil {
 				return err
 			}
-			return w.cfg.Queue.Publish(ctx, messages.Item{Target: wake.Target, Lane: messages.High, Force: true, Integration: wake.Integration})
+			item := messages.Item{Target: wake.Target, Lane: messages.High, Force: true, Integration: wake.Integration}
+			if wake.Step != "" {
+				item.Steps = []string{wake.Step}
+			}
+			return w.cfg.Queue.Publish(ctx, item)
 		})
 		if err != nil {
 			return err

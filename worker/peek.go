@@ -2,19 +2,25 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
 
+	"qfleet/integrations"
+	"qfleet/internal/fault"
 	"qfleet/internal/spec"
 	"qfleet/messages"
 )
 
 // Memos returns a reader of other steps' memos, for Env.Peek.
-func Memos(q *messages.Queue) func(context.Context, spec.Target, string) (json.RawMessage, error) {
-	return func(ctx context.Context, target spec.Target, step string) (json.RawMessage, error) {
+func Memos(q *messages.Queue) func(context.Context, spec.Target, string) (integrations.Memo, error) {
+	return func(ctx context.Context, target spec.Target, name string) (memo integrations.Memo, _ error) {
 		state, err := q.State(ctx, target)
-		if err != nil || state.Steps[step] == nil {
-			return nil, err
+		if err != nil || state.Steps[name] == nil {
+			return memo, err
 		}
-		return state.Steps[step].Memo, nil
+		step := state.Steps[name]
+		memo.Text, memo.Stopped, memo.Held = step.Memo, step.Paused || step.Phase == messages.Parked, step.Prospect == fault.Held
+		if step.Phase == messages.Dead {
+			memo.Failure = step.Reason
+		}
+		return memo, nil
 	}
 }

@@ -19,7 +19,8 @@ type Report struct {
 	Lane   messages.Lane
 	Steps  []StepReport
 
-	wakes []plan.Wake
+	// wakes are sent before the state is stored, and followers after.
+	wakes, followers []plan.Wake
 }
 
 // StepReport tells of one step of a run.
@@ -52,8 +53,12 @@ type StepReport struct {
 	again time.Time
 	timed bool
 	// waits is set if any of its errors asks to look again.
-	waits bool
-	busy  bool
+	waits    bool
+	prospect fault.Prospect
+	// afresh and followers are the plan's.
+	afresh    bool
+	followers []plan.Wake
+	replayed  bool
 	// later names the steps that come after it, and are not in this run.
 	later []string
 	// changed is set if the step says something else than last time.

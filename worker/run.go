@@ -36,7 +36,8 @@ func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, memos i
 		outcome, abandoned := w.runStep(held, s.Target, run, part)
 		result := StepReport{Step: part.Step(), Integration: part.Integration, Bundle: part.Since, Started: start, Took: time.Since(start), Actions: outcome.actions, counts: outcome.plan.Counts, basis: outcome.basis, memo: outcome.memo}
 		result.Class, result.again = fault.Classify(outcome.err)
-		result.timed, result.waits, result.busy = !result.again.IsZero(), fault.Waits(outcome.err), fault.IsBusy(outcome.err)
+		result.timed, result.waits, result.prospect = !result.again.IsZero(), fault.Waits(outcome.err), fault.ProspectOf(outcome.err)
+		result.afresh, result.followers, result.replayed = outcome.plan.Afresh, outcome.plan.Followers, memos[part.Step()].Replayed
 		for i := len(s.Parts) - 1; &s.Parts[i] != part; i-- {
 			if !slices.Contains(parts, &s.Parts[i]) {
 				result.later = append(result.later, s.Parts[i].Step())
@@ -97,7 +98,9 @@ func (w *Worker) runStep(held heldContext, target spec.Target, run *integrations
 		if !w.cfg.DryRun {
 			o.err = errors.Join(o.err, o.plan.Perform(held.permit(ctx), done))
 		} else {
-			o.plan.Pretend(done)
+			if o.plan.Pretend(done); o.plan.Ends != nil && len(o.actions) == 0 {
+				o.plan.Notef("%v", o.plan.Ends)
+			}
 		}
 		if settled := o.err == nil && (!w.cfg.DryRun || len(o.actions) == 0); settled {
 			if o.basis = run.Basis(part); o.basis != nil {

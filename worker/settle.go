@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -19,12 +20,17 @@ const (
 // settle writes the outcome of each step into the state, and the phase that
 // follows from it into the report. No other place turns one into the other.
 func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
+	report.followers = nil
 	for i := range report.Steps {
 		result := &report.Steps[i]
 		step := state.Steps[result.Step]
 		step.Running, step.Suspect, step.Basis = false, false, result.basis
 		// A discarded letter stays silent through a try that takes several runs.
-		silent := step.Discarded && (result.busy || step.Busy) && result.Class != fault.None
+		silent := step.Discarded && (result.prospect == fault.UnderWay || step.Prospect == fault.UnderWay) && result.Class != fault.None
+		before := *step
+		if result.afresh && !result.Interrupted {
+			step.Phase, step.Entered, step.Tries, step.Discarded, silent = messages.Pending, now, 1, false, false
+		}
 		result.changed = step.Reason != result.Reason || !slices.Equal(step.Notes, result.Notes)
 		switch {
 		case result.Interrupted:
@@ -49,6 +55,9 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 		default:
 			w.fail(step, result.Reason, result.Class == fault.Hopeless, now)
 			if result.waits && step.Phase == messages.Dead {
+				if before.Phase == messages.Dead && !result.afresh {
+					step.Tries-- // A look is no attempt.
+				}
 				step.Due = nextLook(step, now) // Its sound objects are still to be applied.
 			}
 			// A timer such as a role's expiry holds whatever else has failed.
@@ -58,10 +67,16 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 		}
 		if !result.Interrupted {
 			step.Notes, step.Ran = result.Notes, now
-			step.Busy, step.Discarded = result.busy && step.Phase == messages.Waiting, step.Discarded || silent
+			step.Prospect, step.Discarded, step.Replayed = "", step.Discarded || silent, step.Replayed && !result.replayed
+			if step.Phase == messages.Waiting {
+				step.Prospect = result.prospect
+			}
 		}
 		if result.memo != nil {
 			step.Memo = result.memo
+		}
+		if step.Phase != before.Phase || !bytes.Equal(step.Memo, before.Memo) {
+			report.followers = append(report.followers, result.followers...)
 		}
 		if result.counts != nil || result.Class == fault.None {
 			step.Counts = result.counts

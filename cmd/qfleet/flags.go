@@ -159,7 +159,7 @@ func (f *workerFlags) check() error {
 func (f *workerFlags) config(g *globals, file *config.File, q *messages.Queue, dryRun bool) worker.Config {
 	cfg := f.cfg
 	cfg.Queue, cfg.Log, cfg.DryRun, cfg.Env = q, g.Log, dryRun, newEnv(g, file)
-	cfg.Version = currentVersion()
+	cfg.Version, cfg.Env.Preview = currentVersion(), dryRun
 	cfg.Env.Setup = fmt.Sprint(file.Vault.Server, " ", state.Named(nil))
 	cfg.Env.Blob, cfg.Env.Ask, cfg.Env.Peek, cfg.Env.Lock = worker.Contents(q), q.Ask, worker.Memos(q), q.Lock
 	return cfg

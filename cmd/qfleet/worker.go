@@ -50,6 +50,9 @@ many as you need. SIGTERM lets running steps finish.`,
 }
 
 func (f *workerCommandFlags) serves(shard messages.ShardConfig) bool {
+	if shard.Cluster == "" && shard.Via == "" {
+		return true // It needs no cluster.
+	}
 	return (len(f.clusters) == 0 || slices.Contains(f.clusters, cmp.Or(shard.Cluster, shard.Via))) &&
 		(!f.internal || shard.Internal) && (!f.external || !shard.Internal)
 }

@@ -13,6 +13,7 @@ import (
 	"qfleet/integrations/internal/networkpolicies"
 	"qfleet/integrations/internal/quotas"
 	"qfleet/integrations/internal/resources"
+	"qfleet/integrations/internal/saas"
 	"qfleet/integrations/internal/tokens"
 )
 
@@ -32,6 +33,7 @@ func List() integrations.List {
 		resources.PrometheusRules,
 		access.RoleBindings,
 		tokens.Integration,
+		saas.Integration,
 		// A cluster's other steps need the tokens that the first of these makes.
 		clusterbots.Integration,
 		machinepools.Integration,

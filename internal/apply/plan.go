@@ -226,6 +226,11 @@ func (p *planner) actionFor(ctx context.Context, w *writer) (*plan.Action, error
 	if err != nil {
 		return nil, err
 	}
+	if p.set.Guard != nil {
+		if leave, err := p.set.Guard(ctx, w.want, live); leave || err != nil {
+			return nil, err
+		}
+	}
 	if live != nil {
 		action.Verb = plan.Update
 		if live.Terminating() {

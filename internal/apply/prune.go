@@ -93,7 +93,7 @@ func (p *planner) wanted(t *Type, ref kube.Ref) bool {
 }
 
 func (p *planner) prunable(live manifest.Live) bool {
-	if live.Terminating() || p.set.Declared && live.Label("app.kubernetes.io/part-of") == "argocd" {
+	if live.Terminating() || p.set.Spare != nil && p.set.Spare(live) || p.set.Declared && live.Label("app.kubernetes.io/part-of") == "argocd" {
 		return false
 	}
 	return p.set.Stamp.Owns(live) || p.set.TakeOver && len(live.Owners()) == 0

@@ -3,6 +3,7 @@
 package apply
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -35,6 +36,10 @@ type Set struct {
 
 	// TakeOver also prunes objects that are not ours, unless something owns them.
 	TakeOver bool
+	// Spare, if set, picks objects that are never pruned.
+	Spare func(manifest.Live) bool
+	// Guard, if set, may have a wanted object left as it is. Live is nil if there is none.
+	Guard func(ctx context.Context, want *manifest.Object, live manifest.Live) (leave bool, err error)
 	// Rebind recreates a binding whose roleRef has changed.
 	Rebind bool
 	// Declared is for types and objects that come from people's files: a
@@ -65,6 +70,12 @@ func (s *Set) typeOf(o *manifest.Object) *Type {
 		}
 	}
 	return nil
+}
+
+// Manages reports whether the set's types allow an object.
+func (s *Set) Manages(o *manifest.Object) bool {
+	t := s.typeOf(o)
+	return t != nil && (!t.Named || slices.Contains(t.Names, o.Name()))
 }
 
 // Add adds a wanted object, if the set's types allow it.

@@ -36,6 +36,9 @@ type Object struct {
 	ETag string
 }
 
+// Address is an object's URL.
+func (b *Bucket) Address(key string) string { return "s3://" + b.name + "/" + key }
+
 // Get reads an object.
 func (b *Bucket) Get(ctx context.Context, key string) (object Object, _ error) {
 	err := b.call(ctx, key, func(ctx context.Context, region func(*s3.Options)) error {
@@ -104,7 +107,7 @@ func (b *Bucket) call(ctx context.Context, key string, request func(context.Cont
 		err = ErrNoSuchKey
 	}
 	if err != nil {
-		return fmt.Errorf("s3://%s/%s: %w", b.name, key, awsauth.Describe(err))
+		return fmt.Errorf("%s: %w", b.Address(key), awsauth.Describe(err))
 	}
 	return nil
 }

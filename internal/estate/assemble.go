@@ -78,21 +78,37 @@ func (p *pass) specOf(target spec.Target, integrations []Integration, previous *
 	}
 	s := &spec.Spec{Target: target, Cluster: owner.Cluster, Settings: p.settings.Settings}
 	for _, integration := range integrations {
-		old := previous.Part(integration.Name)
-		part := spec.Part{Integration: integration.Name, Options: integration.Options, Pieces: counting(pieces[integration.Name], old)}
-		if len(part.Pieces) == 0 || slices.Contains(owner.disabled, integration.Name) {
+		if slices.Contains(owner.disabled, integration.Name) {
 			continue
 		}
-		if old != nil {
-			part.Answers = old.Answers
+		for _, own := range byInstance(pieces[integration.Name]) {
+			part := spec.Part{Integration: integration.Name, Instance: own[0].Instance, Options: integration.Options}
+			old := previous.Part(part.Step())
+			if part.Pieces = counting(own, old); len(part.Pieces) == 0 {
+				continue
+			}
+			if old != nil {
+				part.Answers = old.Answers
+			}
+			part.Doubts = doubtsAbout(target, &part, old, integration, doubts)
+			s.Parts = append(s.Parts, part)
 		}
-		part.Doubts = doubtsAbout(target, &part, old, integration, doubts)
-		s.Parts = append(s.Parts, part)
 	}
 	if len(s.Parts) == 0 {
 		return nil
 	}
 	return s
+}
+
+// byInstance splits an integration's pieces, in order of instance.
+func byInstance(pieces []spec.Piece) (groups [][]spec.Piece) {
+	slices.SortStableFunc(pieces, func(a, b spec.Piece) int { return cmp.Compare(a.Instance, b.Instance) })
+	for start, end := 0, 1; start < len(pieces); end++ {
+		if end == len(pieces) || pieces[end].Instance != pieces[start].Instance {
+			groups, start = append(groups, pieces[start:end:end]), end
+		}
+	}
+	return groups
 }
 
 // via names the cluster that a target without one works through.

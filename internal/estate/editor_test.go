@@ -104,6 +104,13 @@ var kinds = map[string]kind{
 		"workers_cluster": pattern("<cluster>"), "workers_namespace": pattern("<namespace>"), "outputs_secret_image": words, "outputs_secret_version": words,
 		"module_default_resources": oneOf("{requests: {cpu: '1', memory: 1Gi}, limits: {memory: 1Gi}}"), "default_tags": oneOf("{}", "{a: b}"),
 	}},
+	"saas": {"/app-sre/saas-file-2.yml", map[string]func(*editor, int) string{
+		"name": ownName("s"), "app": pattern("<app>"), "managedResourceTypes": oneOf("[]", "[Job]"), "imagePatterns": oneOf("[]"),
+		"resourceTemplates": someOf("{name: a, url: u, path: p, targets: [<target>, {namespace: <namespace>, ref: main, promotion: {publish: [c]}}]}",
+			"{name: b, url: u, path: p, targets: [{namespace: <namespace>, ref: main, parameters: {A: '{{{ resource.namespace.labels }}}'}}]}",
+			`{name: c, url: u, path: p, targets: [{provider: dynamic, ref: main, namespaceSelector: {jsonPathSelectors: {include: ['namespace[?(@.labels.a=="b")]']}}}]}`),
+	}},
+	"target": {"/app-sre/saas-file-target-1.yml", map[string]func(*editor, int) string{"namespace": pattern("<namespace>"), "ref": words, "promotion": oneOf("", "{subscribe: [c]}")}},
 	"limits": {"/openshift/limitrange-1.yml", map[string]func(*editor, int) string{"name": words, "limits": oneOf("[]", "[{type: Pod}]")}},
 	"quota":  {"/openshift/quota-1.yml", map[string]func(*editor, int) string{"quotas": oneOf("[]", "[{name: q, resources: {pods: 1}}]")}},
 }
@@ -111,7 +118,7 @@ var kinds = map[string]kind{
 // pool says how many files there are of each kind.
 var pool = map[string]int{
 	"cluster": 2, "namespace": 8, "shared": 3, "role": 3, "user": 3, "bot": 2, "environment": 2, "limits": 2, "quota": 2,
-	"app": 2, "account": 2, "module": 1, "external": 1,
+	"app": 2, "account": 2, "module": 1, "external": 1, "saas": 2, "target": 2,
 }
 
 var kindNames = slices.Sorted(maps.Keys(pool))
@@ -200,7 +207,7 @@ func (e *editor) edit() string {
 		e.remove(path)
 		return "remove " + path
 	case dice < 28:
-		e.site.Settings("vault: " + oneOf("true", "false")(e, 0))
+		e.site.Settings("vault: "+oneOf("true", "false")(e, 0), "hashLength: "+oneOf("7", "8")(e, 0))
 		return "settings"
 	case dice < 42:
 		e.mend()

@@ -2,6 +2,7 @@ package estate
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -152,6 +153,12 @@ func (j *Joint) File(path string) *File {
 	j.files[path] = true
 	return &File{Path: path, visit: j.visit, pass: j.pass}
 }
+
+// Context is that of the pass.
+func (j *Joint) Context() context.Context { return j.pass.ctx }
+
+// Settings returns the bundle's settings file.
+func (j *Joint) Settings() Settings { return j.pass.settings }
 
 // Option returns the value of one of the integration's options, or "".
 func (j *Joint) Option(name string) string { return j.options[name] }

@@ -126,8 +126,9 @@ type File struct {
 	Path string
 
 	visit
-	pass  *pass
-	blobs []string
+	pass     *pass
+	blobs    []string
+	instance string
 }
 
 // Settings returns the bundle's settings file.
@@ -194,6 +195,13 @@ func (f *File) WantIn(target spec.Target, scope spec.Scope, data any) error {
 	return f.add(target, spec.Piece{Scope: &scope}, data)
 }
 
+// Instance returns a collector whose wants go to one of the integration's independent steps.
+func (f *File) Instance(name string) *File {
+	clone := *f
+	clone.instance = name
+	return &clone
+}
+
 // WantAcross is Want for a target that belongs to no cluster.
 func (f *File) WantAcross(target spec.Target, span spec.Span, data any) error {
 	return f.add(target, spec.Piece{Span: &span}, data)
@@ -218,7 +226,7 @@ func (f *File) add(target spec.Target, piece spec.Piece, data any) (err error) {
 		}
 	}
 	slices.Sort(f.blobs)
-	piece.File, piece.Blobs, f.blobs = f.Path, slices.Compact(f.blobs), nil
+	piece.File, piece.Instance, piece.Blobs, f.blobs = f.Path, f.instance, slices.Compact(f.blobs), nil
 	f.pass.dirty[target] = true
 	f.pass.remember(target, want{visit: f.visit, piece: piece})
 	return nil

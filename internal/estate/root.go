@@ -67,12 +67,14 @@ var Roles = &Root{
 	},
 }
 
-// NewRoot is for files that are few, and that only Combine reads. A broken one
-// casts doubt on all that is made from them.
+// NewRoot is for files that only Combine reads. A broken one casts doubt on the
+// targets that belong to no cluster.
 func NewRoot[R, T any, P datafile[T]](schema string, paths func(context.Context, graphql.Client) (R, error), items func(R) []T) *Root {
 	return &Root{
 		schema: schema, paths: pathsOf[R, T, P](paths, items),
-		reach: func(context.Context, graphql.Client, string) func(spec.Target) bool { return anywhere },
+		reach: func(context.Context, graphql.Client, string) func(spec.Target) bool {
+			return func(t spec.Target) bool { return t.Cluster == "" }
+		},
 	}
 }
 

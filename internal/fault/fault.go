@@ -34,8 +34,8 @@ type classed struct {
 	class Class
 	at    time.Time
 	// waits has even a Hopeless step look again.
-	waits bool
-	busy  bool
+	waits    bool
+	prospect Prospect
 }
 
 func (c *classed) Unwrap() error { return c.error }
@@ -66,14 +66,33 @@ func Wait(format string, args ...any) error {
 
 // Busy is Wait for work that is under way and will end, however long it takes.
 func Busy(format string, args ...any) error {
-	return &classed{error: fmt.Errorf(format, args...), class: Waiting, busy: true}
+	return &classed{error: fmt.Errorf(format, args...), class: Waiting, prospect: UnderWay}
 }
 
-// IsBusy reports whether the first error in err that has a class is from Busy.
-func IsBusy(err error) bool {
-	marked, ok := errors.AsType[*classed](err)
-	return ok && marked.busy
+// Gated is Wait for what no work of ours will bring about, such as a promotion.
+func Gated(format string, args ...any) error {
+	return &classed{error: fmt.Errorf(format, args...), class: Waiting, prospect: Held}
 }
+
+// Prospect says whether a wait will end by itself. The zero value does not know.
+type Prospect string
+
+// The prospects of Busy and Gated.
+const (
+	UnderWay Prospect = "under way"
+	Held     Prospect = "held"
+)
+
+// ProspectOf returns the prospect of the first error in err that has a class.
+func ProspectOf(err error) Prospect {
+	if marked, ok := errors.AsType[*classed](err); ok {
+		return marked.prospect
+	}
+	return ""
+}
+
+// IsBusy reports whether err waits for work that is under way.
+func IsBusy(err error) bool { return ProspectOf(err) == UnderWay }
 
 // WaitUntil formats a reason to look again at a given time.
 func WaitUntil(at time.Time, format string, args ...any) error {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"qfleet/internal/fault"
 	"qfleet/internal/plan"
 	"qfleet/internal/spec"
 	"qfleet/messages"
@@ -114,8 +115,8 @@ const patience = 5 * time.Minute
 func isHeld(c *messages.Contents, s *spec.Spec, waiting int) bool {
 	state := c.States[s.Target]
 	own := state.Of(&s.Parts[waiting])
-	if own.Busy {
-		return false
+	if own.Prospect != "" {
+		return own.Prospect == fault.Held
 	}
 	for i := range s.Parts {
 		part := &s.Parts[i]

@@ -95,7 +95,7 @@ func (f *Fleet) Replay(ctx context.Context, o Order) (*Result, error) {
 	return f.act(ctx, "replay", o, query.match, func(picked map[spec.Target][]Step, _ *Result) error {
 		return f.changeDead(ctx, picked, true, func(step *messages.Step) {
 			step.Phase, step.Entered, step.Due, step.Discarded = messages.Pending, time.Now(), time.Now(), false
-			if step.Tries = 0; step.Running {
+			if step.Tries, step.Replayed = 0, true; step.Running {
 				step.Tries = 1
 			}
 		})

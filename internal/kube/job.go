@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -16,6 +16,9 @@ import (
 )
 
 const longestLog = 4 << 20
+
+// ErrNoPod is why a Job has no log.
+var ErrNoPod = errors.New("the Job has no pod")
 
 // JobEnd reports whether a Job has ended and, if it failed, why.
 func JobEnd(job manifest.Live) (ended bool, failure string) {
@@ -54,7 +57,7 @@ func (c *Client) JobLog(ctx context.Context, job manifest.Live, container string
 		return "", err
 	}
 	if len(pods) == 0 {
-		return "", fmt.Errorf("the Job %s has no pod", job.Name())
+		return "", ErrNoPod
 	}
 	pod := slices.MaxFunc(pods, func(a, b manifest.Live) int {
 		return cmp.Compare(a.String("metadata", "creationTimestamp"), b.String("metadata", "creationTimestamp"))

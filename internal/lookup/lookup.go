@@ -7,10 +7,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/google/go-github/v93/github"
-
 	"qfleet/internal/awsauth"
 	"qfleet/internal/awss3"
+	"qfleet/internal/githubapi"
 	"qfleet/internal/remote"
 )
 
@@ -29,7 +28,7 @@ type Site = awsauth.Site
 type Lookups struct {
 	web       *http.Client
 	buckets   *awss3.Clients
-	gitHubs   *remote.Cache[string, *github.Client]
+	gitHubs   *githubapi.Clients
 	files     *remote.Cache[gitHubFile, string]
 	objects   *remote.Cache[s3Path, string]
 	listings  *remote.Cache[s3Path, []string]
@@ -41,7 +40,7 @@ func New() *Lookups {
 	return &Lookups{
 		web:       newWebClient(),
 		buckets:   awss3.NewClients(),
-		gitHubs:   remote.NewCache[string, *github.Client](4),
+		gitHubs:   githubapi.NewClients(),
 		files:     remote.NewCache[gitHubFile, string](answers),
 		objects:   remote.NewCache[s3Path, string](answers),
 		listings:  remote.NewCache[s3Path, []string](answers),

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"qfleet/internal/githubapi"
 	"qfleet/internal/testenv"
 	"qfleet/internal/testsite"
 )
@@ -56,7 +57,7 @@ func serveGitHub(t *testing.T, files map[string]string) *atomic.Int32 {
 }
 
 func TestGitHub(t *testing.T) {
-	files := map[string]string{"dir/a b?#.txt": "héllo\n", "empty": "", "large": strings.Repeat("x", 1<<20+1), "huge": strings.Repeat("x", largestFile+1), "binary": "\xff"}
+	files := map[string]string{"dir/a b?#.txt": "héllo\n", "empty": "", "large": strings.Repeat("x", 1<<20+1), "huge": strings.Repeat("x", githubapi.LargestFile+1), "binary": "\xff"}
 	requests, site, l := serveGitHub(t, files), testsite.New(t), New()
 	org := func(name string, isDefault bool) {
 		site.Write("data/"+name+".yml", "$schema: /dependencies/github-org-1.yml", "name: "+name, "default: "+strconv.FormatBool(isDefault), "token: {path: github, field: "+name+"}")

@@ -36,6 +36,13 @@ func proposeToGitLab(ctx context.Context, site Site, project string, r Request) 
 	if err != nil {
 		return Proposal{}, err
 	}
+	if project == "" {
+		path, below := strings.CutPrefix(r.RepoURL, api.URL+"/")
+		if !below {
+			return Proposal{}, errNoProject
+		}
+		project = strings.TrimSuffix(strings.Trim(path, "/"), ".git")
+	}
 	found, _, err := api.Projects.GetProject(project, nil, gitlab.WithContext(ctx))
 	if err != nil {
 		return Proposal{}, fmt.Errorf("the project %s: %w", project, gitlabapi.Describe(err))
@@ -89,7 +96,7 @@ func (s *submission) edit(ctx context.Context) (file edited, err error) {
 // findOpen returns the address of an open request that has the change: ours, or
 // one of the same type that upstream left.
 func (s *submission) findOpen(ctx context.Context, projectID int64, wanted string) (string, error) {
-	options := &gitlab.ListProjectMergeRequestsOptions{State: new("opened"), ListOptions: gitlab.ListOptions{PerPage: 100}}
+	options := &gitlab.ListProjectMergeRequestsOptions{State: new("opened"), TargetBranch: &s.main, ListOptions: gitlab.ListOptions{PerPage: 100}}
 	requests, err := gitlab.ScanAndCollect(func(page gitlab.PaginationOptionFunc) ([]*gitlab.BasicMergeRequest, *gitlab.Response, error) {
 		return s.api.MergeRequests.ListProjectMergeRequests(s.project, options, page, gitlab.WithContext(ctx))
 	})

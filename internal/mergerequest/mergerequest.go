@@ -24,6 +24,8 @@ type Request struct {
 	Labels      []string
 	// Type starts the name of the branch, and is what the gateway goes by.
 	Type string
+	// RepoURL, if it is on the GitLab instance, stands in for the project.
+	RepoURL string
 	// File is a path in the repository.
 	File          string
 	CommitMessage string
@@ -33,6 +35,8 @@ type Request struct {
 	// Message is the same change for the gateway. Nil means that it knows no such type.
 	Message map[string]any
 }
+
+var errNoProject = fault.Permanent("a merge request is due, and the option gitlab-project-id is not set")
 
 // Site is what a step gives to reach either gateway.
 type Site interface {
@@ -65,8 +69,8 @@ func Propose(ctx context.Context, site Site, project string, r Request) (Proposa
 		return Proposal{}, fault.Permanent("the settings file: mergeRequestGateway is gitlab or sqs, and not %q", gateway)
 	case gateway == "sqs" && r.Message != nil:
 		return proposeToQueue(ctx, site, r)
-	case project == "":
-		return Proposal{}, fault.Permanent("a merge request is due, and the option gitlab-project-id is not set")
+	case project == "" && r.RepoURL == "":
+		return Proposal{}, errNoProject
 	}
 	return proposeToGitLab(ctx, site, project, r)
 }

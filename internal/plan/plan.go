@@ -22,12 +22,19 @@ type Plan struct {
 	// Ends is what the step comes to if all its actions succeed: a wait for what
 	// they started, or the failure that they recorded.
 	Ends error
+	// Then, if set, is called in Ends' place, to find out.
+	Then func(context.Context) error
+	// Afresh says that the step has new work, to which its failures so far do not count.
+	Afresh bool
 	// Notes are warnings for people. They fail nothing.
 	Notes []string
 	// Again, if set, is when the step must run again though nothing changed.
 	Again time.Time
 	// Wakes are steps of other targets to run after this one.
 	Wakes []Wake
+	// Followers are woken if the step's memo or phase has changed, and only once they
+	// can read that. A crash can lose such a wake, so one side must also look by timer.
+	Followers []Wake
 	// Counts is by kind. A kind that could not be read has no entry.
 	Counts map[string]Count
 }
@@ -62,6 +69,8 @@ func (p *Plan) recount(action Action) {
 type Wake struct {
 	Target      spec.Target
 	Integration string
+	// Step, if set, picks one of the integration's instances.
+	Step string
 }
 
 // The usual verbs of actions.
@@ -93,6 +102,8 @@ type Action struct {
 	// Removes marks an action that rests on something not being wanted. Those
 	// come last, and only if all else went well.
 	Removes bool
+	// Routine marks bookkeeping, which a preview only mentions.
+	Routine bool
 	// Uncounted marks an action on an object that is not among the plan's Counts.
 	Uncounted bool
 	Do        func(context.Context) error
@@ -183,6 +194,9 @@ func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 				return errors.Join(errs...)
 			}
 		}
+	}
+	if len(errs) == 0 && p.Then != nil {
+		return p.Then(ctx)
 	}
 	return cmp.Or(errors.Join(errs...), p.Ends)
 }

@@ -47,7 +47,7 @@ func (b *Bundle) Targets(pick func(spec.Target) bool) []spec.Target {
 
 // offline returns an environment like env that reads this bundle and contacts no cluster.
 func (b *Bundle) offline(env *integrations.Env) *integrations.Env {
-	twin := &integrations.Env{Integrations: env.Integrations, Secrets: env.Secrets, Now: env.Now}
+	twin := &integrations.Env{Integrations: env.Integrations, Secrets: env.Secrets, Now: env.Now, Preview: true}
 	b.attach(twin)
 	return twin
 }

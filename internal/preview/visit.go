@@ -61,6 +61,10 @@ func (v *visit) plan(ctx context.Context) {
 			}
 		}
 		for _, action := range p.Actions {
+			if action.Routine {
+				v.notes = append(v.notes, v.remark(part, "will also "+action.String()))
+				continue
+			}
 			v.trials = append(v.trials, &trial{part: part, action: action})
 			if action.Verb == plan.Delete && action.Kind == kube.Namespaces.Kind && action.Name == v.target.Namespace() {
 				v.notes = slices.DeleteFunc(v.notes, func(note Remark) bool { return note.Text == dropped })

@@ -141,3 +141,16 @@ func checkParsed(t *testing.T, v any, err error) {
 		require.NoError(t, err)
 	}
 }
+
+func TestParseYAMLStream(t *testing.T) {
+	for text, want := range map[string]string{
+		"": "[]", "a\n---\n---\nb": "['a', 'b']", "--- a\r\n...\r\n--- |\r\n b\r\n ---\r\n": `['a', 'b\n---\n']`, "\ufeff---\na\n---b": "['a ---b']",
+		"%YAML 1.1\n---\na\n---\nb\n...\n": "['a', 'b']", "# only\n---\n# comments": "[]",
+	} {
+		documents, err := ParseYAMLStream([]byte(text))
+		require.NoError(t, err, text)
+		assert.Equal(t, want, Repr(append([]any{}, documents...)), text)
+	}
+	_, err := ParseYAMLStream([]byte("a: 1\n---\nb: 1\n---\nc: d: e\n"))
+	assert.ErrorContains(t, err, "line 5")
+}

@@ -1980,6 +1980,96 @@ type RolesResponse struct {
 // GetItems returns RolesResponse.Items, and is useful for accessing the field via an interface.
 func (v *RolesResponse) GetItems() []Role { return v.Items }
 
+// SaasFileDeprecatedItemsSaasFileV2 includes the requested fields of the GraphQL type SaasFile_v2.
+type SaasFileDeprecatedItemsSaasFileV2 struct {
+	Deprecated *bool `json:"deprecated"`
+}
+
+// GetDeprecated returns SaasFileDeprecatedItemsSaasFileV2.Deprecated, and is useful for accessing the field via an interface.
+func (v *SaasFileDeprecatedItemsSaasFileV2) GetDeprecated() *bool { return v.Deprecated }
+
+// SaasFileDeprecatedResponse is returned by SaasFileDeprecated on success.
+type SaasFileDeprecatedResponse struct {
+	Items []SaasFileDeprecatedItemsSaasFileV2 `json:"items"`
+}
+
+// GetItems returns SaasFileDeprecatedResponse.Items, and is useful for accessing the field via an interface.
+func (v *SaasFileDeprecatedResponse) GetItems() []SaasFileDeprecatedItemsSaasFileV2 { return v.Items }
+
+// SaasFilePathsItemsSaasFileV2 includes the requested fields of the GraphQL type SaasFile_v2.
+type SaasFilePathsItemsSaasFileV2 struct {
+	Path string `json:"path"`
+}
+
+// GetPath returns SaasFilePathsItemsSaasFileV2.Path, and is useful for accessing the field via an interface.
+func (v *SaasFilePathsItemsSaasFileV2) GetPath() string { return v.Path }
+
+// SaasFilePathsResponse is returned by SaasFilePaths on success.
+type SaasFilePathsResponse struct {
+	Items []SaasFilePathsItemsSaasFileV2 `json:"items"`
+}
+
+// GetItems returns SaasFilePathsResponse.Items, and is useful for accessing the field via an interface.
+func (v *SaasFilePathsResponse) GetItems() []SaasFilePathsItemsSaasFileV2 { return v.Items }
+
+// SaasFilesResponse is returned by SaasFiles on success.
+type SaasFilesResponse struct {
+	Items []SaasFile `json:"items"`
+}
+
+// GetItems returns SaasFilesResponse.Items, and is useful for accessing the field via an interface.
+func (v *SaasFilesResponse) GetItems() []SaasFile { return v.Items }
+
+// SaasNamespacesResponse is returned by SaasNamespaces on success.
+type SaasNamespacesResponse struct {
+	Items []SaasNamespaceView `json:"items"`
+}
+
+// GetItems returns SaasNamespacesResponse.Items, and is useful for accessing the field via an interface.
+func (v *SaasNamespacesResponse) GetItems() []SaasNamespaceView { return v.Items }
+
+// SaasSettings includes the requested fields of the GraphQL type AppInterfaceSettings_v1.
+type SaasSettings struct {
+	Path                    string                                                    `json:"path"`
+	HashLength              int                                                       `json:"hashLength"`
+	ImagePatternsBlockRules []SaasSettingsImagePatternsBlockRulesImagePatternsBlockV1 `json:"imagePatternsBlockRules"`
+}
+
+// GetPath returns SaasSettings.Path, and is useful for accessing the field via an interface.
+func (v *SaasSettings) GetPath() string { return v.Path }
+
+// GetHashLength returns SaasSettings.HashLength, and is useful for accessing the field via an interface.
+func (v *SaasSettings) GetHashLength() int { return v.HashLength }
+
+// GetImagePatternsBlockRules returns SaasSettings.ImagePatternsBlockRules, and is useful for accessing the field via an interface.
+func (v *SaasSettings) GetImagePatternsBlockRules() []SaasSettingsImagePatternsBlockRulesImagePatternsBlockV1 {
+	return v.ImagePatternsBlockRules
+}
+
+// SaasSettingsFilesResponse is returned by SaasSettingsFiles on success.
+type SaasSettingsFilesResponse struct {
+	Items []SaasSettings `json:"items"`
+}
+
+// GetItems returns SaasSettingsFilesResponse.Items, and is useful for accessing the field via an interface.
+func (v *SaasSettingsFilesResponse) GetItems() []SaasSettings { return v.Items }
+
+// SaasSettingsImagePatternsBlockRulesImagePatternsBlockV1 includes the requested fields of the GraphQL type ImagePatternsBlock_v1.
+type SaasSettingsImagePatternsBlockRulesImagePatternsBlockV1 struct {
+	EnvironmentLabelSelector string   `json:"environmentLabelSelector"`
+	ImagePatterns            []string `json:"imagePatterns"`
+}
+
+// GetEnvironmentLabelSelector returns SaasSettingsImagePatternsBlockRulesImagePatternsBlockV1.EnvironmentLabelSelector, and is useful for accessing the field via an interface.
+func (v *SaasSettingsImagePatternsBlockRulesImagePatternsBlockV1) GetEnvironmentLabelSelector() string {
+	return v.EnvironmentLabelSelector
+}
+
+// GetImagePatterns returns SaasSettingsImagePatternsBlockRulesImagePatternsBlockV1.ImagePatterns, and is useful for accessing the field via an interface.
+func (v *SaasSettingsImagePatternsBlockRulesImagePatternsBlockV1) GetImagePatterns() []string {
+	return v.ImagePatterns
+}
+
 // SecretRef includes the GraphQL fields of VaultSecret_v1 requested by the fragment SecretRef.
 type SecretRef struct {
 	Path    string  `json:"path"`
@@ -2019,6 +2109,22 @@ func (v *SettingsItemsAppInterfaceSettingsV1) GetRepoUrl() string { return v.Rep
 
 // GetState returns SettingsItemsAppInterfaceSettingsV1.State, and is useful for accessing the field via an interface.
 func (v *SettingsItemsAppInterfaceSettingsV1) GetState() *StateSettings { return v.State }
+
+// SettingsPathsItemsAppInterfaceSettingsV1 includes the requested fields of the GraphQL type AppInterfaceSettings_v1.
+type SettingsPathsItemsAppInterfaceSettingsV1 struct {
+	Path string `json:"path"`
+}
+
+// GetPath returns SettingsPathsItemsAppInterfaceSettingsV1.Path, and is useful for accessing the field via an interface.
+func (v *SettingsPathsItemsAppInterfaceSettingsV1) GetPath() string { return v.Path }
+
+// SettingsPathsResponse is returned by SettingsPaths on success.
+type SettingsPathsResponse struct {
+	Items []SettingsPathsItemsAppInterfaceSettingsV1 `json:"items"`
+}
+
+// GetItems returns SettingsPathsResponse.Items, and is useful for accessing the field via an interface.
+func (v *SettingsPathsResponse) GetItems() []SettingsPathsItemsAppInterfaceSettingsV1 { return v.Items }
 
 // SettingsResponse is returned by Settings on success.
 type SettingsResponse struct {
@@ -2481,6 +2587,38 @@ type __RolesInput struct {
 
 // GetFilter returns __RolesInput.Filter, and is useful for accessing the field via an interface.
 func (v *__RolesInput) GetFilter() map[string]any { return v.Filter }
+
+// __SaasFileDeprecatedInput is used internally by genqlient
+type __SaasFileDeprecatedInput struct {
+	Name string `json:"name"`
+}
+
+// GetName returns __SaasFileDeprecatedInput.Name, and is useful for accessing the field via an interface.
+func (v *__SaasFileDeprecatedInput) GetName() string { return v.Name }
+
+// __SaasFilesInput is used internally by genqlient
+type __SaasFilesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __SaasFilesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__SaasFilesInput) GetFilter() map[string]any { return v.Filter }
+
+// __SaasNamespacesInput is used internally by genqlient
+type __SaasNamespacesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __SaasNamespacesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__SaasNamespacesInput) GetFilter() map[string]any { return v.Filter }
+
+// __SaasSettingsFilesInput is used internally by genqlient
+type __SaasSettingsFilesInput struct {
+	Filter map[string]any `json:"filter"`
+}
+
+// GetFilter returns __SaasSettingsFilesInput.Filter, and is useful for accessing the field via an interface.
+func (v *__SaasSettingsFilesInput) GetFilter() map[string]any { return v.Filter }
 
 // __TemplateClustersInput is used internally by genqlient
 type __TemplateClustersInput struct {
@@ -4315,6 +4453,451 @@ func Roles(
 	return data_, err_
 }
 
+// The query executed by SaasFileDeprecated.
+const SaasFileDeprecated_Operation = `
+query SaasFileDeprecated ($name: String!) {
+	items: saas_files_v2(name: $name) {
+		deprecated
+	}
+}
+`
+
+func SaasFileDeprecated(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	name string,
+) (data_ *SaasFileDeprecatedResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "SaasFileDeprecated",
+		Query:  SaasFileDeprecated_Operation,
+		Variables: &__SaasFileDeprecatedInput{
+			Name: name,
+		},
+	}
+
+	data_ = &SaasFileDeprecatedResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by SaasFilePaths.
+const SaasFilePaths_Operation = `
+query SaasFilePaths {
+	items: saas_files_v2 {
+		path
+	}
+}
+`
+
+func SaasFilePaths(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *SaasFilePathsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "SaasFilePaths",
+		Query:  SaasFilePaths_Operation,
+	}
+
+	data_ = &SaasFilePathsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by SaasFiles.
+const SaasFiles_Operation = `
+query SaasFiles ($filter: JSON) {
+	items: saas_files_v2(filter: $filter) {
+		path
+		name
+		app {
+			codeComponents {
+				url
+				blockedVersions
+				hotfixVersions
+			}
+		}
+		slack {
+			output
+			channel
+			notifications {
+				start
+			}
+			workspace {
+				integrations {
+					name
+					channel
+					icon_emoji
+					username
+					token {
+						... SecretRef
+					}
+				}
+			}
+		}
+		managedResourceTypes
+		managedResourceNames {
+			resource
+			resourceNames
+		}
+		takeover
+		compare
+		timeout
+		skipSuccessfulDeployNotifications
+		publishJobLogs
+		clusterAdmin
+		imagePatterns
+		allowedSecretParameterPaths
+		use_channel_in_image_tag
+		validatePlannedData
+		authentication {
+			code {
+				... SecretRef
+			}
+			image {
+				... SecretRef
+			}
+		}
+		parameters
+		secretParameters {
+			name
+			secret {
+				... SecretRef
+			}
+		}
+		resourceTemplates {
+			name
+			url
+			path
+			provider
+			hash_length
+			parameters
+			secretParameters {
+				name
+				secret {
+					... SecretRef
+				}
+			}
+			targets {
+				path
+				name
+				ref
+				provider
+				disable
+				delete
+				parameters
+				secretParameters {
+					name
+					secret {
+						... SecretRef
+					}
+				}
+				namespace {
+					path
+					name
+					delete
+					app {
+						name
+					}
+					cluster {
+						name
+						serverUrl
+					}
+					environment {
+						name
+						labels
+						parameters
+						secretParameters {
+							name
+							secret {
+								... SecretRef
+							}
+						}
+					}
+				}
+				namespaceSelector {
+					jsonPathSelectors {
+						include
+						exclude
+					}
+				}
+				promotion {
+					auto
+					publish
+					subscribe
+					redeployOnPublisherConfigChange
+					soakDays
+					schedule
+					promotion_data {
+						channel
+						data {
+							__typename
+							type
+							... on ParentSaasPromotion_v1 {
+								parent_saas
+								target_config_hash
+							}
+						}
+					}
+				}
+				upstream {
+					name
+					instance {
+						name
+						serverUrl
+					}
+				}
+				jenkins: upstream {
+					instance {
+						token {
+							... SecretRef
+						}
+					}
+				}
+				images {
+					name
+					org {
+						name
+						instance {
+							url
+						}
+					}
+				}
+				slos {
+					name
+					namespaces {
+						prometheusAccess {
+							url
+							username {
+								... SecretRef
+							}
+							password {
+								... SecretRef
+							}
+						}
+						namespace {
+							name
+							app {
+								name
+							}
+							cluster {
+								name
+								prometheusUrl
+								automationToken {
+									... SecretRef
+								}
+								spec {
+									__typename
+									private
+								}
+							}
+						}
+						SLONamespace {
+							name
+						}
+					}
+					slos {
+						name
+						expr
+						SLIType
+						SLOParameters {
+							window
+						}
+						SLOTarget
+						SLOTargetUnit
+					}
+				}
+			}
+		}
+	}
+}
+fragment SecretRef on VaultSecret_v1 {
+	path
+	field
+	version
+	format
+}
+`
+
+// A target's promotion, upstream, images and slos are hashed as they come, so they
+// must have just these members.
+func SaasFiles(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *SaasFilesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "SaasFiles",
+		Query:  SaasFiles_Operation,
+		Variables: &__SaasFilesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &SaasFilesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by SaasNamespaces.
+const SaasNamespaces_Operation = `
+query SaasNamespaces ($filter: JSON) {
+	items: namespaces_v1(filter: $filter) {
+		name
+		labels
+		delete
+		path
+		environment {
+			name
+			labels
+			parameters
+			secretParameters {
+				name
+				secret {
+					... SecretRef
+				}
+			}
+		}
+		app {
+			name
+			parentApp {
+				name
+			}
+			labels
+			selfServiceRoles {
+				name
+			}
+			serviceOwners {
+				name
+				email
+			}
+			codeComponents {
+				url
+				blockedVersions
+				hotfixVersions
+			}
+		}
+		cluster {
+			name
+			serverUrl
+			internal
+			insecureSkipTLSVerify
+			labels
+			automationToken {
+				... SecretRef
+			}
+			clusterAdminAutomationToken {
+				... SecretRef
+			}
+			disable {
+				integrations
+			}
+			spec {
+				__typename
+				region
+			}
+			externalConfiguration {
+				labels
+			}
+		}
+		skupperSite {
+			delete
+		}
+	}
+}
+fragment SecretRef on VaultSecret_v1 {
+	path
+	field
+	version
+	format
+}
+`
+
+// This is all that selectors and a target's templates can see.
+func SaasNamespaces(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *SaasNamespacesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "SaasNamespaces",
+		Query:  SaasNamespaces_Operation,
+		Variables: &__SaasNamespacesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &SaasNamespacesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by SaasSettingsFiles.
+const SaasSettingsFiles_Operation = `
+query SaasSettingsFiles ($filter: JSON) {
+	items: app_interface_settings_v1(filter: $filter) {
+		path
+		hashLength
+		imagePatternsBlockRules {
+			environmentLabelSelector
+			imagePatterns
+		}
+	}
+}
+`
+
+func SaasSettingsFiles(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	filter map[string]any,
+) (data_ *SaasSettingsFilesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "SaasSettingsFiles",
+		Query:  SaasSettingsFiles_Operation,
+		Variables: &__SaasSettingsFilesInput{
+			Filter: filter,
+		},
+	}
+
+	data_ = &SaasSettingsFilesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by Settings.
 const Settings_Operation = `
 query Settings {
@@ -4353,6 +4936,36 @@ func Settings(
 	}
 
 	data_ = &SettingsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by SettingsPaths.
+const SettingsPaths_Operation = `
+query SettingsPaths {
+	items: app_interface_settings_v1 {
+		path
+	}
+}
+`
+
+func SettingsPaths(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *SettingsPathsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "SettingsPaths",
+		Query:  SettingsPaths_Operation,
+	}
+
+	data_ = &SettingsPathsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -17,6 +17,9 @@ const loadTimeout = time.Minute
 type Cache[K comparable, V any] struct {
 	mu      sync.Mutex
 	entries *simplelru.LRU[K, *entry[V]]
+	// weigh, if set, keeps the values' weight within capacity.
+	weigh    func(V) int
+	capacity int
 }
 
 type entry[V any] struct {
@@ -25,6 +28,8 @@ type entry[V any] struct {
 	value   V
 	err     error
 	expires time.Time
+	// weight is under the cache's lock.
+	weight int
 }
 
 func (e *entry[V]) stale() bool {
@@ -45,6 +50,27 @@ func NewCache[K comparable, V any](size int) *Cache[K, V] {
 	return &Cache[K, V]{entries: entries}
 }
 
+// Weighing limits a new cache by its values' weight too.
+func (c *Cache[K, V]) Weighing(capacity int, weigh func(V) int) *Cache[K, V] {
+	c.capacity, c.weigh = capacity, weigh
+	return c
+}
+
+// shed drops the entries used longest ago, after one has been loaded.
+func (c *Cache[K, V]) shed(loaded *entry[V]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	loaded.weight = c.weigh(loaded.value)
+	total := 0
+	for _, e := range c.entries.Values() {
+		total += e.weight
+	}
+	for total > c.capacity {
+		_, oldest, _ := c.entries.RemoveOldest()
+		total -= oldest.weight
+	}
+}
+
 // Get returns the value of key. If need be it calls load, which also says how
 // long its value keeps. Since others may be waiting for it, load gets a minute
 // of its own and may outlast the call.
@@ -63,7 +89,9 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, load func(context.Context)
 			defer cancel()
 			var keep time.Duration
 			e.value, keep, e.err = load(ctx)
-			e.expires = time.Now().Add(keep)
+			if e.expires = time.Now().Add(keep); c.weigh != nil {
+				c.shed(e)
+			}
 		}()
 	}
 	c.mu.Unlock()

@@ -47,6 +47,8 @@ type Part struct {
 // broken file keep its last good one while the others move on.
 type Piece struct {
 	File string `json:"file"`
+	// Instance is that of the part that it belongs to.
+	Instance string `json:"instance,omitempty"`
 	// Data is empty if the file wants nothing of the integration any more.
 	Data  json.RawMessage `json:"data,omitempty"`
 	Scope *Scope          `json:"scope,omitempty"`

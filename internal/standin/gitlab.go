@@ -1,13 +1,16 @@
 package standin
 
 import (
+	"archive/tar"
 	"cmp"
+	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -28,6 +31,8 @@ type MergeRequest struct {
 	TargetBranch string `json:"target_branch"`
 	RemoveSource bool   `json:"remove_source_branch"`
 	WebURL       string `json:"web_url"`
+	// Labels are as they were sent, with commas between.
+	Labels string `json:"-"`
 }
 
 // NewGitLab starts one that takes the token.
@@ -49,6 +54,15 @@ func NewGitLab(t testing.TB, token string) *GitLab {
 		Reply(w, http.StatusOK, Object{"id": 1, "path_with_namespace": r.PathValue("project"), "default_branch": "main"})
 	})
 	handle("GET", "/repository/files/{path}", gitLabFile)
+	handle("GET", "/repository/files/{path}/raw", gitLabRawFile)
+	handle("GET", "/repository/archive.tar.gz", gitLabArchive)
+	handle("GET", "/repository/commits", func(w http.ResponseWriter, r *http.Request, repo *repository) {
+		commits := []Object{}
+		if commit := repo.resolve(r.FormValue("ref_name")); commit != "" {
+			commits = append(commits, Object{"id": commit})
+		}
+		Reply(w, http.StatusOK, commits)
+	})
 	handle("POST", "/repository/commits", gitLabCommit)
 	handle("GET", "/merge_requests", g.listRequests)
 	handle("POST", "/merge_requests", g.openRequest)
@@ -103,6 +117,36 @@ func gitLabFile(w http.ResponseWriter, r *http.Request, repo *repository) {
 	})
 }
 
+func gitLabRawFile(w http.ResponseWriter, r *http.Request, repo *repository) {
+	if text, found := repo.commits[repo.resolve(r.FormValue("ref"))][r.PathValue("path")]; found {
+		fmt.Fprint(w, text)
+	} else {
+		gitLabError(w, http.StatusNotFound, "404 File Not Found")
+	}
+}
+
+// gitLabArchive ignores its writers' errors, which say that the client has gone.
+func gitLabArchive(w http.ResponseWriter, r *http.Request, repo *repository) {
+	commit := repo.resolve(r.FormValue("sha"))
+	if commit == "" {
+		gitLabError(w, http.StatusNotFound, "404 File Not Found")
+		return
+	}
+	zipped := gzip.NewWriter(w)
+	defer zipped.Close()
+	archive := tar.NewWriter(zipped)
+	defer archive.Close()
+	top := "project-" + commit + "/"
+	_ = archive.WriteHeader(&tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"comment": commit}})
+	_ = archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: top})
+	for name, text := range repo.commits[commit] {
+		if below := r.FormValue("path"); below == "" || strings.HasPrefix(name, below+"/") {
+			_ = archive.WriteHeader(&tar.Header{Name: top + name, Size: int64(len(text))})
+			fmt.Fprint(archive, text)
+		}
+	}
+}
+
 func gitLabCommit(w http.ResponseWriter, r *http.Request, repo *repository) {
 	var body struct {
 		Branch      string
@@ -146,7 +190,10 @@ func (g *GitLab) listRequests(w http.ResponseWriter, r *http.Request, _ *reposit
 
 func (g *GitLab) openRequest(w http.ResponseWriter, r *http.Request, repo *repository) {
 	request := &MergeRequest{}
-	switch err := json.NewDecoder(r.Body).Decode(request); {
+	switch err := json.NewDecoder(r.Body).Decode(&struct {
+		*MergeRequest
+		Labels *string
+	}{request, &request.Labels}); {
 	case err != nil || request.Title == "" || repo.branches[request.SourceBranch] == "" || repo.branches[request.TargetBranch] == "":
 		gitLabError(w, http.StatusBadRequest, "title, source_branch and target_branch are required")
 	case slices.ContainsFunc(g.requests, func(other *MergeRequest) bool {

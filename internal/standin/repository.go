@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"strings"
 )
 
 // repository is a Git repository, without history.
@@ -14,10 +15,12 @@ type repository struct {
 	branches map[string]string
 }
 
-// resolve returns the commit of a branch or a commit, or "".
+// resolve returns the commit of a branch, a commit or the start of one, or "".
 func (r *repository) resolve(ref string) string {
-	if r.commits[ref] != nil {
-		return ref
+	for commit := range r.commits {
+		if len(ref) >= 7 && strings.HasPrefix(commit, ref) {
+			return commit
+		}
 	}
 	return r.branches[ref]
 }
@@ -51,6 +54,19 @@ func (h *gitHost) Push(name, branch string, files map[string]string) string {
 		h.repositories[name] = &repository{commits: map[string]map[string]string{}, branches: map[string]string{}}
 	}
 	return h.repositories[name].commit(branch, branch, files)
+}
+
+// Reset removes a repository.
+func (h *gitHost) Reset(name string) {
+	defer h.lock()()
+	delete(h.repositories, name)
+}
+
+// Alias makes id another name of a branch's commit, and the one that the branch has.
+func (h *gitHost) Alias(name, branch, id string) {
+	defer h.lock()()
+	repo := h.repositories[name]
+	repo.commits[id], repo.branches[branch] = repo.commits[repo.branches[branch]], id
 }
 
 // File returns a file as it is at a ref.

@@ -79,3 +79,13 @@ func (s *Store) Put(ctx context.Context, record *Record, value any) error {
 	record.Value, record.etag = value, etag
 	return nil
 }
+
+// Keep stores a text that is not a record under a key that is new, and says where.
+// If the key is taken, an earlier try has done the same.
+func (s *Store) Keep(ctx context.Context, key, text string) (address string, _ error) {
+	record, err := s.Get(ctx, key)
+	if err == nil && record.etag == "" {
+		_, err = s.bucket.Put(ctx, s.prefix+key, []byte(text), "")
+	}
+	return s.bucket.Address(s.prefix + key), err
+}

@@ -73,7 +73,7 @@ func (s *Site) Configure(format string, args ...any) {
 
 // Settings writes the settings file.
 func (s *Site) Settings(lines ...string) {
-	s.Write("data/settings.yml", append([]string{"$schema: /app-interface/app-interface-settings-1.yml", "repoUrl: https://git.example.com/site"}, lines...)...)
+	s.Write("data/settings.yml", append([]string{"$schema: /app-interface/app-interface-settings-1.yml", "repoUrl: https://git.example.com/site", "hashLength: 7"}, lines...)...)
 }
 
 // Cluster writes a cluster file, and its tokens into config.toml. Later lines

@@ -42,6 +42,7 @@ func (v *visit) collect(ctx context.Context) (err error) {
 	if left != nil {
 		v.plan.Actions = append(v.plan.Actions, plan.Action{
 			Summary: plan.Summary{Verb: plan.Delete, Kind: "Secret", Name: left.Name(), Detail: "its outputs are in Vault"},
+			Routine: true,
 			Do:      func(ctx context.Context) error { return v.workers.remove(ctx, kube.Secrets, left) },
 		})
 	}
@@ -84,6 +85,7 @@ func (v *visit) keepOutputs(ctx context.Context, left manifest.Live) error {
 	outputs[updatedKey] = max(inSeconds(v.now), inSeconds(v.item.time()), updated)
 	v.plan.Actions = append(v.plan.Actions, plan.Action{
 		Summary: plan.Summary{Verb: plan.Update, Kind: "VaultSecret", Name: v.VaultPath},
+		Routine: true,
 		Do:      func(ctx context.Context) error { return v.step.Stores().Write(ctx, v.VaultPath, outputs) },
 	})
 	return nil

@@ -124,6 +124,7 @@ func (v *visit) record(next item, why string) {
 func (v *visit) writeItem(old, next item, why string) plan.Action {
 	return plan.Action{
 		Summary: plan.Summary{Verb: plan.Update, Kind: "Item", Name: next.Key.String(), Detail: string(next.Status) + ": " + why},
+		Routine: true,
 		Do:      func(ctx context.Context) error { return v.table.replace(ctx, old, next) },
 	}
 }
@@ -181,6 +182,7 @@ func (v *visit) observe(ctx context.Context) {
 		v.item = item{Key: v.Key, Status: notExists}
 		v.plan.Actions = append(v.plan.Actions, plan.Action{
 			Summary: plan.Summary{Verb: plan.Delete, Kind: "Item", Name: v.Key.String(), Detail: "the resource is destroyed"},
+			Routine: true,
 			Do:      func(ctx context.Context) error { return v.table.remove(ctx, old) },
 		})
 	default:

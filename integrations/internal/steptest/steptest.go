@@ -14,6 +14,7 @@ import (
 	"qfleet/integrations"
 	"qfleet/internal/config"
 	"qfleet/internal/estate"
+	"qfleet/internal/fault"
 	"qfleet/internal/kube"
 	"qfleet/internal/plan"
 	"qfleet/internal/secrets"
@@ -40,17 +41,26 @@ type Runner struct {
 // New reads the site's config.toml and its checkout.
 func New(t testing.TB, site *testsite.Site, list ...*integrations.Integration) *Runner {
 	t.Helper()
-	file, err := config.Load(site.Config)
-	require.NoError(t, err)
 	r := &Runner{t: t, site: site, Now: time.Now(), memos: map[spec.Target]integrations.Memos{}}
 	r.Env = &integrations.Env{
-		Integrations: list, Clusters: kube.NewPool(slog.New(slog.DiscardHandler)), Secrets: secrets.NewStores(file),
+		Integrations: list, Clusters: kube.NewPool(slog.New(slog.DiscardHandler)),
 		Now:  func() time.Time { return r.Now },
 		Blob: func(_ context.Context, sum string) (string, error) { return r.Blobs[sum], nil },
 	}
 	t.Cleanup(r.Env.Clusters.Close)
+	r.Env.Peek = func(_ context.Context, target spec.Target, step string) (integrations.Memo, error) {
+		return r.memos[target][step], nil
+	}
+	r.Configure()
 	r.Load()
 	return r
+}
+
+// Configure reads config.toml again.
+func (r *Runner) Configure() {
+	file, err := config.Load(r.site.Config)
+	require.NoError(r.t, err)
+	r.Env.Secrets = secrets.NewStores(file)
 }
 
 // Load reads the checkout again.
@@ -66,6 +76,16 @@ func (r *Runner) Load() {
 	require.NoError(r.t, err)
 	r.Env.Ask = func(ctx context.Context, question spec.Question) ([]byte, error) {
 		return snapshot.Answer(ctx, question.Query)
+	}
+}
+
+// Forget drops all memos, as losing the queue's store does.
+func (r *Runner) Forget() { clear(r.memos) }
+
+// Replay has the next run of a target's steps be an operator's.
+func (r *Runner) Replay(target spec.Target) {
+	for step, memo := range r.memos[target] {
+		r.memos[target][step] = integrations.Memo{Text: memo.Text, Replayed: true}
 	}
 }
 
@@ -93,7 +113,11 @@ func (r *Runner) Run(target spec.Target) (o Outcome) {
 			err = errors.Join(err, p.Perform(plan.Permit(r.t.Context(), func() error { return nil }), done))
 		}
 		o.Notes, o.Wakes, o.Again, o.Err = append(o.Notes, p.Notes...), append(o.Wakes, p.Wakes...), p.Again, errors.Join(o.Err, err)
-		memos[s.Parts[i].Step()] = run.Memo(&s.Parts[i])
+		memo := integrations.Memo{Text: run.Memo(&s.Parts[i])}
+		if fault.Is(err, fault.Hopeless) {
+			memo.Failure = err.Error()
+		}
+		memos[s.Parts[i].Step()] = memo
 	}
 	r.memos[target] = memos
 	return o

@@ -1,0 +1,124 @@
+package saas
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"qfleet/integrations"
+	"qfleet/internal/fault"
+	"qfleet/internal/gitsource"
+	"qfleet/internal/images"
+	"qfleet/internal/plan"
+	"qfleet/internal/state"
+)
+
+// outside is one step's way to Git, registries and the state.
+type outside struct {
+	policy
+	step *integrations.Step
+
+	heads       map[source]string
+	credentials *images.Credentials
+	// read has the records that this step has read, by integration and key.
+	read map[[2]string]*record
+}
+
+func newOutside(step *integrations.Step, p policy) *outside {
+	return &outside{policy: p, step: step, heads: map[source]string{}, read: map[[2]string]*record{}}
+}
+
+func (o *outside) repository(ctx context.Context, url string) (*gitsource.Repository, error) {
+	return integrations.Shared(o.step, gitsource.New).Open(ctx, o.step, url, o.CodeToken)
+}
+
+// resolve asks once in a step, so that all who follow a branch get one commit.
+func (o *outside) resolve(ctx context.Context, s source) (string, error) {
+	if o.heads[s] == "" {
+		repository, err := o.repository(ctx, s.URL)
+		if err != nil {
+			return "", err
+		}
+		if o.heads[s], err = repository.Resolve(ctx, s.Ref); err != nil {
+			return "", err
+		}
+	}
+	return o.heads[s], nil
+}
+
+func (o *outside) allows(image string) error {
+	if !slices.ContainsFunc(o.ImagePatterns, func(pattern string) bool { return images.Matches(image, pattern) }) {
+		return fault.Permanent("the image %s is not within imagePatterns", image)
+	}
+	return nil
+}
+
+// digest sends credentials nowhere that imagePatterns does not allow.
+func (o *outside) digest(ctx context.Context, image string) (string, error) {
+	if err := o.allows(image); err != nil {
+		return "", err
+	}
+	if o.credentials == nil {
+		var credentials images.Credentials
+		if o.ImageToken != nil {
+			fields, err := o.step.Secret(ctx, o.ImageToken.Path, o.ImageToken.Version)
+			if err == nil {
+				credentials, err = images.ReadCredentials(fields)
+			}
+			if err != nil {
+				return "", fmt.Errorf("authentication.image: %s: %w", o.ImageToken.Path, err)
+			}
+		}
+		o.credentials = &credentials
+	}
+	return o.credentials.Digest(ctx, image)
+}
+
+func (o *outside) hasState() bool { return state.Named(o.State) }
+
+var errNoState = fault.Permanent("it needs the S3 state, which neither the settings file nor APP_INTERFACE_STATE_BUCKET names")
+
+func (o *outside) store(ctx context.Context, integration string) (*state.Store, error) {
+	if !o.hasState() {
+		return nil, errNoState
+	}
+	return integrations.Shared(o.step, state.New).Open(ctx, o.step, o.State, integration)
+}
+
+// record is a record of the state, which may be absent.
+type record struct {
+	*state.Record
+	store *state.Store
+}
+
+func (o *outside) record(ctx context.Context, integration, key string) (*record, error) {
+	if known := o.read[[2]string{integration, key}]; known != nil {
+		return known, nil
+	}
+	store, err := o.store(ctx, integration)
+	if err != nil {
+		return nil, err
+	}
+	found, err := store.Get(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	r := &record{Record: found, store: store}
+	o.read[[2]string{integration, key}] = r
+	return r, nil
+}
+
+func (o *outside) triggerRecord(ctx context.Context, trigger, key string) (*record, error) {
+	return o.record(ctx, name+"-trigger-"+trigger, key)
+}
+
+// write returns the action that gives the record a value, or none if it has it.
+func (r *record) write(summary plan.Summary, value any) []plan.Action {
+	if pythonJSON(r.Value) == pythonJSON(value) {
+		return nil
+	}
+	if summary.Verb = plan.Update; r.Value == nil {
+		summary.Verb = plan.Create
+	}
+	return []plan.Action{{Summary: summary, Do: func(ctx context.Context) error { return r.store.Put(ctx, r.Record, value) }}}
+}

@@ -1,0 +1,76 @@
+package saas
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"qfleet/internal/fault"
+	"qfleet/internal/kube"
+	"qfleet/internal/manifest"
+	"qfleet/internal/queries"
+)
+
+// guard leaves alone what must not be made twice, and what is another saas file's.
+func (n *rollout) guard(ctx context.Context, o *manifest.Object, live manifest.Live) (leave bool, _ error) {
+	w := n.objects[slices.IndexFunc(n.objects, func(w wanted) bool { return w.Object == o })]
+	if _, started := n.Jobs[w.id]; isJob(o) && (started || n.Finished) {
+		return true, nil
+	}
+	if w.random && (n.Finished || n.Drawn[w.target] != nil) {
+		if live == nil && !w.randomName {
+			n.notes = append(n.notes, fmt.Sprintf("%s/%s is missing, and only a new deploy can make it: it has a generated value", o.Kind(), o.Name()))
+		}
+		return true, nil
+	}
+	owner := live.Annotation(manifest.CallerKey)
+	if live.Annotation(manifest.IntegrationKey) != name || owner == "" || owner == n.Name || n.Rules.TakeOver && !n.Finished {
+		return false, nil
+	}
+	files, err := queries.SaasFileDeprecated(ctx, n.step.GraphQL(), owner)
+	switch {
+	case err != nil:
+		return true, fmt.Errorf("the saas file %s: %w", owner, err)
+	case len(files.Items) == 0 || queries.Value(files.Items[0].Deprecated):
+		return n.Finished, nil
+	case n.Finished: // To take it back at each resync would be a tug of war.
+		n.notes = append(n.notes, fmt.Sprintf("%s/%s has been taken over by the saas file %s", o.Kind(), o.Name(), owner))
+		return true, nil
+	}
+	return true, fault.Contested("%s/%s belongs to the saas file %s; to take it, set takeover, or mark that file deprecated", o.Kind(), o.Name(), owner)
+}
+
+// spare picks what is not pruned, though it is not among the wanted objects.
+func (n *rollout) spare(live manifest.Live) bool {
+	if n.Finished || n.Disabled || n.SharesCluster && live.Namespace() == "" {
+		return true
+	}
+	// Even takeover claims only what is nobody's.
+	if live.Annotation(manifest.IntegrationKey) != "" && !n.set.Stamp.Owns(live) {
+		return true
+	}
+	id := idOf(live.Kind(), live.Name())
+	return slices.ContainsFunc(n.objects, func(o wanted) bool { return o.id == id })
+}
+
+// live returns a wanted object as it is now, or nil.
+func (n *rollout) live(ctx context.Context, o wanted) (manifest.Live, kube.Ref, error) {
+	resource, err := n.view.ResolveVersion(ctx, o.APIVersion(), o.Kind())
+	ref := kube.Ref{Resource: resource, Namespace: n.set.Namespace, Name: o.Name()}
+	if err != nil {
+		return nil, ref, err
+	}
+	if o.id == idOf(o.Kind(), o.Name()) {
+		live, err := n.view.Get(ctx, ref)
+		return live, ref, err
+	}
+	// It got its name from an earlier draw.
+	all, err := n.view.List(ctx, resource, ref.Namespace)
+	for _, live := range all {
+		if idOf(live.Kind(), live.Name()) == o.id {
+			ref.Name = live.Name()
+			return live, ref, nil
+		}
+	}
+	return nil, ref, err
+}

@@ -1,0 +1,129 @@
+package saas
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"qfleet/internal/fault"
+	"qfleet/internal/octemplate"
+	"qfleet/internal/py"
+	"qfleet/internal/queries"
+)
+
+// merge settles a target's parameters. Unless they stay typed, as for Helm, booleans,
+// lists and mappings become text before references are expanded.
+func merge(levels []queries.SaasParameters, typed bool, secret func(queries.SecretParameter) (string, error)) (*py.Dict, error) {
+	merged := py.NewDict()
+	for _, level := range levels {
+		plain, ok := parseJSON(cmp.Or(level.Parameters, "{}")).(*py.Dict)
+		if !ok {
+			return nil, fault.Permanent("parameters is not a mapping")
+		}
+		for _, key := range slices.SortedFunc(keysOf(plain), strings.Compare) {
+			switch value := at(plain, key); value.(type) {
+			case bool, []any, *py.Dict:
+				if merged.Set(key, value); !typed {
+					merged.Set(key, pythonJSON(value))
+				}
+			default:
+				merged.Set(key, value)
+			}
+		}
+		for _, p := range level.Secrets {
+			value, err := secret(p)
+			if err != nil {
+				return nil, fmt.Errorf("the secret parameter %s: %w", p.Name, err)
+			}
+			merged.Set(p.Name, value)
+		}
+	}
+	return merged, expand(merged)
+}
+
+func keysOf(d *py.Dict) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for key := range d.All() {
+			if !yield(py.Str(key)) {
+				return
+			}
+		}
+	}
+}
+
+// A value can grow at each reference to another.
+const longestParameter = 4 << 20
+
+// expand makes one pass over the names, and puts each one's text into all the others.
+func expand(parameters *py.Dict) error {
+	for name := range keysOf(parameters) {
+		value, ok := at(parameters, name).(string)
+		if !ok {
+			continue
+		}
+		reference := "${" + name + "}"
+		for other := range keysOf(parameters) {
+			text, _ := at(parameters, other).(string)
+			if n := strings.Count(text, reference); n > 0 && len(text)+n*len(value) > longestParameter {
+				return fault.Permanent("the parameter %s expands to more than %d MiB", other, longestParameter>>20)
+			} else if n > 0 {
+				parameters.Set(other, strings.ReplaceAll(text, reference, value))
+			}
+		}
+	}
+	return nil
+}
+
+// arguments are the parameters as oc would be given them.
+func arguments(parameters *py.Dict) map[string]string {
+	texts := map[string]string{}
+	for key, value := range parameters.All() {
+		texts[py.Str(key)] = py.Str(value)
+	}
+	return texts
+}
+
+// generated returns the parameters that come from the commit and its image.
+func (r *renderer) generated(ctx context.Context, t target, commit string, template *octemplate.Template, given *py.Dict) (map[string]string, error) {
+	has := func(name string) bool {
+		_, ok := given.Get(name)
+		return ok
+	}
+	made, tag := map[string]string{}, py.Str(at(given, "IMAGE_TAG"))
+	if !has("COMMIT_SHA") {
+		made["COMMIT_SHA"] = commit
+	}
+	if !py.Truth(at(given, "IMAGE_TAG")) {
+		if tag = commit[:t.HashLength]; r.Rules.ChannelInTag && !has("CHANNEL") {
+			return nil, fault.Permanent("use_channel_in_image_tag needs the parameter CHANNEL")
+		} else if r.Rules.ChannelInTag {
+			tag = py.Str(at(given, "CHANNEL")) + "-" + tag
+		}
+		made["IMAGE_TAG"] = tag
+	}
+	for _, parameter := range []string{"REPO_DIGEST", "IMAGE_DIGEST"} {
+		if has(parameter) || !template.Declares(parameter) {
+			continue
+		}
+		if !has("REGISTRY_IMG") {
+			return nil, fault.Permanent("%s needs the parameter REGISTRY_IMG; a default in the template does not count", parameter)
+		}
+		// A tag can be pushed again. A release keeps the digest that it began with.
+		repository := py.Str(at(given, "REGISTRY_IMG"))
+		id := short(t.UID, t.Path)
+		if r.digests[id] == "" {
+			digest, err := r.out.digest(ctx, repository+":"+tag)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", parameter, err)
+			}
+			r.digests[id] = digest
+		}
+		if made[parameter] = r.digests[id]; parameter == "REPO_DIGEST" {
+			made[parameter] = repository + "@" + r.digests[id]
+		}
+	}
+	return made, nil
+}

@@ -1,0 +1,92 @@
+package saas
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"qfleet/internal/fault"
+	"qfleet/internal/manifest"
+)
+
+// checkReadiness looks at every wanted object, whether or not this look has applied it.
+func (n *rollout) checkReadiness(ctx context.Context) error {
+	var lacking []string
+	var errs []error
+	for _, o := range n.objects {
+		check, workload := workloads[o.Kind()]
+		if !workload && !isJob(o.Object) {
+			continue
+		}
+		live, _, err := n.live(ctx, o)
+		lack := ""
+		switch {
+		case err != nil:
+		case !workload:
+			lack, err = n.checkJob(ctx, o, live)
+		case live == nil:
+			lack = "it is gone"
+		case live["status"] == nil:
+			lack = "it has no status yet"
+		case number(live, "status", "observedGeneration") < number(live, "metadata", "generation") && (check.observes || live.Get("status", "observedGeneration") != nil):
+			lack = "its controller has not seen the change yet"
+		default:
+			lack = check.lacks(live)
+		}
+		what := o.Kind() + "/" + cmp.Or(live.Name(), o.Name())
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", what, err))
+		} else if lack != "" {
+			lacking = append(lacking, what+" ("+lack+")")
+		}
+	}
+	switch {
+	case len(errs) > 0 || len(lacking) == 0:
+		return errors.Join(errs...)
+	case n.step.Now().Sub(n.Since) > n.Timeout:
+		return fault.Contested("not ready after %s: %s", n.Timeout, some(lacking))
+	}
+	return fault.Busy("not ready: %s", some(lacking))
+}
+
+type readiness struct {
+	// observes says that the kind's controller always sets observedGeneration.
+	observes bool
+	// lacks is empty for an object that is ready.
+	lacks func(manifest.Live) string
+}
+
+var workloads = map[string]readiness{
+	"Deployment": {true, lacksReplicas}, "DeploymentConfig": {true, lacksReplicas}, "StatefulSet": {true, lacksReplicas},
+	"Subscription": {lacks: func(live manifest.Live) string {
+		if state := live.String("status", "state"); state != "AtLatestKnown" && strings.HasPrefix(live.APIVersion(), "operators.coreos.com/") {
+			return "its state is " + cmp.Or(state, "not known")
+		}
+		return ""
+	}},
+	"ClowdApp": {lacks: func(live manifest.Live) string {
+		managed, ready := number(live, "status", "deployments", "managedDeployments"), number(live, "status", "deployments", "readyDeployments")
+		if live.Get("status", "deployments") == nil || managed != ready {
+			return fmt.Sprintf("%d of %d deployments are ready", ready, managed)
+		}
+		return ""
+	}},
+}
+
+func lacksReplicas(live manifest.Live) string {
+	want := number(live, "spec", "replicas")
+	all, ready, updated := number(live, "status", "replicas"), number(live, "status", "readyReplicas"), number(live, "status", "updatedReplicas")
+	if want == 0 || all == want && ready == want && updated == want {
+		return ""
+	}
+	return fmt.Sprintf("%d replicas wanted: %d exist, %d are updated, %d are ready", want, all, updated, ready)
+}
+
+func number(live manifest.Live, path ...string) int64 {
+	text, _ := live.Get(path...).(json.Number)
+	n, _ := text.Int64()
+	return n
+}

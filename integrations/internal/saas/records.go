@@ -1,0 +1,133 @@
+package saas
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"qfleet/internal/jenkins"
+	"qfleet/internal/plan"
+	"qfleet/internal/py"
+	"qfleet/internal/queries"
+)
+
+const recordKind = "TriggerRecord"
+
+// past is what upstream's trigger records say has been deployed.
+type past struct {
+	pins pins
+	// changed has the uids of the members whose config is another, or is not recorded.
+	changed map[string]bool
+	// split says that the members of a branch are at different commits.
+	split bool
+}
+
+func (p past) current() bool { return len(p.changed) == 0 && !p.split }
+
+// recall reads the records. On a site without state, everything is new.
+func (o *outside) recall(ctx context.Context, members []member) (past, error) {
+	found, said := past{pins: pins{}, changed: map[string]bool{}}, map[[3]string]string{}
+	// Whichever trigger fires, upstream deploys the head. So the record of that is the best witness.
+	members = slices.Clone(members)
+	slices.SortStableFunc(members, func(a, b member) int { return witness(a) - witness(b) })
+	for _, m := range members {
+		if !o.hasState() {
+			found.changed[m.UID] = true
+			continue
+		}
+		r, err := o.triggerRecord(ctx, "configs", m.ConfigKey)
+		if err != nil {
+			return found, err
+		}
+		if withoutNulls(r.Value) != withoutNulls(parseJSON(m.Config)) {
+			found.changed[m.UID] = true
+		}
+		if m.Trigger == nil {
+			continue
+		}
+		if r, err = o.triggerRecord(ctx, m.Trigger.Name, m.Trigger.Key); err != nil {
+			return found, err
+		} else if r.Value == nil {
+			continue
+		}
+		p := found.pins[m.id()]
+		ref := p.learn(m.Trigger, r.Value)
+		subject := [3]string{m.id(), m.Trigger.Name, fmt.Sprint(m.Trigger.Job, m.Trigger.HashLength)}
+		found.split, said[subject] = found.split || said[subject] != "" && ref != "" && said[subject] != ref, cmp.Or(said[subject], ref)
+		if p.Commit == "" && ref != "" {
+			// A commit that is gone, or is another repository's, tells nothing.
+			if p.Commit, err = o.resolve(ctx, source{URL: m.URL, Ref: ref}); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return found, err
+			}
+		}
+		found.pins[m.id()] = p
+	}
+	return found, nil
+}
+
+func witness(m member) int {
+	return slices.Index([]string{onCommit, onImages, onBuild}, queries.Value(m.Trigger).Name)
+}
+
+// learn takes in a trigger's record, and returns the commit or the start of one that it names.
+func (p *pin) learn(t *trigger, value any) string {
+	if t.Name != onBuild {
+		return py.Str(value)
+	}
+	var build jenkins.Build
+	if json.Unmarshal([]byte(pythonJSON(value)), &build) != nil {
+		return ""
+	}
+	if p.Builds == nil {
+		p.Builds = map[string]jenkins.Build{}
+	}
+	if p.Builds[t.Job] = build; !build.Succeeded() {
+		return ""
+	}
+	return build.Commit
+}
+
+func withoutNulls(value any) string {
+	value = py.Clone(value)
+	eachMapping(value, func(d *py.Dict) {
+		for key, inner := range d.Copy().All() {
+			if inner == nil {
+				d.Delete(key)
+			}
+		}
+	})
+	return pythonJSON(value)
+}
+
+// planRecords brings the records up to date, so that neither upstream nor a fleet
+// that has lost its store deploys a release again.
+func (o *outside) planRecords(ctx context.Context, m member, pinned pins) (actions []plan.Action, _ error) {
+	r, err := o.triggerRecord(ctx, "configs", m.ConfigKey)
+	if err != nil {
+		return nil, err
+	}
+	if config := parseJSON(m.Config); withoutNulls(r.Value) != withoutNulls(config) {
+		actions = r.write(plan.Summary{Kind: recordKind, Name: "configs/" + m.ConfigKey}, config)
+	}
+	t, p := m.Trigger, pinned[m.id()]
+	if t == nil {
+		return actions, nil
+	}
+	if r, err = o.triggerRecord(ctx, t.Name, t.Key); err != nil {
+		return nil, err
+	}
+	var value any = p.Commit
+	switch build := p.Builds[t.Job]; {
+	case t.Name == onImages:
+		value = p.Commit[:t.HashLength]
+	case t.Name == onBuild && at(r.Value, "number") == build.Number:
+		return actions, nil
+	case t.Name == onBuild:
+		value = map[string]any{"number": build.Number, "result": build.Result, "commit_sha": p.Commit}
+	}
+	return append(actions, r.write(plan.Summary{Kind: recordKind, Name: t.Name + "/" + t.Key}, value)...), nil
+}

@@ -1,0 +1,107 @@
+package saas
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"qfleet/internal/fault"
+	"qfleet/internal/kube"
+	"qfleet/internal/manifest"
+	"qfleet/internal/queries"
+)
+
+// reference is a Secret or ConfigMap that a pod cannot start without, and perhaps a key of it.
+type reference struct{ kind, name, key string }
+
+func referencesOf(pod corev1.PodSpec) (all []reference) {
+	need := func(optional *bool, r reference) {
+		if !queries.Value(optional) {
+			all = appendNew(all, r)
+		}
+	}
+	for _, v := range pod.Volumes {
+		if v.Secret != nil {
+			need(v.Secret.Optional, reference{kind: "Secret", name: v.Secret.SecretName})
+		} else if v.ConfigMap != nil {
+			need(v.ConfigMap.Optional, reference{kind: "ConfigMap", name: v.ConfigMap.Name})
+		}
+	}
+	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
+		for _, from := range c.EnvFrom {
+			if from.SecretRef != nil {
+				need(from.SecretRef.Optional, reference{kind: "Secret", name: from.SecretRef.Name})
+			} else if from.ConfigMapRef != nil {
+				need(from.ConfigMapRef.Optional, reference{kind: "ConfigMap", name: from.ConfigMapRef.Name})
+			}
+		}
+		for _, env := range c.Env {
+			if from := queries.Value(env.ValueFrom); from.SecretKeyRef != nil {
+				need(from.SecretKeyRef.Optional, reference{"Secret", from.SecretKeyRef.Name, from.SecretKeyRef.Key})
+			} else if from.ConfigMapKeyRef != nil {
+				need(from.ConfigMapKeyRef.Optional, reference{"ConfigMap", from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Key})
+			}
+		}
+	}
+	return all
+}
+
+// convert passes a value through JSON. What does not fit is left out, for the API server to refuse.
+func convert(from, into any) {
+	if text, err := json.Marshal(from); err == nil {
+		_ = json.Unmarshal(text, into)
+	}
+}
+
+// checkReferences is validatePlannedData. Another step may be about to make what is missing.
+func (n *rollout) checkReferences(ctx context.Context) error {
+	var errs []error
+	for _, o := range n.objects {
+		if o.Kind() != "Deployment" && o.Kind() != "DeploymentConfig" {
+			continue
+		}
+		var pod corev1.PodSpec
+		convert(json.RawMessage(pythonJSON(at(o.Body, "spec", "template", "spec"))), &pod)
+		for _, r := range referencesOf(pod) {
+			if problem, err := n.lacks(ctx, r); err != nil {
+				return err
+			} else if problem != "" {
+				errs = append(errs, fault.Mark(fault.Premature, fmt.Errorf("%s: %s/%s uses %s/%s, which %s", o.Source, o.Kind(), o.Name(), r.kind, r.name, problem)))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (n *rollout) lacks(ctx context.Context, r reference) (problem string, err error) {
+	var found manifest.Live
+	for _, o := range n.objects {
+		if o.Kind() == r.kind && o.Name() == r.name {
+			convert(json.RawMessage(pythonJSON(o.Body)), &found)
+		}
+		for _, stage := range []string{"alpha", "beta"} {
+			if o.Kind() == "Service" && r.kind == "Secret" && o.Annotation("service."+stage+".openshift.io/serving-cert-secret-name") == r.name {
+				return "", nil
+			}
+		}
+	}
+	if found == nil && r.name != "" && !n.view.Assumed(n.set.Namespace) {
+		resource := kube.Resource{Version: "v1", Kind: r.kind, Plural: strings.ToLower(r.kind) + "s", Namespaced: true}
+		if found, err = n.view.Get(ctx, kube.Ref{Resource: resource, Namespace: n.set.Namespace, Name: r.name}); err != nil {
+			return "", err
+		}
+	}
+	switch {
+	case found == nil && n.step.Previewing() && n.step.OthersWant(ctx, r.kind, r.name):
+	case found == nil:
+		return "does not exist", nil
+	case r.key != "" && found.Get("data", r.key) == nil && found.Get("stringData", r.key) == nil && found.Get("binaryData", r.key) == nil:
+		return "has no key " + r.key, nil
+	}
+	return "", nil
+}

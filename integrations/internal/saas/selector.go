@@ -1,0 +1,99 @@
+package saas
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"qfleet/internal/py"
+	"qfleet/internal/queries"
+	"qfleet/internal/spec"
+	"qfleet/internal/templates"
+)
+
+func (c *catalog) namespacesOf(t *queries.SaasTarget) ([]*queries.SaasNamespace, error) {
+	switch {
+	case t.Selector != nil && t.Namespace != nil:
+		return nil, errors.New("it has both namespace and namespaceSelector")
+	case t.Selector != nil && t.Provider != "dynamic":
+		return nil, errors.New("namespaceSelector needs provider: dynamic")
+	case t.Namespace != nil:
+		return []*queries.SaasNamespace{t.Namespace}, nil
+	case t.Selector == nil:
+		return nil, errors.New("it has neither namespace nor namespaceSelector")
+	}
+	included, err := c.pick(t.Selector.Paths.Include)
+	if err != nil {
+		return nil, err
+	}
+	excluded, err := c.pick(t.Selector.Paths.Exclude)
+	seen := map[spec.Target]bool{}
+	isSeen := func(ns *queries.SaasNamespace) bool {
+		place := spec.NamespaceTarget(ns.Cluster.Name, ns.Name)
+		defer func() { seen[place] = true }()
+		return seen[place]
+	}
+	for _, ns := range excluded {
+		isSeen(ns)
+	}
+	return slices.DeleteFunc(included, isSeen), err
+}
+
+func (c *catalog) pick(selectors []string) (picked []*queries.SaasNamespace, err error) {
+	if c.sparse == nil {
+		for _, view := range c.views {
+			c.sparse = append(c.sparse, viewOf(view, true))
+		}
+	}
+	for _, selector := range selectors {
+		found, known := c.selected[selector]
+		if !known {
+			if found, err = templates.Select(c.Context(), selector, "namespace", c.sparse); err != nil {
+				return nil, fmt.Errorf("namespaceSelector: %s: %w", selector, err)
+			}
+			c.selected[selector] = found
+		}
+		for _, i := range found {
+			picked = append(picked, &c.views[i].SaasNamespace)
+		}
+	}
+	return picked, nil
+}
+
+// viewOf is a namespace with its labels and parameters as mappings.
+func viewOf(view *queries.SaasNamespaceView, dropNulls bool) *py.Dict {
+	fields, _ := fromGraphQL([]byte(view.JSON)).(*py.Dict)
+	eachMapping(fields, func(d *py.Dict) {
+		for key, value := range d.Copy().All() {
+			if text, ok := value.(string); ok && (key == "labels" || key == "parameters") {
+				parsed, _ := py.ParseJSON([]byte(text)) // The server has written it.
+				d.Set(key, parsed)
+			} else if value == nil && dropNulls {
+				d.Delete(key)
+			}
+		}
+	})
+	return fields
+}
+
+// fromGraphQL reads a part of an answer, without what genqlient adds to a query.
+func fromGraphQL(text []byte) any {
+	value, _ := py.ParseJSON(text) // It has been decoded once already.
+	eachMapping(value, func(d *py.Dict) { d.Delete("__typename") })
+	return value
+}
+
+// eachMapping visits the innermost first, so that what a visit adds is not visited.
+func eachMapping(value any, visit func(*py.Dict)) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			eachMapping(item, visit)
+		}
+	case *py.Dict:
+		for _, inner := range value.All() {
+			eachMapping(inner, visit)
+		}
+		visit(value)
+	}
+}
