@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"qfleet/internal/budget"
 	"qfleet/internal/spec"
 )
 
@@ -17,6 +18,10 @@ type Bundle struct {
 	// Stored is set once all of the bundle's specs are in the bucket.
 	Stored   bool           `json:"stored,omitempty"`
 	Problems []spec.Problem `json:"problems,omitempty"`
+	// Budget is that of every bundle, as the leader is configured.
+	Budget *budget.Limits `json:"budget,omitempty"`
+	// RepoURL is app-interface's.
+	RepoURL string `json:"repoUrl,omitempty"`
 
 	// Revision is the record's own; 0 if no bundle was ever accepted.
 	Revision uint64 `json:"-"`

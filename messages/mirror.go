@@ -32,6 +32,7 @@ type Contents struct {
 	Pauses  Pauses
 	Shards  map[string]ShardConfig
 	Workers map[string]Worker
+	Ledgers map[string]Ledger
 	// Specs lack the data of their pieces.
 	Specs  map[spec.Target]*spec.Spec
 	States map[spec.Target]*State
@@ -53,7 +54,7 @@ func (m *Mirror) Read(ctx context.Context, look func(*Contents)) error {
 	q, c := m.queue, &m.copy
 	// In this order, a bundle that reads as stored has all of its specs.
 	err := m.meta.catchUp(ctx, q, q.meta, m.takeMeta, func() {
-		*c = Contents{Past: map[string]Bundle{}, Shards: map[string]ShardConfig{}, Workers: map[string]Worker{}, Specs: c.Specs, States: c.States}
+		*c = Contents{Past: map[string]Bundle{}, Shards: map[string]ShardConfig{}, Workers: map[string]Worker{}, Ledgers: map[string]Ledger{}, Specs: c.Specs, States: c.States}
 	})
 	if err == nil {
 		err = m.specs.catchUp(ctx, q, q.specs, func(entry jetstream.KeyValueEntry) error { return m.takeSpec(ctx, entry) }, func() {
@@ -113,6 +114,7 @@ func (m *Mirror) takeMeta(entry jetstream.KeyValueEntry) (err error) {
 		delete(c.Past, key)
 		delete(c.Shards, key)
 		delete(c.Workers, key)
+		delete(c.Ledgers, key)
 	case key == bundleKey:
 		c.Bundle, err = decodeEntry[Bundle](entry)
 	case key == sourceKey:
@@ -124,6 +126,8 @@ func (m *Mirror) takeMeta(entry jetstream.KeyValueEntry) (err error) {
 		c.Leader.Revision, c.Leader.Written = entry.Revision(), entry.Created()
 	case strings.HasPrefix(key, pastKeys):
 		c.Past[key], err = decodeEntry[Bundle](entry)
+	case strings.HasPrefix(key, ledgerKeys):
+		c.Ledgers[key], err = decodeEntry[Ledger](entry)
 	case strings.HasPrefix(key, shardKeys):
 		c.Shards[key], err = decodeEntry[ShardConfig](entry)
 	case strings.HasPrefix(key, workerKeys):

@@ -3,6 +3,7 @@ package messages
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -62,6 +63,11 @@ type Step struct {
 
 	// Applied is the number of the newest bundle whose part was ever done.
 	Applied uint64 `json:"applied,omitempty"`
+	// Landings says when the last few bundles were done, oldest first.
+	Landings []Landing `json:"landings,omitempty"`
+	// Owed is the oldest bundle that it has yet to be done for, which its deletions are charged to.
+	Owed uint64 `json:"owed,omitempty"`
+	Hold *Hold  `json:"hold,omitempty"`
 	// Ran is when the step last ended.
 	Ran time.Time `json:"ran,omitzero"`
 
@@ -92,6 +98,25 @@ type Step struct {
 	Memo json.RawMessage `json:"memo,omitempty"`
 	// Basis lets a survey pass over the step. Without one, every resync runs it.
 	Basis *basis.Basis `json:"basis,omitempty"`
+}
+
+// Landing is the first time that a step was done for a bundle.
+type Landing struct {
+	Bundle uint64 `json:"n"`
+	// At is in Unix milliseconds.
+	At int64 `json:"at"`
+}
+
+// LandingsKept is how many a step remembers.
+const LandingsKept = 8
+
+// Landed returns when the step was first done for a bundle or a later one, if that is known.
+func (s *Step) Landed(bundle uint64) (_ time.Time, known bool) {
+	i := slices.IndexFunc(s.Landings, func(l Landing) bool { return l.Bundle >= bundle })
+	if i < 0 || i == 0 && len(s.Landings) == LandingsKept && s.Landings[0].Bundle > bundle {
+		return time.Time{}, false
+	}
+	return time.UnixMilli(s.Landings[i].At).UTC(), true
 }
 
 // Performed is an action that was taken.

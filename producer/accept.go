@@ -1,6 +1,7 @@
 package producer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -8,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"qfleet/internal/budget"
 	"qfleet/internal/estate"
 	"qfleet/internal/fault"
 	"qfleet/internal/source"
@@ -160,6 +162,7 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	next := successor(snapshot, l.bundle)
 	next.Stored, next.Problems = false, wanted.Problems[:min(len(wanted.Problems), mostListed)]
 
+	next.Budget, next.RepoURL = cmp.Or(l.Budget, &budget.Default), wanted.RepoURL
 	// The bundle is recorded first. Whoever finds it half stored then refuses
 	// an older one, and finishes it by comparing with the bucket.
 	l.loaded = false
@@ -171,6 +174,7 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	if err := l.Queue.PutBundle(ctx, &next); err != nil {
 		return err
 	}
+	before := l.bundle
 	l.bundle = next
 	if err := l.oracle.advance(ctx, snapshot, previous, wanted.Specs); err != nil {
 		return err
@@ -189,6 +193,9 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 		} else {
 			l.specs[target].Spec = s // It shares its pieces with the compiler.
 		}
+	}
+	if err := l.foresee(ctx, changed, previous, before); err != nil {
+		return err
 	}
 	forgotten, err := l.store(ctx, wanted, changed)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"qfleet/internal/budget"
 	"qfleet/internal/estate"
 	"qfleet/internal/source"
 	"qfleet/internal/spec"
@@ -35,6 +36,8 @@ type Config struct {
 	Integrations []estate.Integration
 	Log          *slog.Logger
 
+	// Budget is how much one bundle may delete. Nil means the default.
+	Budget *budget.Limits
 	// PollInterval is how often the source is looked at unasked. Zero is never.
 	PollInterval time.Duration
 	// ResyncInterval is how often each target is checked for drift. Zero is never.

@@ -70,7 +70,7 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 	if err := l.oracle.forget(ctx, l.specs); err != nil {
 		return queued, err
 	}
-	return queued, errors.Join(l.Queue.ForgetWorkers(ctx), l.Queue.Compact(ctx))
+	return queued, errors.Join(l.forgetLedgers(ctx, states), l.Queue.ForgetWorkers(ctx), l.Queue.Compact(ctx))
 }
 
 // resumed reports whether a step still waits for the end of a pause that is over.

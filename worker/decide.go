@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -72,8 +73,9 @@ func (w *Worker) decide(state *messages.State, stored *messages.StoredSpec, item
 func begin(state *messages.State, part *spec.Part, now time.Time) *messages.Step {
 	step := &messages.Step{Phase: messages.Pending, Entered: now, Fingerprint: part.Fingerprint, Bundle: part.Since, Due: now}
 	if old := state.Steps[part.Step()]; old != nil {
-		step.Applied, step.Counts, step.Memo = old.Applied, old.Counts, old.Memo
+		step.Applied, step.Landings, step.Owed, step.Counts, step.Memo = old.Applied, old.Landings, old.Owed, old.Counts, old.Memo
 	}
+	step.Owed = cmp.Or(step.Owed, part.OldestAfter(step.Applied))
 	state.Steps[part.Step()] = step
 	return step
 }

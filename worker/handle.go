@@ -87,15 +87,15 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 	}
 
 	defer w.watchdog.Watch("the run of "+d.Target.String(), time.Duration(len(parts))*(w.cfg.StepTimeout+abandonAfter)+3*d.Lease+time.Minute)()
-	memos := integrations.Memos{}
+	memos, owed := integrations.Memos{}, map[string]uint64{}
 	for name, step := range state.Steps {
-		memos[name] = integrations.Memo{Text: step.Memo, Replayed: step.Replayed}
+		memos[name], owed[name] = integrations.Memo{Text: step.Memo, Replayed: step.Replayed}, step.Owed
 	}
 	lease, err := takeLease(ctx, q, state, w.id, d)
 	if err != nil {
 		return err
 	}
-	report := w.run(lease.hold(ctx), stored.Spec, parts, memos, d.Lane)
+	report := w.run(lease.hold(ctx), stored.Spec, parts, memos, owed, d.Lane)
 	lease.stopRenewing()
 
 	ctx = context.WithoutCancel(ctx)

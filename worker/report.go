@@ -49,6 +49,8 @@ type StepReport struct {
 	basis     *basis.Basis
 	memo      json.RawMessage
 	discarded bool
+	owed      uint64
+	hold      *messages.Hold
 	// again is the step's own timer; timed says that its error asked for it.
 	again time.Time
 	timed bool

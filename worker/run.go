@@ -28,12 +28,12 @@ const (
 )
 
 // run runs steps in order. One that fails does not stop the next.
-func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, memos integrations.Memos, lane messages.Lane) Report {
+func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, memos integrations.Memos, owed map[string]uint64, lane messages.Lane) Report {
 	report := Report{Target: s.Target, Lane: lane}
 	run := w.cfg.Env.NewRun(s).With(memos)
 	for _, part := range parts {
 		start := time.Now()
-		outcome, abandoned := w.runStep(held, s.Target, run, part)
+		outcome, abandoned := w.runStep(held, run, account{queue: w.cfg.Queue, target: s.Target, part: part, owed: owed[part.Step()], once: w.cfg.Once != nil})
 		result := StepReport{Step: part.Step(), Integration: part.Integration, Bundle: part.Since, Started: start, Took: time.Since(start), Actions: outcome.actions, counts: outcome.plan.Counts, basis: outcome.basis, memo: outcome.memo}
 		result.Class, result.again = fault.Classify(outcome.err)
 		result.timed, result.waits, result.prospect = !result.again.IsZero(), fault.Waits(outcome.err), fault.ProspectOf(outcome.err)
@@ -49,6 +49,11 @@ func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, memos i
 		if outcome.err != nil {
 			result.Reason = shorten(run.Hide(outcome.err.Error()), longestText)
 			result.Interrupted = held.reads.Err() != nil || errors.Is(outcome.err, errLeaseLost)
+		}
+		if result.owed, result.hold = outcome.owed, outcome.hold; result.hold != nil {
+			for i, name := range result.hold.First {
+				result.hold.First[i] = run.Hide(name)
+			}
 		}
 		for _, note := range outcome.plan.Notes[:min(len(outcome.plan.Notes), mostNotes)] {
 			result.Notes = append(result.Notes, shorten(run.Hide(note), longestText/8))
@@ -66,11 +71,14 @@ type outcome struct {
 	actions []plan.Summary
 	basis   *basis.Basis
 	memo    json.RawMessage
+	owed    uint64
+	hold    *messages.Hold
 	err     error
 }
 
 // runStep gives a step its deadline, and survives its panic or its hanging.
-func (w *Worker) runStep(held heldContext, target spec.Target, run *integrations.Run, part *spec.Part) (_ outcome, abandoned bool) {
+func (w *Worker) runStep(held heldContext, run *integrations.Run, a account) (_ outcome, abandoned bool) {
+	target, part := a.target, a.part
 	if held.reads.Err() != nil {
 		return outcome{err: context.Cause(held.reads)}, false
 	}
@@ -87,13 +95,16 @@ func (w *Worker) runStep(held heldContext, target spec.Target, run *integrations
 				o.err = fmt.Errorf("qfleet has a bug: panic: %v", r)
 				log.Error("panic", "error", run.Hide(o.err.Error()), "stack", string(debug.Stack()))
 			}
-			o.memo = run.Memo(part)
+			o.memo, o.owed, o.hold = run.Memo(part), a.owed, a.hold
 			finished <- o
 		}()
 		o.plan, o.err = run.Plan(ctx, part)
 		done := func(action plan.Summary) {
 			o.actions = append(o.actions, action)
 			logAction(log, action, w.cfg.DryRun)
+		}
+		if !w.cfg.AllowDeletions {
+			o.plan.Reserve = a.reserve
 		}
 		if !w.cfg.DryRun {
 			o.err = errors.Join(o.err, o.plan.Perform(held.permit(ctx), done))

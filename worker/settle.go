@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -28,6 +29,10 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 		// A discarded letter stays silent through a try that takes several runs.
 		silent := step.Discarded && (result.prospect == fault.UnderWay || step.Prospect == fault.UnderWay) && result.Class != fault.None
 		before := *step
+		// A run that fails early has not learnt whether its deletions are still held.
+		if step.Owed = cmp.Or(result.owed, step.Owed); result.hold != nil || result.Class <= fault.Waiting && !result.Interrupted {
+			step.Hold = result.hold
+		}
 		if result.afresh && !result.Interrupted {
 			step.Phase, step.Entered, step.Tries, step.Discarded, silent = messages.Pending, now, 1, false, false
 		}
@@ -45,7 +50,10 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 			}
 			enter(step, messages.Done, "", now)
 			step.Tries, step.Due = 0, result.again
-			result.Applied, step.Applied = step.Applied < step.Bundle.Number, step.Bundle.Number
+			result.Applied, step.Applied, step.Owed = step.Applied < step.Bundle.Number, step.Bundle.Number, 0
+			if result.Applied {
+				step.Landings = append(step.Landings[max(0, len(step.Landings)-messages.LandingsKept+1):], messages.Landing{Bundle: step.Applied, At: now.UnixMilli()})
+			}
 		case result.Class == fault.Unreachable && step.Phase == messages.Dead:
 			step.Tries-- // The try that a dead letter was given has shown nothing.
 		case result.Class == fault.Unreachable:

@@ -55,6 +55,8 @@ type Config struct {
 	Sole bool
 	// DryRun plans, and performs nothing.
 	DryRun bool
+	// AllowDeletions ignores the deletion budget.
+	AllowDeletions bool
 	// Once, if set, limits the worker to forced items for the targets that it
 	// picks. Nothing is retried, and what is skipped is left to the next sweep.
 	Once *spec.Filter

@@ -47,10 +47,12 @@ func (f *orderFlags) register(cmd *cobra.Command) {
 	complete(cmd, "integration", all.List().Names()...)
 }
 
+func whoAmI() string { return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME")) }
+
 // order adds the TARGET argument. A bare cluster stands for all that is on it.
 func (f *orderFlags) order(args []string) (fleet.Order, error) {
 	order := f.Order
-	order.By = cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"))
+	order.By = whoAmI()
 	if len(args) == 0 {
 		return order, nil
 	}

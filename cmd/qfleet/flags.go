@@ -14,6 +14,7 @@ import (
 	"qfleet/integrations"
 	"qfleet/integrations/all"
 	"qfleet/internal/api"
+	"qfleet/internal/budget"
 	"qfleet/internal/config"
 	"qfleet/internal/estate"
 	"qfleet/internal/kube"
@@ -71,6 +72,11 @@ func registerFilter(cmd *cobra.Command, f *spec.Filter, when string) {
 	cmd.Flags().StringSliceVar(&f.Namespaces, "namespace", nil, when+"only the namespaces of these `names`")
 }
 
+func registerBudget(cmd *cobra.Command, limits *budget.Limits) {
+	cmd.Flags().IntVar(&limits.Objects, "deletion-budget", budget.Default.Objects, "objects that one bundle may delete without approval; -1 for no limit")
+	cmd.Flags().IntVar(&limits.Critical, "critical-deletion-budget", budget.Default.Critical, "the same for namespaces, machine pools and external resources")
+}
+
 type natsFlags struct{ messages.Config }
 
 func (f *natsFlags) register(cmd *cobra.Command) {
@@ -114,6 +120,8 @@ func (f *producerFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&f.cfg.ResyncInterval, "resync-interval", 10*time.Minute, "how often to repair drift; 0 for never")
 	flags.DurationVar(&f.cfg.Lease, "lease", producer.DefaultLease, "how long a silent worker keeps its target")
 	flags.IntVar(&f.cfg.ClusterCap, "cluster-concurrency", producer.DefaultClusterCap, "changes that run at once on one cluster, over all workers")
+	f.cfg.Budget = &budget.Limits{}
+	registerBudget(cmd, f.cfg.Budget)
 }
 
 // prepare checks the flags and opens the source. The queue is still to be set.

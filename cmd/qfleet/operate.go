@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"qfleet/internal/api"
+	"qfleet/internal/fleet"
 	"qfleet/internal/report"
 	"qfleet/internal/words"
 )
@@ -73,4 +75,30 @@ are run. A namespace or an integration that is named is always run, as is all wi
 	cmd.Flags().BoolVar(&f.Full, "full", false, "run every step, even where a survey would find no change")
 	cmd.Flags().BoolVar(&f.AcceptOlder, "accept-older", false, "first accept the source's bundle, even if it is older than the last")
 	return orderCommand(g, cmd, &f, "Queued a resync of %s.")
+}
+
+func approveCommand(g *globals) *cobra.Command {
+	var commit string
+	cmd := &cobra.Command{
+		Use:   "approve --commit SHA",
+		Short: "Let a commit delete more than the budget allows",
+		Long: `Release the deletions that are held for a commit, and any that it comes to later.
+Other commits' holds stay. 'qfleet status' lists what is held, and for which commit.`,
+		Example: `  qfleet approve --commit 4f2a9c1`,
+	}
+	cmd.Flags().StringVar(&commit, "commit", "", "the commit's `sha`, which may be abbreviated")
+	operator(cmd, func(ctx context.Context, client *api.Client, _ []string) error {
+		if commit == "" {
+			return errors.New("--commit is missing or empty")
+		}
+		released, err := client.Approve(ctx, fleet.Approval{Commit: commit, By: whoAmI()})
+		if err != nil {
+			return err
+		}
+		return show(g, released, func(w io.Writer) {
+			report.Line(w, "Approved %.12s, which releases %s.", released.Commit, words.Count(released.Deletions, "held deletion"))
+		})
+	})
+	cmd.Args = cobra.NoArgs
+	return cmd
 }

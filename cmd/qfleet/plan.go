@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"qfleet/internal/budget"
 	"qfleet/internal/kube"
 	"qfleet/internal/logging"
 	"qfleet/internal/once"
@@ -18,6 +19,7 @@ import (
 func planCommand(g *globals) *cobra.Command {
 	var f previewFlags
 	var base, suffix string
+	var limits budget.Limits
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Show what a bundle would change on the live clusters",
@@ -36,16 +38,17 @@ would be refused or something cannot be checked; changes alone give 0.`,
 			if suffix != "" {
 				f.integrations.options = append(f.integrations.options, "external-resources.dry-run-job-suffix="+suffix)
 			}
-			return showPlan(cmd.Context(), g, &f, base)
+			return showPlan(cmd.Context(), g, &f, base, limits)
 		},
 	}
 	cmd.Flags().StringVar(&base, "base", "", "`source` of the bundle before the change (default: visit every target)")
 	cmd.Flags().StringVar(&suffix, "dry-run-job-suffix", "", "run the modules of changed external resources as dry-run Jobs, with this `text` in their names, and show their logs")
 	f.register(cmd)
+	registerBudget(cmd, &limits)
 	return cmd
 }
 
-func showPlan(ctx context.Context, g *globals, f *previewFlags, baseLocation string) error {
+func showPlan(ctx context.Context, g *globals, f *previewFlags, baseLocation string, limits budget.Limits) error {
 	src, list, env, err := f.prepare(g)
 	if err != nil {
 		return err
@@ -71,6 +74,7 @@ func showPlan(ctx context.Context, g *globals, f *previewFlags, baseLocation str
 	if err != nil {
 		return err
 	}
+	report.CheckBudget(limits)
 	if !f.filter.Empty() && len(bundle.Targets(f.filter.Match))+len(report.Left)+len(bundle.Problems) == 0 {
 		return once.ErrNoTarget
 	}

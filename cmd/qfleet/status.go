@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,7 +33,7 @@ func statusCommand(g *globals) *cobra.Command {
 With --commit, the exit code is the verdict:
   0  every target that the commit touched is at it, or newer
   1  all has settled, and a step is dead or a file is unreadable
-  3  still open: not seen yet, under way, paused or quarantined`,
+  3  still open: not seen yet, under way, paused, quarantined or held`,
 		Example: `  qfleet status
   qfleet status prod-1/web
   qfleet status --commit "$CI_COMMIT_SHA" --commit-time "$CI_COMMIT_TIMESTAMP" --wait --timeout 15m`,
@@ -65,8 +66,8 @@ func fleetStatus(ctx context.Context, g *globals, client *api.Client) error {
 	if err != nil {
 		return err
 	}
-	var lists [3][]fleet.Step
-	for i, query := range []fleet.StepQuery{{Planned: true}, {Noted: true}, {Phases: []messages.Phase{messages.Waiting, messages.Retrying}}} {
+	var lists [4][]fleet.Step
+	for i, query := range []fleet.StepQuery{{Planned: true}, {Noted: true}, {Phases: []messages.Phase{messages.Waiting, messages.Retrying}}, {Holding: true}} {
 		if lists[i], err = client.Steps(ctx, query, statusLines); err != nil {
 			return err
 		}
@@ -75,12 +76,15 @@ func fleetStatus(ctx context.Context, g *globals, client *api.Client) error {
 		fleet.Status
 		// WouldWrite is the first page of the steps that Planned counts.
 		WouldWrite []fleet.Step `json:"wouldWrite,omitempty"`
-	}{status, lists[0]}
+		// Holding is the first page of the steps whose deletions are held.
+		Holding []fleet.Step `json:"holding,omitempty"`
+	}{status, lists[0], lists[3]}
 	return show(g, result, func(w io.Writer) {
 		report.Status(w, status)
 		report.Remarks(w, "\nWould write", lists[0], statusLines, report.Planned)
 		report.Remarks(w, "\nWarnings", lists[1], statusLines, report.Notes)
-		report.Remarks(w, "\nUnder way", lists[2], statusLines, report.Reason)
+		report.Remarks(w, "\nHeld deletions", lists[3], statusLines, report.Hold)
+		report.Remarks(w, "\nUnder way", slices.DeleteFunc(lists[2], func(s fleet.Step) bool { return s.Hold != nil }), statusLines, report.Reason)
 	})
 }
 

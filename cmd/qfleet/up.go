@@ -47,6 +47,7 @@ is 1 if a step failed, a file was unreadable or a cluster was unreachable.`,
 	f.config.register(cmd)
 	flags.BoolVar(&f.once, "once", false, "run every step once, print a summary and exit")
 	registerFilter(cmd, &f.filter, "with --once: ")
+	flags.BoolVar(&f.worker.cfg.AllowDeletions, "allow-deletions", false, "with --once: delete all that the bundle asks to, whatever the budget")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "write nothing, and use a queue apart from the real one")
 	flags.StringVar(&f.server.Dir, "data-dir", "", "`directory` that keeps the queue between runs (default: a temporary one)")
 	f.producer.register(cmd)
@@ -60,6 +61,8 @@ func (f *upFlags) check() error {
 	switch {
 	case !f.once && !f.filter.Empty():
 		return errors.New("--cluster and --namespace need --once")
+	case !f.once && f.worker.cfg.AllowDeletions:
+		return errors.New("--allow-deletions needs --once; a fleet that stays up has 'qfleet approve'")
 	case f.once && f.server.Listen != "":
 		return errors.New("--once works alone, so it takes no --nats-listen")
 	case f.server.Listen != "" && !api.IsLoopback(f.server.Listen) && f.server.Token == "":

@@ -38,6 +38,8 @@ producer:
   configSecret: ""
   pollInterval: 30s
   resyncInterval: 10m
+  # What one bundle may delete without approval; -1 for no limit. Critical are namespaces, machine pools and external resources.
+  deletionBudget: {objects: 50, critical: 3}
   resources:
     requests: {cpu: 200m, memory: 1Gi}
     limits: {memory: 2Gi}
@@ -114,7 +116,7 @@ nats:
 ingress:
   enabled: false
   host: ""
-  path: /v1
+  path: /v1   # with /, the web page and /metrics too
   className: ""
   tlsSecret: ""   # default: the controller's own certificate
   annotations: {}

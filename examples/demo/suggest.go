@@ -23,6 +23,7 @@ func suggest(q *qfleet, cluster *localcluster.Cluster, e estate) {
 		"{env}", strings.Join(append(e.env, ""), " "),
 		"{url}", q.url,
 	).Replace(suggestions))
+	heading("The web page is at " + q.url + "/")
 	heading("qfleet's log follows. Ctrl-C stops everything and removes the files.")
 }
 

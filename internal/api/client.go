@@ -117,3 +117,12 @@ func (c *Client) Order(ctx context.Context, action string, order fleet.Order) (f
 	}
 	return call[fleet.Result](ctx, c, http.MethodPost, nil, body, strings.Split(action, "/")...)
 }
+
+// Approve lifts the deletion budget for a commit.
+func (c *Client) Approve(ctx context.Context, approval fleet.Approval) (fleet.Held, error) {
+	body, err := json.Marshal(approval)
+	if err != nil {
+		return fleet.Held{}, err
+	}
+	return call[fleet.Held](ctx, c, http.MethodPost, nil, body, "approve")
+}

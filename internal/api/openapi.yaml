@@ -26,12 +26,33 @@ paths:
       responses:
         "200": {description: The fleet., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
         default: {$ref: "#/components/responses/Failure"}
+  /v1/targets:
+    get:
+      operationId: targets
+      summary: A page of targets, in order of name.
+      parameters:
+        - {name: search, in: query, schema: {type: string}, description: "Words, each of which must be in the name."}
+        - {name: cluster, in: query, schema: {type: string}, description: A name as in the status.}
+        - {name: phase, in: query, schema: {type: string}, description: "Phases, with commas between, of which a step must be in one."}
+        - &limit {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 200}}
+        - &after {name: after, in: query, schema: {type: string}, description: The last page's next.}
+      responses:
+        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/Targets"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/commits:
+    get:
+      operationId: commits
+      summary: A page of at most 50 accepted bundles, newest first.
+      parameters: [*limit, *after]
+      responses:
+        "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/Commits"}}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/targets/{target}:
     get:
       operationId: target
       summary: One target's steps and recent actions.
       parameters:
-        - {name: target, in: path, required: true, schema: {type: string}, description: CLUSTER/NAMESPACE or CLUSTER. The slash may be escaped.}
+        - {name: target, in: path, required: true, schema: {type: string}, description: "CLUSTER/NAMESPACE, CLUSTER or KIND:NAME. Slashes may be escaped."}
       responses:
         "200": {description: The target., content: {application/json: {schema: {$ref: "#/components/schemas/Target"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -59,13 +80,35 @@ paths:
         - {name: discarded, in: query, schema: {type: boolean}, description: Include discarded dead letters.}
         - {name: planned, in: query, schema: {type: boolean}, description: Only steps for which a dry run would have written.}
         - {name: noted, in: query, schema: {type: boolean}, description: Only steps with a warning.}
-        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 200}}
-        - {name: after, in: query, schema: {type: string}, description: The last page's next.}
+        - {name: holding, in: query, schema: {type: boolean}, description: Only steps whose deletions are held.}
+        - {name: heldBy, in: query, schema: {type: string}, description: Only steps whose deletions are held for this commit.}
+        - *limit
+        - *after
       responses: &page
         "200": {description: A page., content: {application/json: {schema: {$ref: "#/components/schemas/Page"}}}}
         default: {$ref: "#/components/responses/Failure"}
   /v1/dead-letters:
     get: {operationId: deadLetters, summary: A page of the steps in phase dead., parameters: *stepQuery, responses: *page}
+  /v1/dead-letters/causes:
+    get:
+      operationId: causes
+      summary: Dead letters by cause, the commonest first.
+      parameters: [*limit]
+      responses:
+        "200": {description: The first causes., content: {application/json: {schema: {$ref: "#/components/schemas/Causes"}}}}
+        default: {$ref: "#/components/responses/Failure"}
+  /v1/approve:
+    post:
+      operationId: approve
+      summary: Lift the deletion budget for a commit.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: false, required: [commit], properties: {commit: {type: string}, by: {type: string}}}
+      responses:
+        "200": {description: What was held until now., content: {application/json: {schema: {$ref: "#/components/schemas/Held"}}}}
+        default: {$ref: "#/components/responses/Failure"}
   /v1/dead-letters/replay:
     post:
       operationId: replay
@@ -110,12 +153,13 @@ components:
           discarded: {type: integer}
           noted: {type: integer, description: Steps with a warning.}
           planned: {type: integer, description: Writes that a dry run would have made.}
+          heldDeletions: {type: integer}
           backlog: {type: object, additionalProperties: {type: integer}, description: "Queued and running items by lane: hi for changes, lo for resyncs."}
         dryRun: {type: boolean}
         bundle:
           type: object
           nullable: true
-          properties:
+          properties: &origin
             number: {type: integer}
             commit: {type: string}
             time: &time {type: string, format: date-time}
@@ -126,6 +170,9 @@ components:
           items: {type: object, properties: {file: {type: string}, error: {type: string}}}
           description: Datafiles that cannot be read; at most 500.
         leader: {type: string}
+        holds: &holds {type: array, items: {$ref: "#/components/schemas/Held"}}
+        budget: {type: object, properties: {objects: {type: integer}, critical: {type: integer}}, description: A negative number means no limit.}
+        repoUrl: {type: string, description: app-interface's.}
         oldestItemSeconds: {type: object, additionalProperties: {type: number}}
         clusters:
           type: array
@@ -135,6 +182,7 @@ components:
               <<: *tally
               name: {type: string}
               internal: {type: boolean}
+              spanning: {type: boolean, description: "It is no cluster, but a kind of target that has none."}
               quarantine: {type: string, description: Why it cannot be reached.}
               wantedSlots: {type: integer}
         workers:
@@ -178,6 +226,10 @@ components:
           items:
             type: object
             properties: &action {verb: {type: string}, kind: {type: string}, name: {type: string}, detail: {type: string}}
+        hold:
+          type: object
+          description: Its deletions that wait for a commit's approval.
+          properties: {bundle: {type: integer}, commit: {type: string}, count: {type: integer}, critical: {type: boolean}, first: {type: array, items: {type: string}}}
         cause: {type: string, description: The same for failures that differ only in where they happened.}
         causeText: {type: string}
     Page:
@@ -185,8 +237,47 @@ components:
       required: [items, total]
       properties:
         items: &steps {type: array, items: {$ref: "#/components/schemas/Step"}}
+        <<: &paging
+          total: {type: integer}
+          next: {type: string, description: Absent on the last page.}
+    Targets:
+      type: object
+      required: [items, total]
+      properties:
+        <<: *paging
+        items:
+          type: array
+          items:
+            type: object
+            description: The phase and the error are those of its worst step.
+            properties: {target: {type: string}, phase: {type: string}, error: {type: string}, steps: {type: integer}, commit: {type: string}, ran: *time}
+    Commits:
+      type: object
+      required: [items, total]
+      properties:
+        <<: *paging
+        items:
+          type: array
+          items:
+            type: object
+            properties: {<<: *origin, outcome: {type: string}, targets: {type: integer}, done: {type: integer}, applied: *time, heldDeletions: {type: integer}}
+    Causes:
+      type: object
+      required: [items, total]
+      properties:
         total: {type: integer}
-        next: {type: string, description: Absent on the last page.}
+        items:
+          type: array
+          items: {type: object, properties: {cause: {type: string}, text: {type: string}, count: {type: integer}, first: *steps}}
+    Held:
+      type: object
+      description: The deletions that wait for one commit's approval.
+      required: [commit, deletions, critical, steps]
+      properties:
+        commit: {type: string}
+        deletions: {type: integer}
+        critical: {type: integer, description: "Those among them of namespaces, machine pools and external resources."}
+        steps: {type: integer}
     Target:
       type: object
       required: [target, steps, recent]
@@ -207,6 +298,8 @@ components:
         targets: {type: integer}
         done: {type: integer}
         behind: *steps
+        holds: *holds
+        applied: {type: string, format: date-time, description: "When the last step was done, if all are and that is known."}
         behindTotal: {type: integer, description: behind has at most 100 of them.}
         problems: *problems
         sourceError: {type: string}

@@ -21,6 +21,7 @@ import (
 const (
 	defaultPage  = 200
 	largestPage  = 1000
+	mostCommits  = 50
 	largestOrder = 16 << 10
 	orderTimeout = 5 * time.Minute
 )
@@ -46,6 +47,30 @@ func operatorRoutes(f *fleet.Fleet) map[string]http.Handler {
 				return nil, bad("time: %w", err)
 			}
 			return f.Verdict(r.Context(), r.PathValue("commit"), committed)
+		}),
+		"GET /v1/commits": paged(func(r *http.Request, after string, limit int) (page fleet.Page[fleet.Commit], _ error) {
+			before, err := strconv.ParseUint(cmp.Or(after, "0"), 10, 64)
+			if err != nil {
+				return page, bad("after is not the next of a page")
+			}
+			return f.Commits(r.Context(), before, min(limit, mostCommits))
+		}),
+		"GET /v1/targets": paged(func(r *http.Request, after string, limit int) (page fleet.Page[fleet.Summary], _ error) {
+			steps, err := parseStepQuery(r.URL.Query())
+			if err != nil {
+				return page, err
+			}
+			return f.Targets(r.Context(), fleet.TargetQuery{Search: r.URL.Query().Get("search"), Cluster: steps.Cluster, Phases: steps.Phases}, after, limit)
+		}),
+		"GET /v1/dead-letters/causes": paged(func(r *http.Request, _ string, limit int) (fleet.Page[fleet.Cause], error) {
+			return f.Causes(r.Context(), limit)
+		}),
+		"POST /v1/approve": act(func(ctx context.Context, a fleet.Approval, caller string) (*fleet.Held, error) {
+			if a.Commit == "" {
+				return nil, bad("the approval names no commit")
+			}
+			a.By = strings.TrimSpace(a.By + caller)
+			return f.Approve(ctx, a)
 		}),
 		"GET /v1/steps":                 listSteps(f, nil),
 		"GET /v1/dead-letters":          listSteps(f, []messages.Phase{messages.Dead}),
@@ -86,20 +111,26 @@ func ParseTime(text string) (time.Time, error) {
 }
 
 func listSteps(f *fleet.Fleet, phases []messages.Phase) http.Handler {
-	return answer(func(r *http.Request) (page fleet.Page[fleet.Step], _ error) {
-		values := r.URL.Query()
-		query, err := parseStepQuery(values)
+	return paged(func(r *http.Request, after string, limit int) (page fleet.Page[fleet.Step], _ error) {
+		query, err := parseStepQuery(r.URL.Query())
 		if err != nil {
 			return page, err
 		}
 		if phases != nil {
 			query.Phases = phases
 		}
+		return f.Steps(r.Context(), query, after, limit)
+	})
+}
+
+func paged[T any](list func(r *http.Request, after string, limit int) (fleet.Page[T], error)) http.Handler {
+	return answer(func(r *http.Request) (page fleet.Page[T], _ error) {
+		values := r.URL.Query()
 		limit, err := strconv.Atoi(cmp.Or(values.Get("limit"), strconv.Itoa(defaultPage)))
 		if err != nil || limit < 1 || limit > largestPage {
 			return page, bad("limit is a number from 1 to %d", largestPage)
 		}
-		return f.Steps(r.Context(), query, values.Get("after"), limit)
+		return list(r, values.Get("after"), limit)
 	})
 }
 
@@ -107,6 +138,7 @@ func parseStepQuery(values url.Values) (fleet.StepQuery, error) {
 	query := fleet.StepQuery{
 		Selector:  spec.Selector{Cluster: values.Get("cluster"), Namespace: values.Get("namespace"), Target: values.Get("target"), Integration: values.Get("integration")},
 		Discarded: values.Get("discarded") == "true", Planned: values.Get("planned") == "true", Noted: values.Get("noted") == "true", Cause: values.Get("cause"),
+		Holding: values.Get("holding") == "true", HeldBy: values.Get("heldBy"),
 	}
 	for name := range strings.FieldsFuncSeq(values.Get("phase"), func(r rune) bool { return r == ',' }) {
 		if !slices.Contains(fleet.Phases, messages.Phase(name)) {
@@ -125,13 +157,13 @@ func encodeStepQuery(query fleet.StepQuery) url.Values {
 	values := url.Values{}
 	for key, value := range map[string]string{
 		"cluster": query.Cluster, "namespace": query.Namespace, "target": query.Target, "integration": query.Integration,
-		"cause": query.Cause, "phase": strings.Join(phases, ","),
+		"cause": query.Cause, "heldBy": query.HeldBy, "phase": strings.Join(phases, ","),
 	} {
 		if value != "" {
 			values.Set(key, value)
 		}
 	}
-	for key, on := range map[string]bool{"discarded": query.Discarded, "planned": query.Planned, "noted": query.Noted} {
+	for key, on := range map[string]bool{"discarded": query.Discarded, "planned": query.Planned, "noted": query.Noted, "holding": query.Holding} {
 		if on {
 			values.Set(key, "true")
 		}
@@ -139,24 +171,32 @@ func encodeStepQuery(query fleet.StepQuery) url.Values {
 	return values
 }
 
-func obey(act func(context.Context, fleet.Order) (*fleet.Result, error), forLetters bool) http.Handler {
-	return answer(func(r *http.Request) (*fleet.Result, error) {
-		var order fleet.Order
-		// A misspelt filter must not widen an order.
-		decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, largestOrder))
-		decoder.DisallowUnknownFields()
-		switch err := decoder.Decode(&order); {
-		case err != nil:
-			return nil, bad("the body is not an order: %w", err)
+func obey(do func(context.Context, fleet.Order) (*fleet.Result, error), forLetters bool) http.Handler {
+	return act(func(ctx context.Context, order fleet.Order, caller string) (*fleet.Result, error) {
+		switch {
 		case !forLetters && (order.Cause != "" || order.DryRun):
 			return nil, bad("cause and dryRun are only for dead letters")
 		case !order.All && !order.Narrow():
 			return nil, bad("the order picks nothing: name a cluster, namespace or integration, or set all")
 		}
-		order.By = strings.TrimSpace(order.By + " (" + r.RemoteAddr + ")")
+		order.By = strings.TrimSpace(order.By + caller)
+		return do(ctx, order)
+	})
+}
+
+// act gives do the request's body, and the caller's address in brackets.
+func act[O, R any](do func(ctx context.Context, order O, caller string) (R, error)) http.Handler {
+	return answer(func(r *http.Request) (result R, _ error) {
+		var order O
+		// A misspelt filter must not widen an order.
+		decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, largestOrder))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&order); err != nil {
+			return result, bad("the body is not an order: %w", err)
+		}
 		// A caller who hangs up must not leave the action half done.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), orderTimeout)
 		defer cancel()
-		return act(ctx, order)
+		return do(ctx, order, " ("+r.RemoteAddr+")")
 	})
 }

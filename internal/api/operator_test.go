@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"qfleet/internal/budget"
 	"qfleet/internal/fleet"
 	"qfleet/internal/plan"
 	"qfleet/internal/spec"
@@ -27,7 +28,7 @@ func serve(t *testing.T, tokens Tokens, n int) *httptest.Server {
 	q, _ := testsite.Queue(t)
 	ctx, now := t.Context(), time.Now()
 	origin := spec.Origin{Number: 1, Commit: "c0ffee", Time: now, Accepted: now}
-	require.NoError(t, q.PutBundle(ctx, &messages.Bundle{Origin: origin, Stored: true, Problems: []spec.Problem{{File: "/a.yml", Error: "bad"}}}))
+	require.NoError(t, q.PutBundle(ctx, &messages.Bundle{Origin: origin, Stored: true, Budget: &budget.Default, RepoURL: "u", Problems: []spec.Problem{{File: "/a.yml", Error: "bad"}}}))
 	require.NoError(t, q.PutShard(ctx, messages.ShardConfig{Shard: messages.Shard{Cluster: "east"}, Lease: time.Minute, HighCap: 1, LowCap: 1}))
 	require.NoError(t, q.PutWorker(ctx, messages.Worker{ID: "w", Scope: "east"}))
 	for i := range n {
@@ -35,6 +36,7 @@ func serve(t *testing.T, tokens Tokens, n int) *httptest.Server {
 		_, err := q.PutSpec(ctx, s, 0)
 		require.NoError(t, err)
 		step := &messages.Step{Phase: messages.Dead, Bundle: origin, Reason: "no", Entered: now, Ran: now, Notes: []string{"n"}, Planned: []plan.Summary{{Detail: "d"}}}
+		step.Hold = &messages.Hold{Bundle: 1, Commit: origin.Commit, Count: 1, Critical: true, First: []string{"Namespace/a"}}
 		require.NoError(t, q.PutState(ctx, &messages.State{Target: s.Target, Steps: map[string]*messages.Step{"x": step}, Recent: []messages.Performed{{}}}))
 	}
 	fine := func() error { return nil }
@@ -88,7 +90,11 @@ func TestEveryRouteIsAsDescribedAndClosedToTheWebhooksToken(t *testing.T) {
 				}
 				delete(routes, pattern)
 			}
-			code, body := send(t, method, url, "operator", `{"all": true}`)
+			order := `{"all": true}`
+			if path == "/v1/approve" {
+				order = `{"commit": "c0ffee"}`
+			}
+			code, body := send(t, method, url, "operator", order)
 			require.NotNil(t, operation.Responses.Status(code), "%s: %d %s", pattern, code, body)
 			if content := operation.Responses.Status(code).Value.Content.Get("application/json"); content != nil {
 				var value any

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"qfleet/internal/fleet"
+	"qfleet/internal/web"
 )
 
 //go:embed openapi.yaml
@@ -66,7 +67,7 @@ func WorkerRoutes(probes Probes) *http.ServeMux {
 	return mux
 }
 
-// ProducerRoutes adds the webhook and the operator API.
+// ProducerRoutes adds the webhook, the operator API and its page.
 func ProducerRoutes(cfg Config) *http.ServeMux {
 	mux := WorkerRoutes(cfg.Probes)
 	mux.Handle("POST /v1/bundles", webhook(cfg.Tokens, cfg.Hint))
@@ -74,6 +75,7 @@ func ProducerRoutes(cfg Config) *http.ServeMux {
 		w.Header().Set("Content-Type", "application/yaml")
 		_, _ = w.Write(openAPI) // The client has gone.
 	})
+	web.Register(mux)
 	for pattern, handler := range operatorRoutes(cfg.Fleet) {
 		mux.Handle(pattern, cfg.Tokens.requireOperator(handler))
 	}
@@ -124,6 +126,7 @@ type Failure struct {
 func reply[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // The client has gone.
 }

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"qfleet/internal/budget"
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
@@ -60,8 +61,13 @@ func (p *planner) removal(ref kube.Ref, live manifest.Live) plan.Action {
 		}
 		return err
 	}
+	var charge *budget.Charge
+	if !slices.Contains(p.set.Expired, ref.Name) {
+		charge = &budget.Charge{ID: live.UID(), Critical: ref.Resource == kube.Namespaces || ref.Group == projectGroup}
+	}
 	return plan.Action{
 		Summary: plan.Summary{Verb: plan.Delete, Kind: ref.Kind, Name: ref.Name},
+		Charge:  charge,
 		Removes: true,
 		Do:      func(ctx context.Context) error { return remove(ctx, kube.Real, false) },
 		Preview: func(ctx context.Context, outlook plan.Outlook) (plan.Preview, error) {

@@ -36,6 +36,8 @@ type Set struct {
 
 	// TakeOver also prunes objects that are not ours, unless something owns them.
 	TakeOver bool
+	// Expired names objects whose deletion the budget must never hold.
+	Expired []string
 	// Spare, if set, picks objects that are never pruned.
 	Spare func(manifest.Live) bool
 	// Guard, if set, may have a wanted object left as it is. Live is nil if there is none.

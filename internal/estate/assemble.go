@@ -13,7 +13,7 @@ import (
 
 // assemble makes the specs of the dirty targets, or of all, and keeps the others.
 func (p *pass) assemble(integrations []Integration, previous map[spec.Target]*spec.Spec, all bool) *Estate {
-	estate := &Estate{Blobs: p.blobs, Incremental: p.stale != nil}
+	estate := &Estate{Blobs: p.blobs, Incremental: p.stale != nil, RepoURL: p.settings.RepoURL}
 	var doubts []doubt
 	for _, path := range slices.Sorted(maps.Keys(p.broken)) {
 		file := p.broken[path]

@@ -27,6 +27,8 @@ type Estate struct {
 	// Blobs holds the large contents by sum. Those of last good pieces may not be among them.
 	Blobs    map[string]string
 	Problems []spec.Problem
+	// RepoURL is that of the settings file.
+	RepoURL string
 	// Incremental says that only the files which the changes can affect were read.
 	Incremental bool
 }

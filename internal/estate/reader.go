@@ -129,6 +129,7 @@ type File struct {
 	pass     *pass
 	blobs    []string
 	instance string
+	keeps    []string
 }
 
 // Settings returns the bundle's settings file.
@@ -195,6 +196,10 @@ func (f *File) WantIn(target spec.Target, scope spec.Scope, data any) error {
 	return f.add(target, spec.Piece{Scope: &scope}, data)
 }
 
+// Keeps names a thing that holds data or capacity, and that the next Want keeps in
+// being. A later bundle whose piece lacks the name is taken to delete it.
+func (f *File) Keeps(name string) { f.keeps = append(f.keeps, name) }
+
 // Instance returns a collector whose wants go to one of the integration's independent steps.
 func (f *File) Instance(name string) *File {
 	clone := *f
@@ -227,6 +232,7 @@ func (f *File) add(target spec.Target, piece spec.Piece, data any) (err error) {
 	}
 	slices.Sort(f.blobs)
 	piece.File, piece.Instance, piece.Blobs, f.blobs = f.Path, f.instance, slices.Compact(f.blobs), nil
+	piece.Keeps, f.keeps = f.keeps, nil
 	f.pass.dirty[target] = true
 	f.pass.remember(target, want{visit: f.visit, piece: piece})
 	return nil

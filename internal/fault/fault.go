@@ -74,6 +74,11 @@ func Gated(format string, args ...any) error {
 	return &classed{error: fmt.Errorf(format, args...), class: Waiting, prospect: Held}
 }
 
+// GatedUntil is Gated for what will wake the step, which until then need not look.
+func GatedUntil(at time.Time, format string, args ...any) error {
+	return &classed{error: fmt.Errorf(format, args...), class: Waiting, prospect: Held, at: at}
+}
+
 // Prospect says whether a wait will end by itself. The zero value does not know.
 type Prospect string
 

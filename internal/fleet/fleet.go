@@ -66,6 +66,8 @@ type Step struct {
 	Notes []string `json:"notes,omitempty"`
 	// Planned is what a dry run would have written.
 	Planned []plan.Summary `json:"planned,omitempty"`
+	// Hold has its deletions that wait for approval.
+	Hold *messages.Hold `json:"hold,omitempty"`
 	// Cause is the same for failures that differ only in where they happened.
 	Cause     string `json:"cause,omitempty"`
 	CauseText string `json:"causeText,omitempty"`
@@ -89,6 +91,8 @@ type step struct {
 	// applied is the newest bundle that the step was ever done for.
 	applied uint64
 	held    bool
+	// released says that its deletions are approved, and it has yet to run again.
+	released bool
 }
 
 func stepsOf(c *messages.Contents, s *spec.Spec) iter.Seq[step] {
@@ -100,7 +104,10 @@ func stepsOf(c *messages.Contents, s *spec.Spec) iter.Seq[step] {
 			if state != nil && state.Steps[part.Step()] != nil {
 				found.applied = state.Steps[part.Step()].Applied
 			}
-			found.held = found.phase() == messages.Waiting && isHeld(c, s, i)
+			if found.released = found.state != nil && c.Releases(found.state.Hold); found.released {
+				found.state = withoutHold(*found.state)
+			}
+			found.held = found.phase() == messages.Waiting && !found.released && isHeld(c, s, i)
 			if !yield(found) {
 				return
 			}
@@ -115,8 +122,8 @@ const patience = 5 * time.Minute
 func isHeld(c *messages.Contents, s *spec.Spec, waiting int) bool {
 	state := c.States[s.Target]
 	own := state.Of(&s.Parts[waiting])
-	if own.Prospect != "" {
-		return own.Prospect == fault.Held
+	if own.Prospect != "" || own.Hold != nil {
+		return own.Prospect != fault.UnderWay
 	}
 	for i := range s.Parts {
 		part := &s.Parts[i]
@@ -159,7 +166,7 @@ func (s step) describe() Step {
 	d := Step{
 		Target: s.target.String(), Cluster: s.target.Cluster, Namespace: s.target.Namespace(), Integration: s.part.Integration, Instance: s.part.Instance,
 		Phase: s.phase(), Running: state.Running, Discarded: state.Discarded, Held: s.held, Error: state.Reason, Attempts: state.Tries,
-		Commit: s.part.Since.Commit, Since: state.Entered, Ran: state.Ran, Due: state.Due, Notes: state.Notes, Planned: state.Planned,
+		Commit: s.part.Since.Commit, Since: state.Entered, Ran: state.Ran, Due: state.Due, Notes: state.Notes, Planned: state.Planned, Hold: state.Hold,
 		Files: filesToFix(state.Reason, s.part.Files()),
 	}
 	switch d.Phase {
@@ -190,6 +197,9 @@ type StepQuery struct {
 	Planned bool
 	// Noted keeps only the steps that have a warning.
 	Noted bool
+	// Holding keeps only the steps whose deletions are held, and HeldBy those held for that commit.
+	Holding bool
+	HeldBy  string
 	// Cause keeps only the failures with that cause.
 	Cause string
 }
@@ -199,6 +209,7 @@ func (q StepQuery) match(s step) bool {
 		(q.Discarded || s.state == nil || !s.state.Discarded) &&
 		(!q.Planned || s.state != nil && len(s.state.Planned) > 0) &&
 		(!q.Noted || s.state != nil && len(s.state.Notes) > 0) &&
+		(!q.Holding && q.HeldBy == "" || s.hold() != nil && (q.HeldBy == "" || sameCommit(s.hold().Commit, q.HeldBy))) &&
 		(q.Cause == "" || s.describe().Cause == q.Cause)
 }
 

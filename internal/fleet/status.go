@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"qfleet/internal/budget"
 	"qfleet/internal/kube"
 	"qfleet/internal/plan"
 	"qfleet/internal/spec"
@@ -30,6 +31,11 @@ type Status struct {
 	Clusters []Cluster         `json:"clusters"`
 	Workers  []messages.Worker `json:"workers"`
 	Pauses   messages.Pauses   `json:"pauses"`
+	// Holds has the commits that are over the deletion budget, oldest first.
+	Holds  []Held         `json:"holds"`
+	Budget *budget.Limits `json:"budget,omitempty"`
+	// RepoURL is app-interface's.
+	RepoURL string `json:"repoUrl,omitempty"`
 }
 
 // Tally counts what is in a cluster, or in all of them.
@@ -42,6 +48,8 @@ type Tally struct {
 	Noted int `json:"noted"`
 	// Planned counts the writes that a dry run would have made.
 	Planned int `json:"planned"`
+	// HeldDeletions counts those that wait for approval.
+	HeldDeletions int `json:"heldDeletions"`
 	// Backlog counts queued and running items by lane.
 	Backlog map[messages.Lane]int `json:"backlog"`
 }
@@ -50,6 +58,8 @@ type Tally struct {
 type Cluster struct {
 	Name     string `json:"name"`
 	Internal bool   `json:"internal"`
+	// Spanning marks what is no cluster, but a kind of target that has none.
+	Spanning bool `json:"spanning,omitempty"`
 	// Quarantine is why it cannot be reached; empty if it can.
 	Quarantine string `json:"quarantine,omitempty"`
 	Tally
@@ -86,6 +96,9 @@ func (t *Tally) add(s step) {
 	}
 	t.Noted += min(1, len(state.Notes))
 	t.Planned += len(state.Planned)
+	if state.Hold != nil {
+		t.HeldDeletions += state.Hold.Count
+	}
 }
 
 // Status describes the fleet.
@@ -95,7 +108,7 @@ func (f *Fleet) Status(ctx context.Context) (*Status, error) {
 		return nil, err
 	}
 	now := time.Now()
-	status := &Status{DryRun: f.queue.Shadow(), Tally: newTally(), Clusters: []Cluster{}, Workers: []messages.Worker{}, OldestItemSeconds: map[messages.Lane]float64{messages.High: 0, messages.Low: 0}}
+	status := &Status{DryRun: f.queue.Shadow(), Tally: newTally(), Clusters: []Cluster{}, Holds: []Held{}, Workers: []messages.Worker{}, OldestItemSeconds: map[messages.Lane]float64{messages.High: 0, messages.Low: 0}}
 	for lane, queued := range backlog.Oldest {
 		status.OldestItemSeconds[lane] = max(0, now.Sub(queued).Round(time.Millisecond).Seconds())
 	}
@@ -106,7 +119,7 @@ func (f *Fleet) Status(ctx context.Context) (*Status, error) {
 		if c.Leader.Alive(now) {
 			status.Leader = c.Leader.ID
 		}
-		status.SourceError = c.Source.Error
+		status.SourceError, status.Budget, status.RepoURL = c.Source.Error, c.Bundle.Budget, c.Bundle.RepoURL
 		status.Problems, status.Pauses = append([]spec.Problem{}, c.Bundle.Problems...), append(messages.Pauses{}, c.Pauses...)
 		for _, key := range slices.Sorted(maps.Keys(c.Workers)) {
 			if c.Workers[key].Alive(now) {
@@ -122,7 +135,7 @@ func (status *Status) count(c *messages.Contents, backlog messages.Backlog) {
 	clusters := map[messages.Shard]*Cluster{}
 	for _, shard := range c.Shards {
 		high, low := backlog.Items(shard.Shard, messages.High), backlog.Items(shard.Shard, messages.Low)
-		cluster := &Cluster{Name: shard.String(), Internal: shard.Internal, Tally: newTally(), Integrations: map[string]*Integration{}}
+		cluster := &Cluster{Name: shard.String(), Internal: shard.Internal, Spanning: shard.Cluster == "", Tally: newTally(), Integrations: map[string]*Integration{}}
 		cluster.Backlog = map[messages.Lane]int{messages.High: high, messages.Low: low}
 		// Resyncs may take only half of a worker's slots, so they count double.
 		cluster.WantedSlots = min(high, shard.HighCap) + 2*min(low, shard.LowCap)
@@ -139,6 +152,7 @@ func (status *Status) count(c *messages.Contents, backlog messages.Backlog) {
 		cluster.Targets++
 		for found := range stepsOf(c, s) {
 			status.add(found)
+			status.Holds = addHold(status.Holds, found.hold())
 			cluster.addStep(found, c.States[target])
 		}
 	}

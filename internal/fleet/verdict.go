@@ -40,6 +40,10 @@ type Verdict struct {
 	Behind      []Step         `json:"behind"`
 	BehindTotal int            `json:"behindTotal"`
 	Problems    []spec.Problem `json:"problems"`
+	// Holds has the deletions among those that wait for approval, by the commit to approve.
+	Holds []Held `json:"holds"`
+	// Applied is when the last step was done, if all are and that is known.
+	Applied time.Time `json:"applied,omitzero"`
 	// SourceError is why the source's bundle was not accepted.
 	SourceError string `json:"sourceError,omitempty"`
 	// RolledBackTo is the older commit that an operator has had the fleet go back to.
@@ -54,7 +58,7 @@ func (v *Verdict) Settled() bool { return v.Outcome != Unseen && v.Outcome != Ap
 // Verdict judges a commit, which may be abbreviated. With its time, it is also
 // found if a newer bundle overtook it unseen.
 func (f *Fleet) Verdict(ctx context.Context, commit string, committed time.Time) (*Verdict, error) {
-	v := &Verdict{Commit: commit, Outcome: Unseen, Behind: []Step{}, Problems: []spec.Problem{}, DryRun: f.queue.Shadow()}
+	v := &Verdict{Commit: commit, Outcome: Unseen, Behind: []Step{}, Holds: []Held{}, Problems: []spec.Problem{}, DryRun: f.queue.Shadow()}
 	return v, f.mirror.Read(ctx, func(c *messages.Contents) {
 		all, refusal := history(c), messages.Refusal{}
 		if i := slices.IndexFunc(c.Source.Refused, func(r messages.Refusal) bool { return sameCommit(r.Commit, commit) }); i >= 0 {
@@ -106,7 +110,11 @@ func bundlesOf(all []messages.Bundle, commit string, overtook func(messages.Bund
 		}
 		last = first
 	}
-	// What a producer did not live to store came with the next bundle.
+	return untilStored(all, first, last)
+}
+
+// untilStored extends a run of bundles: what a producer did not live to store came with the next.
+func untilStored(all []messages.Bundle, first, last int) []messages.Bundle {
 	for !all[last].Stored && last < len(all)-1 {
 		last++
 	}
@@ -150,7 +158,11 @@ func (v *Verdict) judge(c *messages.Contents, all, bundles []messages.Bundle) {
 	moving, failed := !last.Stored, len(v.Problems) > 0
 	var behind []step
 	late := mended(all, last)
+	landed, dated := last.Accepted, true
 	for _, s := range c.Specs {
+		if !slices.ContainsFunc(s.Parts, func(p spec.Part) bool { return p.Since.Number >= first.Number }) {
+			continue
+		}
 		touched, before := false, len(behind)
 		for found := range stepsOf(c, s) {
 			phase, needed := found.phase(), found.part.ChangedBy(first.Number, last.Number)
@@ -160,9 +172,14 @@ func (v *Verdict) judge(c *messages.Contents, all, bundles []messages.Bundle) {
 				}
 			}
 			if touched = touched || needed > 0; found.applied < needed {
-				behind = append(behind, found)
+				behind, v.Holds = append(behind, found), addHold(v.Holds, found.hold())
 				failed = failed || phase == messages.Dead
 				moving = moving || phase == messages.Waiting && !found.held || phase == messages.Pending || phase == messages.Retrying
+			} else if needed > 0 {
+				at, known := c.States[s.Target].Steps[found.part.Step()].Landed(needed)
+				if dated = dated && known; at.After(landed) {
+					landed = at
+				}
 			}
 		}
 		if touched {
@@ -180,7 +197,9 @@ func (v *Verdict) judge(c *messages.Contents, all, bundles []messages.Bundle) {
 	case len(behind) > 0:
 		v.Outcome = Blocked
 	default:
-		v.Outcome = Applied
+		if v.Outcome = Applied; dated {
+			v.Applied = landed
+		}
 	}
 
 	slices.SortStableFunc(behind, func(a, b step) int {

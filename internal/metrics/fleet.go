@@ -64,11 +64,13 @@ func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
 	backlog := gauge("qfleet_backlog_items", "Items that are queued or running.", "cluster", "lane")
 	slots := gauge("qfleet_wanted_slots", "Slots that the backlog could use now; scale workers by its sum.", "cluster", "internal")
 	quarantined := gauge("qfleet_cluster_quarantined", "1 while steps are parked because the cluster is unreachable.", "cluster")
+	held := gauge("qfleet_held_deletions", "Deletions that wait for a commit's approval.", "cluster")
 	dead := gauge("qfleet_dead_letters", "Dead letters that were not discarded.", "cluster", "integration")
 	objects := gauge("qfleet_objects", "Objects that are wanted, and that were present at their step's last run.", "integration", "cluster", "kind", "state")
 	for _, cluster := range status.Clusters {
 		targets(float64(cluster.Targets), cluster.Name)
 		slots(float64(cluster.WantedSlots), cluster.Name, strconv.FormatBool(cluster.Internal))
+		held(float64(cluster.HeldDeletions), cluster.Name)
 		quarantined(one(cluster.Quarantine != ""), cluster.Name)
 		for lane, items := range cluster.Backlog {
 			backlog(float64(items), cluster.Name, string(lane))

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"qfleet/internal/budget"
 	"qfleet/internal/fault"
 	"qfleet/internal/spec"
 )
@@ -24,6 +25,9 @@ type Plan struct {
 	Ends error
 	// Then, if set, is called in Ends' place, to find out.
 	Then func(context.Context) error
+	// Reserve, if set, is asked once about the removals that have a charge. It says which
+	// must wait, and its error why. With an error and no list, all must.
+	Reserve func(context.Context, []Action) (held []bool, _ error)
 	// Afresh says that the step has new work, to which its failures so far do not count.
 	Afresh bool
 	// Notes are warnings for people. They fail nothing.
@@ -102,6 +106,8 @@ type Action struct {
 	// Removes marks an action that rests on something not being wanted. Those
 	// come last, and only if all else went well.
 	Removes bool
+	// Charge is what a removal costs of the deletion budget. Nil is nothing.
+	Charge *budget.Charge
 	// Routine marks bookkeeping, which a preview only mentions.
 	Routine bool
 	// Uncounted marks an action on an object that is not among the plan's Counts.
@@ -163,6 +169,28 @@ func (p *Plan) Pretend(done func(Summary)) {
 	}
 }
 
+// admit returns the removals that may go ahead.
+func (p *Plan) admit(ctx context.Context, removals []Action) (admitted []Action, _ error) {
+	charged := slices.DeleteFunc(slices.Clone(removals), func(a Action) bool { return a.Charge == nil })
+	if p.Reserve == nil || len(charged) == 0 {
+		return removals, nil
+	}
+	held, err := p.Reserve(ctx, charged)
+	next := 0
+	for _, action := range removals {
+		waits := false
+		if action.Charge != nil {
+			waits, next = held == nil || held[next], next+1
+		}
+		if !waits {
+			admitted = append(admitted, action)
+		} else if p.InOrder {
+			break
+		}
+	}
+	return admitted, err
+}
+
 // Perform does the actions, and calls done after each that wrote. Unless they are
 // InOrder, one failure does not hold back the others, but it does hold back every removal.
 func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
@@ -171,10 +199,14 @@ func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 		if len(errs) > 0 {
 			break
 		}
-		for _, action := range p.Actions {
-			if action.Removes != removals {
-				continue
+		actions := slices.DeleteFunc(slices.Clone(p.Actions), func(a Action) bool { return a.Removes != removals })
+		if removals {
+			var held error
+			if actions, held = p.admit(ctx, actions); held != nil {
+				errs = append(errs, held)
 			}
+		}
+		for _, action := range actions {
 			state := &progress{detail: &action.Detail}
 			doing, err := context.WithValue(ctx, progressKey{}, state), MayWrite(ctx)
 			if err == nil {

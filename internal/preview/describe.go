@@ -17,6 +17,9 @@ import (
 func (v *visit) describe(ctx context.Context, t *trial) Change {
 	p := t.preview
 	c := Change{Target: v.target.String(), Integration: t.part.Step(), Summary: t.action.Summary, Recreates: p.Recreates, Unchecked: p.Unchecked, Log: p.Log, Fields: []Field{}}
+	if t.action.Removes {
+		c.charge = t.action.Charge
+	}
 	switch class, _ := fault.Classify(t.err); class {
 	case fault.None:
 	case fault.Unreachable:

@@ -47,6 +47,9 @@ func (c *comment) write(r *Report) string {
 	fmt.Fprintf(c, "### qfleet plan: %s\n", r.Totals)
 
 	var problems, risks []string
+	for _, warning := range r.Warnings {
+		problems = append(problems, "warning: "+warning)
+	}
 	for _, remark := range r.Errors {
 		problems = append(problems, "error: "+remark.String())
 	}

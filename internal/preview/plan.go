@@ -80,7 +80,7 @@ func each[T any](items []T, atOnce int, do func(T)) {
 }
 
 func (p *planner) report(visits []*visit, filter spec.Filter) *Report {
-	r := &Report{Changes: []Change{}, Left: []string{}, Notes: []Remark{}, Errors: []Remark{}}
+	r := &Report{Changes: []Change{}, Left: []string{}, Notes: []Remark{}, Errors: []Remark{}, Warnings: []string{}}
 	for _, problem := range p.bundle.Problems {
 		if p.base != nil && slices.Contains(p.base.Problems, problem) {
 			r.Notes = append(r.Notes, Remark{Text: "unreadable in the base too: " + problem.Error})

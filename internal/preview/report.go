@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"qfleet/internal/budget"
 	"qfleet/internal/diff"
 	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
@@ -18,6 +19,26 @@ type Report struct {
 	Left   []string `json:"left"`
 	Notes  []Remark `json:"notes"`
 	Errors []Remark `json:"errors"`
+	// Warnings say that the change is over the deletion budget.
+	Warnings []string `json:"warnings"`
+}
+
+// CheckBudget warns of deletions that a fleet with these limits would hold.
+func (r *Report) CheckBudget(limits budget.Limits) {
+	charged := map[bool]int{}
+	for _, c := range r.Changes {
+		if c.charge != nil {
+			charged[c.charge.Critical]++
+		}
+	}
+	const remedy = "until 'qfleet approve --commit' releases them"
+	if !limits.Allows(true, charged[true]) {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("over the deletion budget: %d of namespaces, machine pools and external resources, where %d may go; they would be held %s",
+			charged[true], limits.Critical, remedy))
+	}
+	if !limits.Allows(false, charged[false]) {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("over the deletion budget: %s, where %d may go; the rest would be held %s", words.Count(charged[false], "object"), limits.Objects, remedy))
+	}
 }
 
 // Totals sums up a report.
@@ -51,6 +72,8 @@ type Change struct {
 	Fields []Field       `json:"fields"`
 	// Log is the output of a dry-run Job.
 	Log string `json:"log,omitempty"`
+
+	charge *budget.Charge
 }
 
 // Field is one field that changes.

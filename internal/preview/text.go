@@ -33,6 +33,9 @@ func (r *Report) Print(w io.Writer, colour bool) {
 	for _, note := range r.allNotes() {
 		paint("", "note: "+note)
 	}
+	for _, warning := range r.Warnings {
+		paint(colours['!'], "warning: "+warning)
+	}
 	for _, remark := range r.Errors {
 		paint(colours['!'], "error: "+remark.String())
 	}

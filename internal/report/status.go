@@ -39,6 +39,9 @@ func Status(w io.Writer, s fleet.Status) {
 	}
 	t.row("Backlog", backlog)
 	t.pauses(s.Pauses)
+	for _, held := range s.Holds {
+		t.row("Held", overBudget(held))
+	}
 	t.row()
 	t.row("CLUSTER", "TARGETS", "BACKLOG", "DEAD", "STATE")
 	for _, c := range s.Clusters {
@@ -57,6 +60,23 @@ func Status(w io.Writer, s fleet.Status) {
 	if s.Steps[messages.Dead] > 0 {
 		fmt.Fprintln(w, "\n'qfleet dlq list' shows the dead letters.")
 	}
+}
+
+func overBudget(h fleet.Held) string {
+	what := words.Count(h.Deletions, "deletion")
+	if h.Critical > 0 {
+		what += fmt.Sprintf(" (%d critical)", h.Critical)
+	}
+	return fmt.Sprintf("%s, as %s is over the deletion budget; revert it, or run 'qfleet approve --commit %s'", what, short(h.Commit), short(h.Commit))
+}
+
+// Hold is a step's deletions that wait for approval.
+func Hold(step fleet.Step) []string {
+	names := strings.Join(step.Hold.First, ", ")
+	if more := step.Hold.Count - len(step.Hold.First); more > 0 {
+		names += fmt.Sprintf(" and %d more", more)
+	}
+	return []string{short(step.Hold.Commit) + ": " + names}
 }
 
 // Pauses writes a line for each pause.
@@ -212,9 +232,16 @@ func Verdict(w io.Writer, v fleet.Verdict) {
 	for _, problem := range v.Problems {
 		Line(w, "  unreadable: %s", problem.Error)
 	}
+	for _, held := range v.Holds {
+		Line(w, "  held: %s", overBudget(held))
+	}
 	t := newTable(w)
 	for _, step := range v.Behind {
-		t.row("  "+step.Target, step.Name(), Reason(step)[0])
+		why := Reason(step)[0]
+		if step.Hold != nil && step.Phase == messages.Waiting {
+			why = "held for " + Hold(step)[0]
+		}
+		t.row("  "+step.Target, step.Name(), why)
 	}
 	t.Flush()
 	if more := v.BehindTotal - len(v.Behind); more > 0 {

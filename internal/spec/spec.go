@@ -56,6 +56,8 @@ type Piece struct {
 	Joins bool `json:"joins,omitempty"`
 	// Blobs lists the sums of the stored contents that Data refers to.
 	Blobs []string `json:"blobs,omitempty"`
+	// Keeps names what it keeps in being that holds data or capacity.
+	Keeps []string `json:"keeps,omitempty"`
 	Span  *Span    `json:"span,omitempty"`
 }
 
@@ -122,6 +124,33 @@ func (p *Part) ChangedBy(first, last uint64) uint64 {
 		return last
 	}
 	return 0
+}
+
+// OldestAfter returns the first bundle after the given one that changed the part, as far as that is known.
+func (p *Part) OldestAfter(number uint64) uint64 {
+	if i := slices.IndexFunc(p.Earlier, func(n uint64) bool { return n > number }); i >= 0 {
+		return p.Earlier[i]
+	}
+	return p.Since.Number
+}
+
+func (p *Part) keeps() (names []string) {
+	for _, piece := range p.Pieces {
+		names = append(names, piece.Keeps...)
+	}
+	return names
+}
+
+// Drops counts the critical things that previous, which may be nil, kept, and that s
+// has deleted. A step that has gone altogether deletes nothing.
+func (s *Spec) Drops(previous *Spec) (n int) {
+	for i := range s.Parts {
+		if old := previous.Part(s.Parts[i].Step()); old != nil {
+			kept := s.Parts[i].keeps()
+			n += len(slices.DeleteFunc(old.keeps(), func(name string) bool { return slices.Contains(kept, name) }))
+		}
+	}
+	return n
 }
 
 // Idle reports whether nothing is wanted of the step, which then only looks for

@@ -54,6 +54,15 @@ groups:
           summary: qfleet cannot read some files of app-interface.
           description: 'Files whose changes do not land: {{ $value }}. `qfleet status` names them.'
 
+      - alert: QfleetDeletionsHeld
+        expr: sum by (namespace) (max by (namespace, cluster) (qfleet_held_deletions)) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A commit deletes more than qfleet's budget allows.
+          description: >-
+            Deletions that wait for approval: {{ $value }}. `qfleet status` lists them, and their commit.
+
       - alert: QfleetDeadLetters
         expr: max by (namespace, cluster, integration) (qfleet_dead_letters) > 0
         for: 5m

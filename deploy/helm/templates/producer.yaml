@@ -2,6 +2,8 @@
 {{- $name := include "qfleet.name" . }}
 {{- $values := .Values.producer }}
 {{- $args := list (print "--poll-interval=" $values.pollInterval) (print "--resync-interval=" $values.resyncInterval) }}
+{{- $args = append $args (print "--deletion-budget=" (int $values.deletionBudget.objects)) }}
+{{- $args = append $args (print "--critical-deletion-budget=" (int $values.deletionBudget.critical)) }}
 {{- with .Values.bundle }}{{ $args = append $args (print "--bundle=" .) }}{{ end }}
 {{- with .Values.integrations }}{{ $args = append $args (print "--integrations=" (join "," .)) }}{{ end }}
 {{- range .Values.options }}{{ $args = append $args (print "--option=" .) }}{{ end }}

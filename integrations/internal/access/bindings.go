@@ -95,6 +95,11 @@ func (b binder) render(_ context.Context, step *integrations.Step) (*apply.Set, 
 	for _, p := range a.places {
 		set.Admin, errs = set.Admin || p.Admin, append(errs, set.Manage(p.Type))
 	}
+	for _, g := range a.expired {
+		for _, ended := range bindingsOf(g, a.places[0], false) {
+			set.Expired = append(set.Expired, ended.name())
+		}
+	}
 	named := map[string]binding{}
 	for _, g := range a.grants {
 		for _, wanted := range bindingsOf(g, a.places[0], step.Option("support-role-ref") == "true") {

@@ -120,8 +120,9 @@ func readRoles(give func(f *estate.File, item *queries.Access, g grant) error) e
 type access struct {
 	places []*place
 	// grants are those that have not expired, and expiry is when the next one will.
-	grants []grant
-	expiry time.Time
+	grants  []grant
+	expiry  time.Time
+	expired []grant
 }
 
 func read(step *integrations.Step) (*access, error) {
@@ -140,6 +141,8 @@ func read(step *integrations.Step) (*access, error) {
 			if !g.Expires.IsZero() && (a.expiry.IsZero() || g.Expires.Before(a.expiry)) {
 				a.expiry = g.Expires
 			}
+		default:
+			a.expired = append(a.expired, *g)
 		}
 	}
 	if len(a.places) == 0 {

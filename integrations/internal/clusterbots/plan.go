@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"qfleet/integrations"
+	"qfleet/internal/budget"
 	"qfleet/internal/fault"
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
@@ -184,6 +185,7 @@ func (p *planner) planRemoval(ctx context.Context, t token, secret manifest.Live
 		p.Actions = append(p.Actions, plan.Action{
 			Summary: plan.Summary{Verb: plan.Delete, Kind: "Secret", Name: t.secret, Detail: "in " + t.namespace},
 			Removes: true,
+			Charge:  &budget.Charge{ID: secret.UID()},
 			Do:      func(ctx context.Context) error { return remove(ctx, kube.Real) },
 			Preview: func(ctx context.Context, _ plan.Outlook) (plan.Preview, error) {
 				return plan.Preview{Before: secret}, remove(ctx, kube.DryRun)
@@ -202,6 +204,7 @@ func (p *planner) planRemoval(ctx context.Context, t token, secret manifest.Live
 	p.Actions = append(p.Actions, plan.Action{
 		Summary: plan.Summary{Verb: plan.Delete, Kind: "VaultSecret", Name: t.vaultPath},
 		Removes: true,
+		Charge:  &budget.Charge{ID: t.vaultPath},
 		Do:      func(ctx context.Context) error { return p.step.Stores().Delete(ctx, t.vaultPath) },
 	})
 	return nil

@@ -57,7 +57,11 @@ func wantResources(j *estate.Joint) error {
 	}
 	for _, d := range c.declared {
 		span := spec.Span{Via: via, Serves: []spec.Target{d.output().target()}}
-		if err := j.File(d.namespace.Path).WantAcross(d.key.target(), span, c.resource(d, where)); err != nil {
+		f := j.File(d.namespace.Path)
+		if !d.deleted() {
+			f.Keeps(d.key.ID)
+		}
+		if err := f.WantAcross(d.key.target(), span, c.resource(d, where)); err != nil {
 			return err
 		}
 	}

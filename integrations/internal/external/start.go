@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"qfleet/integrations"
+	"qfleet/internal/budget"
 	"qfleet/internal/fault"
 	"qfleet/internal/plan"
 	"qfleet/internal/words"
@@ -35,6 +36,7 @@ func (v *visit) start(want *run, why string) {
 	v.plan.Actions = append(v.plan.Actions, plan.Action{
 		Summary: plan.Summary{Verb: verb, Kind: resourceKind, Name: v.Key.String(), Detail: string(want.Action) + ": " + why},
 		Removes: want.Action == actionDestroy,
+		Charge:  &budget.Charge{Critical: true},
 		Preview: func(ctx context.Context, _ plan.Outlook) (plan.Preview, error) { return v.preview(ctx, want) },
 		Do: func(ctx context.Context) error {
 			err := v.within(ctx, limit, func(ctx context.Context) error {

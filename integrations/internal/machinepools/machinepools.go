@@ -55,6 +55,9 @@ func desired(f *estate.File, c *queries.OCMCluster) error {
 	if err != nil {
 		w = wanted{Problem: err.Error()}
 	}
+	for _, p := range w.Pools {
+		f.Keeps(p.ID)
+	}
 	return f.Want(spec.ClusterTarget(c.Name), w)
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"qfleet/integrations"
+	"qfleet/internal/budget"
 	"qfleet/internal/manifest"
 	"qfleet/internal/ocm"
 	"qfleet/internal/plan"
@@ -90,6 +91,7 @@ func (w *wanted) action(verb string, before, after *ocm.Pool, detail string, do 
 	return plan.Action{
 		Summary: plan.Summary{Verb: verb, Kind: w.kind(), Name: cmp.Or(before, after).ID, Detail: detail},
 		Removes: after == nil,
+		Charge:  &budget.Charge{ID: cmp.Or(before, after).ID, Critical: true},
 		Do:      do,
 		Preview: func(context.Context, plan.Outlook) (plan.Preview, error) {
 			preview := plan.Preview{Before: object(before), After: object(after), Unchecked: "OCM has no dry run"}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"qfleet/integrations"
+	"qfleet/internal/budget"
 	"qfleet/internal/estate"
 	"qfleet/internal/fault"
 	"qfleet/internal/kube"
@@ -34,6 +35,9 @@ type wanted struct {
 }
 
 func desired(f *estate.File, ns *queries.Namespace) error {
+	if !queries.Value(ns.Delete) || queries.Value(ns.ManagedByExternal) {
+		f.Keeps(ns.Name)
+	}
 	return f.Want(spec.NamespaceTarget(ns.Cluster.Name, ns.Name), wanted{
 		Delete:   queries.Value(ns.Delete),
 		External: queries.Value(ns.ManagedByExternal),
@@ -107,6 +111,7 @@ func planNamespace(ctx context.Context, step *integrations.Step) (p plan.Plan, _
 		p.Actions = append(p.Actions, plan.Action{
 			Summary: plan.Summary{Verb: plan.Delete, Kind: "Namespace", Name: name},
 			Removes: true,
+			Charge:  &budget.Charge{ID: live.UID(), Critical: true},
 			Do:      func(ctx context.Context) error { return view.DeleteNamespace(ctx, live, kube.Real) },
 			Preview: func(ctx context.Context, _ plan.Outlook) (plan.Preview, error) { return previewDelete(ctx, view, live) },
 		})
