@@ -137,8 +137,9 @@ func (n *rollout) logNotes() (notes []string) {
 }
 
 // clearJobs deletes the Jobs that this release runs again: those that failed, and with
-// compare: false all. It reports whether the look ends with that. It must, so that
-// no Job is created before the memo says that there is nothing more to delete.
+// compare: false all. It reports whether the look ends with that. If there is a Job
+// to start it must, so that none is created before the memo says that there is
+// nothing more to delete.
 func (n *rollout) clearJobs(ctx context.Context, p *plan.Plan) (ends bool, _ error) {
 	var deletions []plan.Action
 	for _, o := range n.objects {
@@ -150,7 +151,7 @@ func (n *rollout) clearJobs(ctx context.Context, p *plan.Plan) (ends bool, _ err
 			*p = plan.Plan{}
 			return true, err
 		}
-		ends = ends || n.Rules.RerunJobs
+		ends = true
 		if ended, failure, _ := jobEnd(live); ended && n.set.Stamp.Owns(live) && (failure != "" || n.Rules.RerunJobs) {
 			deletions = append(deletions, plan.Action{
 				Summary: plan.Summary{Verb: "rerun", Kind: o.Kind(), Name: n.step.Hide(o.Name())},
@@ -160,7 +161,7 @@ func (n *rollout) clearJobs(ctx context.Context, p *plan.Plan) (ends bool, _ err
 			})
 		}
 	}
-	if n.step.Previewing() || !ends && len(deletions) == 0 {
+	if n.step.Previewing() || !ends {
 		n.Cleared, p.Actions = true, append(deletions, p.Actions...)
 		return false, nil
 	}
