@@ -57,7 +57,7 @@ func (d *deployer) survey(ctx context.Context) (s survey) {
 		case fate.Failure != "":
 			s.problem = cmp.Or(s.problem, namespace+": "+fate.Failure)
 		case p.Ready:
-			s.ready, s.moving = append(s.ready, namespace), s.moving || r.Prune && !fate.Stopped && !(fate.Held && p.Pruning)
+			s.ready, s.moving = append(s.ready, namespace), s.moving || r.Prune && !fate.Stopped && (!fate.Held || !p.Pruning)
 		default:
 			s.behind, s.moving = append(s.behind, namespace), s.moving || !fate.Stopped
 		}
@@ -119,13 +119,11 @@ func (d *deployer) conclude(ctx context.Context, o outcome, s *survey) error {
 		return nil
 	}
 	var results, records []plan.Action
-	// Upstream lets two targets of a template have one uid, and their records one key.
-	seen := map[string]bool{}
+	// Upstream lets two targets of a template have one uid. Where their records have one key, the last wins.
 	for _, m := range slices.Backward(d.Members) {
-		if seen[m.UID] || slices.Contains(s.unrendered, m.UID) {
+		if slices.Contains(s.unrendered, m.UID) {
 			continue
 		}
-		seen[m.UID] = true
 		actions, err := d.out.planResult(ctx, m, r.Pins.commit(m.source), o == success)
 		if results = append(results, actions...); err == nil && o == success && d.out.hasState() {
 			actions, err = d.out.planRecords(ctx, m.member, r.Pins)
@@ -136,11 +134,6 @@ func (d *deployer) conclude(ctx context.Context, o outcome, s *survey) error {
 		}
 	}
 	// The records come last: with them, a fleet that has lost its store takes all to be done.
-	named := map[string]bool{}
-	records = slices.DeleteFunc(records, func(a plan.Action) bool {
-		defer func() { named[a.Name] = true }()
-		return named[a.Name]
-	})
 	d.plan.Actions = slices.Concat(d.plan.Actions, results, records)
 	d.announce(o, s)
 	if o == success {

@@ -89,6 +89,8 @@ func (o *outside) store(ctx context.Context, integration string) (*state.Store, 
 type record struct {
 	*state.Record
 	store *state.Store
+	// settled says that this step has chosen its value.
+	settled bool
 }
 
 func (o *outside) record(ctx context.Context, integration, key string) (*record, error) {
@@ -113,8 +115,12 @@ func (o *outside) triggerRecord(ctx context.Context, trigger, key string) (*reco
 }
 
 // write returns the action that gives the record a value, or none if it has it.
+// Two targets can share a record, and then the first call counts.
 func (r *record) write(summary plan.Summary, value any) []plan.Action {
-	if pythonJSON(r.Value) == pythonJSON(value) {
+	if r.settled {
+		return nil
+	}
+	if r.settled = true; pythonJSON(r.Value) == pythonJSON(value) {
 		return nil
 	}
 	if summary.Verb = plan.Update; r.Value == nil {

@@ -113,7 +113,7 @@ func (r *renderer) generated(ctx context.Context, t target, commit string, templ
 		}
 		// A tag can be pushed again. A release keeps the digest that it began with.
 		repository := py.Str(at(given, "REGISTRY_IMG"))
-		id := short(t.UID, t.Path)
+		id := short(t.UID, t.Config)
 		if r.digests[id] == "" {
 			digest, err := r.out.digest(ctx, repository+":"+tag)
 			if err != nil {

@@ -31,6 +31,11 @@ func (p past) current() bool { return len(p.changed) == 0 && !p.split }
 // recall reads the records. On a site without state, everything is new.
 func (o *outside) recall(ctx context.Context, members []member) (past, error) {
 	found, said := past{pins: pins{}, changed: map[string]bool{}}, map[[3]string]string{}
+	// Of the members that share a key, the last has the record.
+	configs := map[string]string{}
+	for _, m := range members {
+		configs[m.ConfigKey] = m.Config
+	}
 	// Whichever trigger fires, upstream deploys the head. So the record of that is the best witness.
 	members = slices.Clone(members)
 	slices.SortStableFunc(members, func(a, b member) int { return witness(a) - witness(b) })
@@ -43,7 +48,7 @@ func (o *outside) recall(ctx context.Context, members []member) (past, error) {
 		if err != nil {
 			return found, err
 		}
-		if withoutNulls(r.Value) != withoutNulls(parseJSON(m.Config)) {
+		if withoutNulls(r.Value) != withoutNulls(parseJSON(configs[m.ConfigKey])) {
 			found.changed[m.UID] = true
 		}
 		if m.Trigger == nil {
@@ -110,9 +115,11 @@ func (o *outside) planRecords(ctx context.Context, m member, pinned pins) (actio
 	if err != nil {
 		return nil, err
 	}
-	if config := parseJSON(m.Config); withoutNulls(r.Value) != withoutNulls(config) {
-		actions = r.write(plan.Summary{Kind: recordKind, Name: "configs/" + m.ConfigKey}, config)
+	config := parseJSON(m.Config)
+	if withoutNulls(r.Value) == withoutNulls(config) {
+		config = r.Value
 	}
+	actions = r.write(plan.Summary{Kind: recordKind, Name: "configs/" + m.ConfigKey}, config)
 	t, p := m.Trigger, pinned[m.id()]
 	if t == nil {
 		return actions, nil
