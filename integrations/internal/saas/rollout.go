@@ -50,6 +50,8 @@ type rollout struct {
 	view    *kube.View
 	objects []wanted
 	notes   []string
+	// repairing says that a finished release has something to write.
+	repairing bool
 }
 
 func planRollout(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
@@ -124,7 +126,7 @@ func (n *rollout) resume() (afresh bool) {
 func (n *rollout) plan(ctx context.Context) (p plan.Plan, err error) {
 	var renderErr error
 	n.objects, n.Unrendered, renderErr = n.render(ctx, n.release.Pins, func(target int, objects []wanted) error {
-		if n.Finished || slices.Contains(n.Checked, target) {
+		if n.Finished && !n.repairing || slices.Contains(n.Checked, target) {
 			return nil
 		}
 		err := n.checkImages(ctx, objects)
@@ -139,6 +141,11 @@ func (n *rollout) plan(ctx context.Context) (p plan.Plan, err error) {
 	}
 	n.set.Guard, n.set.Spare = n.guard, n.spare
 	p, err = n.step.ApplySet(ctx, n.set)
+	// The records also have deploys that upstream began, and then refused for an image.
+	if n.Finished && !n.repairing && len(p.Actions) > 0 {
+		n.repairing, n.notes = true, nil
+		return n.plan(ctx)
+	}
 	p.Notes = append(append(p.Notes, n.notes...), n.logNotes()...)
 	if err = errors.Join(renderErr, err); n.Finished {
 		return p, err
