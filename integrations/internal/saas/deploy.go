@@ -65,11 +65,15 @@ func planDeploy(ctx context.Context, step *integrations.Step) (plan.Plan, error)
 		return plan.Plan{}, err
 	}
 	d := &deployer{deploy: piece.Data, out: newOutside(step, piece.Data.policy), step: step, now: step.Now(), plan: plan.Plan{InOrder: true, Notes: piece.Data.Skipped}}
-	if len(d.Members) == 0 {
-		return d.plan, nil
-	}
 	if !step.Previewing() {
 		d.ledger, _ = integrations.Recall[ledger](step)
+	}
+	if len(d.Members) == 0 {
+		if d.Release != nil {
+			d.Release.Namespaces = nil // Those that come back get a new release.
+			d.remember()
+		}
+		return d.plan, nil
 	}
 	before := d.Release
 	obstacle := d.consider(ctx)

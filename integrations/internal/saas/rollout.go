@@ -102,7 +102,7 @@ func (n *rollout) remember() { n.step.Remember(n.progress) }
 func (n *rollout) resume() (afresh bool) {
 	switch afresh = true; {
 	case n.Release != n.release.ID:
-		n.progress = progress{Release: n.release.ID, Since: n.step.Now(), Finished: n.release.Adopted}
+		n.progress = progress{Release: n.release.ID, Since: n.step.Now(), Finished: n.release.Adopted || n.release.Outcome == success}
 	case !n.Finished && (n.step.Replayed() || n.Replays != n.release.Replays):
 		before := len(n.Jobs)
 		maps.DeleteFunc(n.Jobs, func(_ string, run jobRun) bool { return run.Failure != "" })
