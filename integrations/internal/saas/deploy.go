@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,8 +26,8 @@ type release struct {
 	// Namespaces is the deploy's, as it was.
 	Namespaces map[string]string `json:"namespaces"`
 	Pins       pins              `json:"pins,omitempty"`
-	// Configs has, by uid, the config hashes of the members that have SLOs.
-	Configs map[string]string `json:"configs,omitempty"`
+	// Inputs has those of the members that have SLOs.
+	Inputs []string `json:"inputs,omitempty"`
 	// Adopted says that the records show it to be deployed already.
 	Adopted bool `json:"adopted,omitempty"`
 
@@ -155,7 +156,9 @@ func (d *deployer) before(ctx context.Context) (past, error) {
 	}
 	was := past{pins: d.Release.Pins, changed: map[string]bool{}}
 	for _, m := range d.Members {
-		was.changed[m.UID] = d.Release.Configs[m.UID] != m.configHash()
+		if len(m.SLOs) > 0 && !slices.Contains(d.Release.Inputs, m.inputs()) {
+			was.changed[m.UID] = true
+		}
 	}
 	return was, nil
 }
@@ -178,11 +181,11 @@ func (d *deployer) checkGates(ctx context.Context, pinned pins, changed map[stri
 }
 
 func (d *deployer) start(r *release) {
-	r.ID, r.Namespaces, r.Started, r.Configs = rand.Text()[:12], d.Namespaces, d.now, map[string]string{}
+	r.ID, r.Namespaces, r.Started = rand.Text()[:12], d.Namespaces, d.now
 	commits := manifest.Live{}
 	for _, m := range d.Members {
 		if len(m.SLOs) > 0 {
-			r.Configs[m.UID] = m.configHash()
+			r.Inputs = append(r.Inputs, m.inputs())
 		}
 		if !m.Delete {
 			commits[m.id()] = r.Pins.commit(m.source)

@@ -110,7 +110,7 @@ func (c *catalog) add(d *draft, e *entry) error {
 		return nil
 	}
 	t := c.target(e)
-	g := gated{Promotion: e.promotion}
+	g := gated{Promotion: e.promotion, Inherited: short(e.namespace.Environment.SaasParameters)}
 	var err error
 	if t.Trigger, err = d.follow(e, t); err == nil {
 		err = json.Unmarshal(e.declared.SLOs, &g.SLOs)

@@ -102,7 +102,12 @@ type gated struct {
 	Blocked   []string       `json:"blocked,omitempty"`
 	Hotfix    []string       `json:"hotfix,omitempty"`
 	SLOs      []slo.Document `json:"slos,omitempty"`
+	// Inherited is the sum of its environment's parameters, which its config lacks.
+	Inherited string `json:"inherited,omitempty"`
 }
+
+// inputs is the sum of all whose change a breached SLO holds back.
+func (g gated) inputs() string { return short(g.Config, g.Inherited) }
 
 type promotion struct {
 	Auto        bool     `json:"auto,omitempty"`

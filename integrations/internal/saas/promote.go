@@ -49,7 +49,7 @@ func (p *promoter) add(e *entry, g gated) {
 	}
 	// All the namespaces of a selector have the one ref.
 	if !slices.ContainsFunc(p.Subscriptions, func(s subscription) bool { return s.address == a && reflect.DeepEqual(s.Promotion, g.Promotion) }) {
-		g.Config = ""
+		g.Config, g.Inherited = "", ""
 		p.Subscriptions = append(p.Subscriptions, subscription{gated: g, address: a})
 	}
 }

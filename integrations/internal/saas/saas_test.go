@@ -216,6 +216,12 @@ func TestTheSLOHold(t *testing.T) {
 	assert.Equal(t, "1", s.value(0, "c"))
 	deployAt(hotfix, "vector(0.5)")
 	assert.Equal(t, "3", s.value(0, "c"))
+
+	t.Log("it holds a change of the environment's parameters too")
+	s.site.Write("data/app.yml", "$schema: /app-sre/app-1.yml", "name: shop")
+	require.Empty(t, deployAt(hotfix, "vector(0.5)").waits)
+	s.site.Write("data/env.yml", "$schema: /app-sre/environment-1.yml", "name: production", "labels: {}", "parameters: {VALUE: 1}")
+	assert.Contains(t, deployAt(hotfix, "vector(0.5)").waits, "is breached")
 }
 
 func TestAutoPromotion(t *testing.T) {
