@@ -23,8 +23,9 @@ import (
 type release struct {
 	ID     string `json:"id"`
 	Reason string `json:"reason,omitempty"`
-	// Namespaces is the deploy's, as it was.
+	// Namespaces and Terms are the deploy's, as they were.
 	Namespaces map[string]string `json:"namespaces"`
+	Terms      string            `json:"terms"`
 	Pins       pins              `json:"pins,omitempty"`
 	// Inputs has those of the members that have SLOs.
 	Inputs []string `json:"inputs,omitempty"`
@@ -39,6 +40,9 @@ type release struct {
 	// Outcome is the one that has been published.
 	Outcome outcome `json:"outcome,omitempty"`
 }
+
+// stands reports whether the release holds under a deploy's present terms.
+func (r *release) stands(terms string) bool { return r.Outcome == success || r.Terms == terms }
 
 // ledger is the memo of a deploy's step.
 type ledger struct {
@@ -102,7 +106,7 @@ func (d *deployer) remember() { d.step.Remember(d.ledger) }
 
 // isReleased reports whether the last release is of the deploy as it is declared now.
 func (d *deployer) isReleased() bool {
-	return d.Release != nil && maps.Equal(d.Release.Namespaces, d.Namespaces)
+	return d.Release != nil && maps.Equal(d.Release.Namespaces, d.Namespaces) && d.Release.stands(d.Terms)
 }
 
 func (d *deployer) members() (all []member) {
@@ -181,7 +185,7 @@ func (d *deployer) checkGates(ctx context.Context, pinned pins, changed map[stri
 }
 
 func (d *deployer) start(r *release) {
-	r.ID, r.Namespaces, r.Started = rand.Text()[:12], d.Namespaces, d.now
+	r.ID, r.Namespaces, r.Terms, r.Started = rand.Text()[:12], d.Namespaces, d.Terms, d.now
 	commits := manifest.Live{}
 	for _, m := range d.Members {
 		if len(m.SLOs) > 0 {

@@ -50,11 +50,12 @@ func (c *catalog) wantFile(file *queries.SaasFile, entries []*entry) error {
 	f := c.File(file.Path)
 	for _, target := range slices.SortedFunc(maps.Keys(drafts), spec.Target.Compare) {
 		d, span := drafts[target], spec.Span{Serves: slices.SortedFunc(maps.Keys(drafts[target].placements), spec.Target.Compare)}
+		d.Terms = d.terms(span.Serves)
 		for _, place := range span.Serves {
 			own := d.placements[place]
 			own.Rules, own.Disabled, own.SharesCluster = r, disabled[place], len(perCluster[place.Cluster]) > 1
 			own.Branches = slices.DeleteFunc(slices.Clone(d.Branches), func(b branch) bool { return !slices.ContainsFunc(own.Targets, b.has) })
-			own.Sum = short(own.Targets, own.Rules, own.Disabled)
+			own.Sum, own.Terms = short(own.Targets, own.Rules, own.Disabled), d.Terms
 			d.Namespaces[place.String()] = own.Sum
 			err = cmp.Or(err, f.Instance(file.Name).Want(place, own))
 		}
@@ -65,6 +66,24 @@ func (c *catalog) wantFile(file *queries.SaasFile, entries []*entry) error {
 		}
 	}
 	return err
+}
+
+func (d *draft) terms(places []spec.Target) string {
+	all := []any{d.policy}
+	for _, place := range places {
+		own := d.placements[place]
+		all = append(all, own.Validate, own.JobLogs, own.BlockedImages)
+	}
+	for _, m := range d.Members {
+		switch {
+		case len(m.Promotion.Subscribe) == 0:
+		case gitsource.IsCommit(m.Ref):
+			all = append(all, slices.Contains(m.Blocked, m.Ref))
+		default:
+			all = append(all, m.Blocked)
+		}
+	}
+	return short(all...)
 }
 
 func (b branch) has(t target) bool { return t.source == b.source }

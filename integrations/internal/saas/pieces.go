@@ -83,8 +83,10 @@ type deploy struct {
 	Environment string `json:"environment"`
 	// Namespaces has, by target, the sum of what is to be deployed there.
 	Namespaces map[string]string `json:"namespaces"`
-	Members    []gated           `json:"members"`
-	Branches   []branch          `json:"branches,omitempty"`
+	// Terms is the sum of what can stop or mend a release, but is no reason to deploy again after a success.
+	Terms    string   `json:"terms"`
+	Members  []gated  `json:"members"`
+	Branches []branch `json:"branches,omitempty"`
 	// Channels has the publishers of those that it subscribes to.
 	Channels    map[string][]publisher `json:"channels,omitempty"`
 	Subscribers []spec.Target          `json:"subscribers,omitempty"`
@@ -156,6 +158,8 @@ type placement struct {
 	Rules    rules       `json:"rules"`
 	// Sum is the deploy's name for all in this piece that calls for a new release.
 	Sum string `json:"sum"`
+	// Terms is the deploy's.
+	Terms string `json:"terms"`
 
 	Validate bool `json:"validate,omitempty"`
 	JobLogs  bool `json:"jobLogs,omitempty"`

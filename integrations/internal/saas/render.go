@@ -80,7 +80,7 @@ func (r *renderer) released(ctx context.Context) (*release, error) {
 	switch {
 	case r.step.Previewing():
 		return nil, nil
-	case l.Release != nil && l.Release.Namespaces[r.step.Target.String()] == r.Sum:
+	case l.Release != nil && l.Release.Namespaces[r.step.Target.String()] == r.Sum && l.Release.stands(r.Terms):
 		return l.Release, nil
 	case l.Held || fate.Stopped || fate.Failure != "":
 		return nil, fault.Gated("its deploy has not started; qfleet status %s says why", r.Deploy)
