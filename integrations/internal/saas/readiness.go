@@ -7,10 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"qfleet/internal/fault"
 	"qfleet/internal/manifest"
 )
+
+// headStart is the time that a controller gets to notice a change, if its status does not say whether it has.
+const headStart = 15 * time.Second
 
 // checkReadiness looks at every wanted object, whether or not this look has applied it.
 func (n *rollout) checkReadiness(ctx context.Context) error {
@@ -33,6 +37,8 @@ func (n *rollout) checkReadiness(ctx context.Context) error {
 			lack = "it has no status yet"
 		case number(live, "status", "observedGeneration") < number(live, "metadata", "generation") && (check.observes || live.Get("status", "observedGeneration") != nil):
 			lack = "its controller has not seen the change yet"
+		case live.Get("status", "observedGeneration") == nil && n.step.Now().Sub(n.Updated) < headStart:
+			lack = "its status may be from before the change"
 		default:
 			lack = check.lacks(live)
 		}

@@ -30,6 +30,9 @@ type progress struct {
 	// Jobs has, by id, those that have been started.
 	Jobs map[string]jobRun `json:"jobs,omitempty"`
 
+	// Updated is when an object was last changed.
+	Updated time.Time `json:"updated,omitzero"`
+
 	Ready   bool `json:"ready,omitempty"`
 	Pruning bool `json:"pruning,omitempty"`
 	// Finished leaves only drift to repair.
@@ -215,6 +218,8 @@ func (n *rollout) track(actions []plan.Action) {
 			verb := "applied"
 			if action.Removes {
 				verb = "deleted"
+			} else if action.Verb == plan.Update {
+				n.Updated = n.step.Now()
 			}
 			if len(n.Events) < mostEvents {
 				n.Events = appendNew(n.Events, fmt.Sprintf("[%s] %s %s %s", n.step.Target.Cluster, action.Kind, action.Name, verb))
