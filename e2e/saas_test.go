@@ -261,6 +261,17 @@ func TestAFailedDeployDeletesNothingAndPublishesNoSuccess(t *testing.T) {
 	assert.Empty(t, p.east.value(p.ns, "old")+p.west.value(p.ns, "old"))
 }
 
+func TestOnceDeploysATemplateWithAJob(t *testing.T) {
+	p := newPipeline(t)
+	p.build(p.commit("{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}, spec: {" + p.pod("restartPolicy: Never, ") + "}}"))
+	p.saasFile("", "compare: false")
+	// With the namespaces there, no other step's write brings about another round.
+	p.once(0, "--integrations", "openshift-namespaces")
+	assert.Contains(t, fmt.Sprint(p.once(0, p.options()...).Waiting), "Job/migrate (it is running)")
+	assert.NotNil(t, p.east.get(testenv.JobPath(p.ns, "migrate")))
+	assert.NotNil(t, p.west.get(testenv.JobPath(p.ns, "migrate")))
+}
+
 func TestOnceDeploysAndAnObjectThatTwoWantIsNoTugOfWar(t *testing.T) {
 	p := newPipeline(t)
 	p.git.Push("acme/shop", "main", map[string]string{"template.yml": "{kind: Template, objects: [" + configMap("a", "saas") + "]}"})

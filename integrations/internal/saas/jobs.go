@@ -170,5 +170,7 @@ func (n *rollout) clearJobs(ctx context.Context, p *plan.Plan) (ends bool, _ err
 		n.remember()
 		return fault.Busy("its Jobs are about to run")
 	}, Again: n.step.Now()}
+	// up --once follows wakes, and no timers.
+	p.Followers = []plan.Wake{{Target: n.step.Target, Integration: name, Step: name + "/" + n.Name}}
 	return true, nil
 }

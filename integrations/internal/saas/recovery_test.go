@@ -18,13 +18,14 @@ import (
 func (s *shop) place(i int) spec.Target { return spec.NamespaceTarget("east", s.namespaces[i]) }
 
 // crash runs a namespace's step for a worker that dies before it stores the memo.
-func (s *shop) crash(i int) {
+func (s *shop) crash(i int) plan.Plan {
 	wanted := s.Specs[s.place(i)]
 	part := &wanted.Parts[0]
 	memo, _ := s.Env.Peek(s.t.Context(), wanted.Target, part.Step())
 	p, err := s.Env.NewRun(wanted).With(integrations.Memos{part.Step(): memo}).Plan(s.t.Context(), part)
 	require.NoError(s.t, err)
 	_ = p.Perform(plan.Permit(s.t.Context(), func() error { return nil }), func(plan.Summary) {})
+	return p
 }
 
 func TestACrashDoesNotRunAFailedJobAgain(t *testing.T) {
@@ -32,9 +33,9 @@ func TestACrashDoesNotRunAFailedJobAgain(t *testing.T) {
 	s.push(s.job("migrate"))
 	s.saasFile("shop", nil, s.target(0))
 	s.Run(stage)
-	for s.crash(0); s.get(0, "jobs/migrate") == nil; s.crash(0) {
-		s.Run(s.place(0))
-	}
+	assert.Contains(t, s.crash(0).Followers, plan.Wake{Target: s.place(0), Integration: name, Step: name + "/shop"}, "the next look needs no timer")
+	require.Empty(t, s.Run(s.place(0)).Did)
+	require.Len(t, s.crash(0).Actions, 1)
 	s.setStatus(0, "jobs/migrate", testenv.Failed(1, "BackoffLimitExceeded", "too often"))
 	o := s.settle()
 	assert.Empty(t, o.writes())

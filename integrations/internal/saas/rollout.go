@@ -75,7 +75,7 @@ func planRollout(ctx context.Context, step *integrations.Step) (plan.Plan, error
 	p, err := n.plan(ctx)
 	n.remember()
 	if p.Afresh = afresh; !finished {
-		p.Followers = []plan.Wake{{Target: r.Deploy, Integration: name, Step: name}}
+		p.Followers = append(p.Followers, plan.Wake{Target: r.Deploy, Integration: name, Step: name})
 	}
 	return p, err
 }
