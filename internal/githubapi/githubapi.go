@@ -96,6 +96,15 @@ func (r *Repository) Resolve(ctx context.Context, ref string) (string, error) {
 	return commit.GetSHA(), nil
 }
 
+// MergeBase returns the newest commit that two share.
+func (r *Repository) MergeBase(ctx context.Context, a, b string) (string, error) {
+	comparison, response, err := r.client.Repositories.CompareCommits(ctx, r.owner, r.name, a, b, &github.ListOptions{PerPage: 1})
+	if err != nil {
+		return "", describe(response, err)
+	}
+	return comparison.GetMergeBaseCommit().GetSHA(), nil
+}
+
 func (r *Repository) contents(ctx context.Context, ref, path string) (*github.RepositoryContent, []*github.RepositoryContent, error) {
 	file, entries, response, err := r.client.Repositories.GetContents(ctx, r.owner, r.name, path, &github.RepositoryContentGetOptions{Ref: ref})
 	if err != nil {

@@ -55,6 +55,16 @@ func (p gitLabProject) Resolve(ctx context.Context, ref string) (string, error) 
 	return commits[0].ID, nil
 }
 
+func (p gitLabProject) MergeBase(ctx context.Context, a, b string) (string, error) {
+	commit, _, err := p.api.Repositories.MergeBase(p.path, &gitlab.MergeBaseOptions{Ref: &[]string{a, b}}, gitlab.WithContext(ctx))
+	if err != nil {
+		return "", describe(err)
+	} else if commit == nil {
+		return "", remote.ErrNonsense
+	}
+	return commit.ID, nil
+}
+
 func (p gitLabProject) File(ctx context.Context, commit, name string) ([]byte, error) {
 	content, _, err := p.api.RepositoryFiles.GetRawFile(p.path, name, &gitlab.GetRawFileOptions{Ref: &commit}, gitlab.WithContext(ctx))
 	return content, describe(err)

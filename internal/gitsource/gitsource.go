@@ -3,6 +3,7 @@ package gitsource
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
@@ -29,6 +30,7 @@ const (
 // host is one repository. An error for what is not there wraps fs.ErrNotExist.
 type host interface {
 	Resolve(ctx context.Context, ref string) (string, error)
+	MergeBase(ctx context.Context, a, b string) (string, error)
 	File(ctx context.Context, commit, path string) ([]byte, error)
 	Walk(ctx context.Context, commit, directory string, visit func(path string, content []byte) error) error
 }
@@ -117,6 +119,20 @@ func (r *Repository) Resolve(ctx context.Context, ref string) (string, error) {
 		return "", fmt.Errorf("%s: the ref %s: %w", r.url, ref, err)
 	}
 	return commit, nil
+}
+
+// Contains reports whether a commit is in the history of head.
+func (r *Repository) Contains(ctx context.Context, head, commit string) (bool, error) {
+	if head == commit {
+		return true, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	base, err := r.host.MergeBase(ctx, head, commit)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, fmt.Errorf("%s: comparing %.12s with %.12s: %w", r.url, commit, head, err)
+	}
+	return base == commit, nil
 }
 
 // File returns a file's content.

@@ -35,6 +35,14 @@ func NewGitHub(t testing.TB, token string) *GitHub {
 			Reply(w, http.StatusUnprocessableEntity, Object{"message": "No commit found for SHA: " + r.PathValue("ref")})
 		}
 	})
+	handle("/compare/{range}", func(w http.ResponseWriter, r *http.Request, repo *repository) {
+		base, head, _ := strings.Cut(r.PathValue("range"), "...")
+		if commit := repo.mergeBase(base, head); commit != "" {
+			Reply(w, http.StatusOK, Object{"merge_base_commit": Object{"sha": commit}})
+		} else {
+			Reply(w, http.StatusNotFound, Object{"message": "No common ancestor between " + base + " and " + head + "."})
+		}
+	})
 	handle("/contents/{path...}", gitHubContents)
 	g.start(t, mux)
 	return g

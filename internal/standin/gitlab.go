@@ -63,6 +63,15 @@ func NewGitLab(t testing.TB, token string) *GitLab {
 		}
 		Reply(w, http.StatusOK, commits)
 	})
+	handle("GET", "/repository/merge_base", func(w http.ResponseWriter, r *http.Request, repo *repository) {
+		if refs := r.URL.Query()["refs[]"]; len(refs) < 2 {
+			gitLabError(w, http.StatusBadRequest, "Provide at least 2 refs")
+		} else if commit := repo.mergeBase(refs[0], refs[1]); commit != "" {
+			Reply(w, http.StatusOK, Object{"id": commit})
+		} else {
+			gitLabError(w, http.StatusNotFound, "404 Merge Base Not Found")
+		}
+	})
 	handle("POST", "/repository/commits", gitLabCommit)
 	handle("GET", "/merge_requests", g.listRequests)
 	handle("POST", "/merge_requests", g.openRequest)

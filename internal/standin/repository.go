@@ -8,11 +8,24 @@ import (
 	"strings"
 )
 
-// repository is a Git repository, without history.
+// repository is a Git repository.
 type repository struct {
 	// commits has the files of each commit, by path.
 	commits  map[string]map[string]string
 	branches map[string]string
+	parents  map[string]string
+}
+
+// mergeBase returns the newest commit that two refs share, or "".
+func (r *repository) mergeBase(a, b string) string {
+	for x := r.resolve(a); x != ""; x = r.parents[x] {
+		for y := r.resolve(b); y != ""; y = r.parents[y] {
+			if x == y {
+				return x
+			}
+		}
+	}
+	return ""
 }
 
 // resolve returns the commit of a branch, a commit or the start of one, or "".
@@ -30,6 +43,7 @@ func (r *repository) commit(branch, parent string, changes map[string]string) st
 	maps.Copy(files, r.commits[r.resolve(parent)])
 	maps.Copy(files, changes)
 	id := blobID(fmt.Sprint(len(r.commits), files))
+	r.parents[id] = r.resolve(parent)
 	r.commits[id], r.branches[branch] = files, id
 	return id
 }
@@ -51,9 +65,15 @@ type gitHost struct {
 func (h *gitHost) Push(name, branch string, files map[string]string) string {
 	defer h.lock()()
 	if h.repositories[name] == nil {
-		h.repositories[name] = &repository{commits: map[string]map[string]string{}, branches: map[string]string{}}
+		h.repositories[name] = &repository{commits: map[string]map[string]string{}, branches: map[string]string{}, parents: map[string]string{}}
 	}
 	return h.repositories[name].commit(branch, branch, files)
+}
+
+// Branch starts a branch at a ref.
+func (h *gitHost) Branch(name, branch, ref string) {
+	defer h.lock()()
+	h.repositories[name].branches[branch] = h.repositories[name].resolve(ref)
 }
 
 // Reset removes a repository.

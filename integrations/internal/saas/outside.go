@@ -46,6 +46,19 @@ func (o *outside) resolve(ctx context.Context, s source) (string, error) {
 	return o.heads[s], nil
 }
 
+// contains reports whether a commit of the repository is in a ref's history.
+func (o *outside) contains(ctx context.Context, s source, commit string) (bool, error) {
+	repository, err := o.repository(ctx, s.URL)
+	if err != nil {
+		return false, err
+	}
+	head, err := o.resolve(ctx, s)
+	if err != nil {
+		return false, err
+	}
+	return repository.Contains(ctx, head, commit)
+}
+
 func (o *outside) allows(image string) error {
 	if !slices.ContainsFunc(o.ImagePatterns, func(pattern string) bool { return images.Matches(image, pattern) }) {
 		return fault.Permanent("the image %s is not within imagePatterns", image)

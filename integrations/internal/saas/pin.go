@@ -89,7 +89,7 @@ func (o *outside) propose(ctx context.Context, b branch, old pin, since time.Tim
 			reason = fmt.Sprintf("build %d of the Jenkins job %s has succeeded", builds[i].Number, j.id())
 		}
 		if fired || p.Commit == "" {
-			if p.Commit, err = o.builtFrom(ctx, b, builds[i]); err != nil {
+			if p.Commit, err = o.afterBuild(ctx, b, p.Commit, builds[i]); err != nil {
 				return p, "", err
 			}
 		}
@@ -108,14 +108,39 @@ func (o *outside) builds(ctx context.Context, j job, since time.Time) ([]jenkins
 	return integrations.Shared(o.step, jenkins.New).Builds(ctx, token, j.Name, since)
 }
 
-// builtFrom is the branch's head if the job builds another repository.
-func (o *outside) builtFrom(ctx context.Context, b branch, build jenkins.Build) (string, error) {
-	if gitsource.IsCommit(build.Commit) {
-		if commit, err := o.resolve(ctx, source{URL: b.URL, Ref: build.Commit}); !errors.Is(err, fs.ErrNotExist) {
-			return commit, err
-		}
+// afterBuild is where a build takes a branch that is pinned at a commit, or at "". That
+// is the head if the job builds another repository or branch.
+func (o *outside) afterBuild(ctx context.Context, b branch, pinned string, build jenkins.Build) (string, error) {
+	built, err := o.onBranch(ctx, b.source, build.Commit)
+	if err != nil {
+		return "", err
+	} else if built == "" {
+		return o.resolve(ctx, b.source)
 	}
-	return o.resolve(ctx, b.source)
+	// A slower job may finish an older commit, which must not move the deploy back.
+	if pinned, err = o.onBranch(ctx, b.source, pinned); pinned == "" {
+		return built, err
+	}
+	if behind, err := o.contains(ctx, source{URL: b.URL, Ref: pinned}, built); behind || err != nil {
+		return pinned, err
+	}
+	return built, nil
+}
+
+// onBranch returns the commit if the branch has it, and else "".
+func (o *outside) onBranch(ctx context.Context, s source, commit string) (string, error) {
+	if !gitsource.IsCommit(commit) {
+		return "", nil
+	}
+	if _, err := o.resolve(ctx, source{URL: s.URL, Ref: commit}); errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	if has, err := o.contains(ctx, s, commit); !has {
+		return "", err
+	}
+	return commit, nil
 }
 
 func (o *outside) missingImage(ctx context.Context, b branch, commit string) (string, error) {

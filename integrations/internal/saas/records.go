@@ -64,8 +64,13 @@ func (o *outside) recall(ctx context.Context, members []member) (past, error) {
 		subject := [3]string{m.id(), m.Trigger.Name, fmt.Sprint(m.Trigger.Job, m.Trigger.HashLength)}
 		found.split, said[subject] = found.split || said[subject] != "" && ref != "" && said[subject] != ref, cmp.Or(said[subject], ref)
 		if p.Commit == "" && ref != "" {
-			// A commit that is gone, or is another repository's, tells nothing.
-			if p.Commit, err = o.resolve(ctx, source{URL: m.URL, Ref: ref}); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			// A commit that is gone tells nothing, nor does a build of another repository or branch.
+			if m.Trigger.Name == onBuild {
+				p.Commit, err = o.onBranch(ctx, m.source, ref)
+			} else {
+				p.Commit, err = o.resolve(ctx, source{URL: m.URL, Ref: ref})
+			}
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return found, err
 			}
 		}
