@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,11 +23,12 @@ import (
 type release struct {
 	ID     string `json:"id"`
 	Reason string `json:"reason,omitempty"`
-	// Namespaces is the deploy's, as it was.
+	// Namespaces and Terms are the deploy's, as they were.
 	Namespaces map[string]string `json:"namespaces"`
+	Terms      string            `json:"terms"`
 	Pins       pins              `json:"pins,omitempty"`
-	// Configs has, by uid, the config hashes of the members that have SLOs.
-	Configs map[string]string `json:"configs,omitempty"`
+	// Inputs has those of the members that have SLOs.
+	Inputs []string `json:"inputs,omitempty"`
 	// Adopted says that the records show it to be deployed already.
 	Adopted bool `json:"adopted,omitempty"`
 
@@ -38,6 +40,9 @@ type release struct {
 	// Outcome is the one that has been published.
 	Outcome outcome `json:"outcome,omitempty"`
 }
+
+// stands reports whether the release holds under a deploy's present terms.
+func (r *release) stands(terms string) bool { return r.Outcome == success || r.Terms == terms }
 
 // ledger is the memo of a deploy's step.
 type ledger struct {
@@ -65,11 +70,15 @@ func planDeploy(ctx context.Context, step *integrations.Step) (plan.Plan, error)
 		return plan.Plan{}, err
 	}
 	d := &deployer{deploy: piece.Data, out: newOutside(step, piece.Data.policy), step: step, now: step.Now(), plan: plan.Plan{InOrder: true, Notes: piece.Data.Skipped}}
-	if len(d.Members) == 0 {
-		return d.plan, nil
-	}
 	if !step.Previewing() {
 		d.ledger, _ = integrations.Recall[ledger](step)
+	}
+	if len(d.Members) == 0 {
+		if d.Release != nil {
+			d.Release.Namespaces = nil // Those that come back get a new release.
+			d.remember()
+		}
+		return d.plan, nil
 	}
 	before := d.Release
 	obstacle := d.consider(ctx)
@@ -97,7 +106,7 @@ func (d *deployer) remember() { d.step.Remember(d.ledger) }
 
 // isReleased reports whether the last release is of the deploy as it is declared now.
 func (d *deployer) isReleased() bool {
-	return d.Release != nil && maps.Equal(d.Release.Namespaces, d.Namespaces)
+	return d.Release != nil && maps.Equal(d.Release.Namespaces, d.Namespaces) && d.Release.stands(d.Terms)
 }
 
 func (d *deployer) members() (all []member) {
@@ -151,7 +160,9 @@ func (d *deployer) before(ctx context.Context) (past, error) {
 	}
 	was := past{pins: d.Release.Pins, changed: map[string]bool{}}
 	for _, m := range d.Members {
-		was.changed[m.UID] = d.Release.Configs[m.UID] != m.configHash()
+		if len(m.SLOs) > 0 && !slices.Contains(d.Release.Inputs, m.inputs()) {
+			was.changed[m.UID] = true
+		}
 	}
 	return was, nil
 }
@@ -174,11 +185,11 @@ func (d *deployer) checkGates(ctx context.Context, pinned pins, changed map[stri
 }
 
 func (d *deployer) start(r *release) {
-	r.ID, r.Namespaces, r.Started, r.Configs = rand.Text()[:12], d.Namespaces, d.now, map[string]string{}
+	r.ID, r.Namespaces, r.Terms, r.Started = rand.Text()[:12], d.Namespaces, d.Terms, d.now
 	commits := manifest.Live{}
 	for _, m := range d.Members {
 		if len(m.SLOs) > 0 {
-			r.Configs[m.UID] = m.configHash()
+			r.Inputs = append(r.Inputs, m.inputs())
 		}
 		if !m.Delete {
 			commits[m.id()] = r.Pins.commit(m.source)

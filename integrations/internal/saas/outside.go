@@ -46,6 +46,19 @@ func (o *outside) resolve(ctx context.Context, s source) (string, error) {
 	return o.heads[s], nil
 }
 
+// contains reports whether a commit of the repository is in a ref's history.
+func (o *outside) contains(ctx context.Context, s source, commit string) (bool, error) {
+	repository, err := o.repository(ctx, s.URL)
+	if err != nil {
+		return false, err
+	}
+	head, err := o.resolve(ctx, s)
+	if err != nil {
+		return false, err
+	}
+	return repository.Contains(ctx, head, commit)
+}
+
 func (o *outside) allows(image string) error {
 	if !slices.ContainsFunc(o.ImagePatterns, func(pattern string) bool { return images.Matches(image, pattern) }) {
 		return fault.Permanent("the image %s is not within imagePatterns", image)
@@ -89,6 +102,8 @@ func (o *outside) store(ctx context.Context, integration string) (*state.Store, 
 type record struct {
 	*state.Record
 	store *state.Store
+	// settled says that this step has chosen its value.
+	settled bool
 }
 
 func (o *outside) record(ctx context.Context, integration, key string) (*record, error) {
@@ -113,8 +128,12 @@ func (o *outside) triggerRecord(ctx context.Context, trigger, key string) (*reco
 }
 
 // write returns the action that gives the record a value, or none if it has it.
+// Two targets can share a record, and then the first call counts.
 func (r *record) write(summary plan.Summary, value any) []plan.Action {
-	if pythonJSON(r.Value) == pythonJSON(value) {
+	if r.settled {
+		return nil
+	}
+	if r.settled = true; pythonJSON(r.Value) == pythonJSON(value) {
 		return nil
 	}
 	if summary.Verb = plan.Update; r.Value == nil {

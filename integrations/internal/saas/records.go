@@ -31,6 +31,11 @@ func (p past) current() bool { return len(p.changed) == 0 && !p.split }
 // recall reads the records. On a site without state, everything is new.
 func (o *outside) recall(ctx context.Context, members []member) (past, error) {
 	found, said := past{pins: pins{}, changed: map[string]bool{}}, map[[3]string]string{}
+	// Of the members that share a key, the last has the record.
+	configs := map[string]string{}
+	for _, m := range members {
+		configs[m.ConfigKey] = m.Config
+	}
 	// Whichever trigger fires, upstream deploys the head. So the record of that is the best witness.
 	members = slices.Clone(members)
 	slices.SortStableFunc(members, func(a, b member) int { return witness(a) - witness(b) })
@@ -43,7 +48,7 @@ func (o *outside) recall(ctx context.Context, members []member) (past, error) {
 		if err != nil {
 			return found, err
 		}
-		if withoutNulls(r.Value) != withoutNulls(parseJSON(m.Config)) {
+		if withoutNulls(r.Value) != withoutNulls(parseJSON(configs[m.ConfigKey])) {
 			found.changed[m.UID] = true
 		}
 		if m.Trigger == nil {
@@ -59,8 +64,13 @@ func (o *outside) recall(ctx context.Context, members []member) (past, error) {
 		subject := [3]string{m.id(), m.Trigger.Name, fmt.Sprint(m.Trigger.Job, m.Trigger.HashLength)}
 		found.split, said[subject] = found.split || said[subject] != "" && ref != "" && said[subject] != ref, cmp.Or(said[subject], ref)
 		if p.Commit == "" && ref != "" {
-			// A commit that is gone, or is another repository's, tells nothing.
-			if p.Commit, err = o.resolve(ctx, source{URL: m.URL, Ref: ref}); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			// A commit that is gone tells nothing, nor does a build of another repository or branch.
+			if m.Trigger.Name == onBuild {
+				p.Commit, err = o.onBranch(ctx, m.source, ref)
+			} else {
+				p.Commit, err = o.resolve(ctx, source{URL: m.URL, Ref: ref})
+			}
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return found, err
 			}
 		}
@@ -110,9 +120,11 @@ func (o *outside) planRecords(ctx context.Context, m member, pinned pins) (actio
 	if err != nil {
 		return nil, err
 	}
-	if config := parseJSON(m.Config); withoutNulls(r.Value) != withoutNulls(config) {
-		actions = r.write(plan.Summary{Kind: recordKind, Name: "configs/" + m.ConfigKey}, config)
+	config := parseJSON(m.Config)
+	if withoutNulls(r.Value) == withoutNulls(config) {
+		config = r.Value
 	}
+	actions = r.write(plan.Summary{Kind: recordKind, Name: "configs/" + m.ConfigKey}, config)
 	t, p := m.Trigger, pinned[m.id()]
 	if t == nil {
 		return actions, nil

@@ -30,6 +30,9 @@ type progress struct {
 	// Jobs has, by id, those that have been started.
 	Jobs map[string]jobRun `json:"jobs,omitempty"`
 
+	// Updated is when an object was last changed.
+	Updated time.Time `json:"updated,omitzero"`
+
 	Ready   bool `json:"ready,omitempty"`
 	Pruning bool `json:"pruning,omitempty"`
 	// Finished leaves only drift to repair.
@@ -50,6 +53,8 @@ type rollout struct {
 	view    *kube.View
 	objects []wanted
 	notes   []string
+	// repairing says that a finished release has something to write.
+	repairing bool
 }
 
 func planRollout(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
@@ -70,7 +75,7 @@ func planRollout(ctx context.Context, step *integrations.Step) (plan.Plan, error
 	p, err := n.plan(ctx)
 	n.remember()
 	if p.Afresh = afresh; !finished {
-		p.Followers = []plan.Wake{{Target: r.Deploy, Integration: name, Step: name}}
+		p.Followers = append(p.Followers, plan.Wake{Target: r.Deploy, Integration: name, Step: name})
 	}
 	return p, err
 }
@@ -100,7 +105,7 @@ func (n *rollout) remember() { n.step.Remember(n.progress) }
 func (n *rollout) resume() (afresh bool) {
 	switch afresh = true; {
 	case n.Release != n.release.ID:
-		n.progress = progress{Release: n.release.ID, Since: n.step.Now(), Finished: n.release.Adopted}
+		n.progress = progress{Release: n.release.ID, Since: n.step.Now(), Finished: n.release.Adopted || n.release.Outcome == success}
 	case !n.Finished && (n.step.Replayed() || n.Replays != n.release.Replays):
 		before := len(n.Jobs)
 		maps.DeleteFunc(n.Jobs, func(_ string, run jobRun) bool { return run.Failure != "" })
@@ -124,7 +129,7 @@ func (n *rollout) resume() (afresh bool) {
 func (n *rollout) plan(ctx context.Context) (p plan.Plan, err error) {
 	var renderErr error
 	n.objects, n.Unrendered, renderErr = n.render(ctx, n.release.Pins, func(target int, objects []wanted) error {
-		if n.Finished || slices.Contains(n.Checked, target) {
+		if n.Finished && !n.repairing || slices.Contains(n.Checked, target) {
 			return nil
 		}
 		err := n.checkImages(ctx, objects)
@@ -139,6 +144,11 @@ func (n *rollout) plan(ctx context.Context) (p plan.Plan, err error) {
 	}
 	n.set.Guard, n.set.Spare = n.guard, n.spare
 	p, err = n.step.ApplySet(ctx, n.set)
+	// The records also have deploys that upstream began, and then refused for an image.
+	if n.Finished && !n.repairing && len(p.Actions) > 0 {
+		n.repairing, n.notes = true, nil
+		return n.plan(ctx)
+	}
 	p.Notes = append(append(p.Notes, n.notes...), n.logNotes()...)
 	if err = errors.Join(renderErr, err); n.Finished {
 		return p, err
@@ -208,6 +218,8 @@ func (n *rollout) track(actions []plan.Action) {
 			verb := "applied"
 			if action.Removes {
 				verb = "deleted"
+			} else if action.Verb == plan.Update {
+				n.Updated = n.step.Now()
 			}
 			if len(n.Events) < mostEvents {
 				n.Events = appendNew(n.Events, fmt.Sprintf("[%s] %s %s %s", n.step.Target.Cluster, action.Kind, action.Name, verb))
