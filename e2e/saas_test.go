@@ -144,7 +144,7 @@ func TestACommitGoesFromStageToProduction(t *testing.T) {
 	assert.Contains(t, fmt.Sprint(report.Notes), "is not promoted to east/"+p.ns+"live")
 
 	t.Log("production stays shut while one stage namespace is not ready")
-	f := p.fleet(2, p.options("--lease", "3s")...)
+	f := p.fleet(2, p.options("--lease", "3s", "--deletion-budget", "1")...)
 	bundle := f.producer.await("bundle accepted")["commit"].(string)
 	p.east.rollOut(p.ns, first)
 	f.producer.awaitWait("saas:shop/stage", "1 of 2 namespaces are not ready: west/"+p.ns)
@@ -176,6 +176,9 @@ func TestACommitGoesFromStageToProduction(t *testing.T) {
 	second := p.build(p.commit())
 	p.east.rollOut(p.ns, second)
 	p.west.rollOut(p.ns, second)
+	testenv.Eventually(t, "a held deletion", func() bool { return f.producer.status().HeldDeletions == 1 })
+	assert.Empty(t, p.published(second))
+	f.producer.ask(0, "approve", "--commit", bundle)
 	testenv.Eventually(t, "a merge request", func() bool { return len(p.git.MergeRequests()) > 0 })
 	assert.Empty(t, p.west.value(p.ns, "where"))
 	assert.True(t, p.east.runs(p.ns+"live", first))

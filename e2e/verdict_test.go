@@ -27,7 +27,8 @@ func TestAVerdictIsAboutItsOwnCommit(t *testing.T) {
 
 	w.Namespace("east", w.ns+"other")
 	assert.Equal(t, 1, up.verdict(0, w.pushed(up)).Targets)
-	assert.Zero(t, up.verdict(0, w.pushed(up)).Targets)
+	idle := w.pushed(up)
+	assert.Zero(t, up.verdict(0, idle).Targets)
 
 	t.Log("a file that cannot be read fails the commit, until it is mended")
 	w.Namespace("east", w.ns+"other", "cluster: {$ref: /typo.yml}")
@@ -41,6 +42,7 @@ func TestAVerdictIsAboutItsOwnCommit(t *testing.T) {
 	}
 	up.verdict(0, unreadable)
 	up.verdict(0, broken)
+	assert.Zero(t, up.verdict(0, idle).Targets)
 
 	w.Remove("data/settings.yml")
 	assert.Contains(t, up.verdict(1, w.pushed(up)).SourceError, "no settings file")

@@ -18,6 +18,8 @@ type Bundle struct {
 	// Stored is set once all of the bundle's specs are in the bucket.
 	Stored   bool           `json:"stored,omitempty"`
 	Problems []spec.Problem `json:"problems,omitempty"`
+	// Changed counts the targets that it changed, once it is stored.
+	Changed int `json:"changed,omitempty"`
 	// Budget is that of every bundle, as the leader is configured.
 	Budget *budget.Limits `json:"budget,omitempty"`
 	// RepoURL is app-interface's.
@@ -55,7 +57,7 @@ func pastKey(number uint64) string { return fmt.Sprint(pastKeys, number) }
 
 // PutPast remembers a bundle that is about to be replaced, and forgets the oldest.
 func (q *Queue) PutPast(ctx context.Context, b Bundle) error {
-	past := Bundle{Origin: b.Origin, Stored: b.Stored}
+	past := Bundle{Origin: b.Origin, Stored: b.Stored, Changed: b.Changed}
 	for _, problem := range b.Problems {
 		past.Problems = append(past.Problems, spec.Problem{File: problem.File})
 	}

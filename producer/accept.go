@@ -204,7 +204,12 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	for _, s := range changed {
 		l.fresh[s.Target] = true
 	}
-	l.bundle.Stored = true
+	l.bundle.Stored, l.bundle.Changed = true, 0
+	for _, stored := range l.specs {
+		if slices.ContainsFunc(stored.Parts, func(p spec.Part) bool { return p.Since.Number == l.bundle.Number }) {
+			l.bundle.Changed++
+		}
+	}
 	if err := l.Queue.PutBundle(ctx, &l.bundle); err != nil {
 		return err
 	}

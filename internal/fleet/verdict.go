@@ -189,6 +189,10 @@ func (v *Verdict) judge(c *messages.Contents, all, bundles []messages.Bundle) {
 			}
 		}
 	}
+	if len(bundles) == 1 && len(behind)+len(late) == 0 && last.Stored {
+		// A part that has changed often since takes it that every old bundle changed it.
+		v.Targets, v.Done = last.Changed, last.Changed
+	}
 	switch {
 	case moving:
 		v.Outcome = Applying

@@ -35,6 +35,7 @@ function summary(status, newest) {
 
 function obstacles(status, stuck) {
   const line = (word, text, href, link) => h("li", badge(word, {dead: "dead", failed: "error"}[word]), h("span", text), href && h("a", {href}, link));
+  const quarantined = status.clusters.filter((c) => c.quarantine);
   const lines = [
     status.sourceError && line("failed", "The source's bundle is not accepted: " + status.sourceError),
     !status.leader && line("failed", "No producer leads, so new bundles are not read."),
@@ -43,8 +44,10 @@ function obstacles(status, stuck) {
     status.problems.length > 3 && line("failed", `${count(status.problems.length - 3, "more file")} cannot be read.`, route("commits", status.bundle.commit), "List"),
     status.steps.dead > 0 && line("dead", count(status.steps.dead, "dead letter"), route("dead-letters"), "Replay"),
     status.holds.map((hold) => line("held", `${count(hold.deletions, "deletion")}, as ${short(hold.commit)} is over the deletion budget`, route("holds"), "Review")),
-    status.clusters.filter((c) => c.quarantine).slice(0, 5).map((c) => line("quarantined", `${c.name}: ${c.quarantine}`, route("targets", "", {cluster: c.name}), "Targets")),
-    status.pauses.slice(0, 5).map((pause) => line("paused", `${scopeOf(pause)}: ${pause.reason || "no reason was given"}`, route("pauses"), "Resume")),
+    quarantined.slice(0, 3).map((c) => line("quarantined", `${c.name}: ${c.quarantine}`, route("targets", "", {cluster: c.name}), "Targets")),
+    quarantined.length > 3 && line("quarantined", count(quarantined.length - 3, "more cluster"), route("targets", "", {phase: "parked"}), "Targets"),
+    status.pauses.slice(0, 3).map((pause) => line("paused", `${scopeOf(pause)}: ${pause.reason || "no reason was given"}`, route("pauses"), "Resume")),
+    status.pauses.length > 3 && line("paused", count(status.pauses.length - 3, "more pause"), route("pauses"), "List"),
   ].flat().filter(Boolean);
   if (lines.length) return section("In the way", h("ul.card.lines", lines));
   return stuck.total > 0 && section("Under way", stepTable(stuck.items),
@@ -52,15 +55,17 @@ function obstacles(status, stuck) {
 }
 
 function tiles(status) {
-  const trouble = (c) => (c.quarantine ? "quarantined" : c.steps.dead ? "dead" : c.heldDeletions ? "held" : unsettled.find((phase) => c.steps[phase]) ?? "done");
+  const isPaused = (c) => status.pauses.some((p) => ["everything", "cluster " + c.name].includes(scopeOf(p)));
+  const trouble = (c) => (c.quarantine ? "quarantined" : c.steps.dead ? "dead" : c.heldDeletions ? "held" : isPaused(c) ? "paused" : unsettled.find((phase) => c.steps[phase]) ?? "done");
   const rank = (c) => ["bad", "warn", "busy", "good"].indexOf(toneOf(trouble(c)));
   const titles = {saas: "SaaS deploys", external: "External resources"};
   return status.clusters.toSorted((a, b) => rank(a) - rank(b)).map((c) => {
     const phases = unsettled.filter((phase) => c.steps[phase]).map((phase) => `${number(c.steps[phase])} ${phase}`);
     const queued = c.backlog.hi + c.backlog.lo;
     return h("a.card.tile." + toneOf(trouble(c)), {href: route("targets", "", {cluster: c.name}), "data-key": c.name},
-      h("strong", {title: c.name}, (c.spanning && titles[c.name]) || c.name),
-      h("span.state", c.quarantine ? "quarantined" : phases.join(", ") || "up to date"),
+      h("strong", (c.spanning && titles[c.name]) || c.name),
+      h("span.state", c.quarantine ? "quarantined" : phases.join(", ") || (isPaused(c) ? "paused" : "up to date")),
+      c.heldDeletions > 0 && h("span.state", count(c.heldDeletions, "deletion"), " held"),
       h("span.dim", count(c.targets, "target"), queued > 0 && `, ${number(queued)} queued`));
   });
 }
