@@ -7,7 +7,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 CLUSTER_TOOLS := kube-apiserver etcd
 TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault helm prometheus chromium
 
-.PHONY: help build dist test race lint generate check-generated conformance demo playground bench clean
+.PHONY: help build dist test race chaos lint generate check-generated conformance demo playground bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -43,13 +43,17 @@ race: ## Run the tests, except e2e, with the race detector
 	@scripts/tools install --optional $(TEST_TOOLS)
 	@scripts/test --race $(PKGS)
 
+chaos: ## Run a fleet under faults (CHAOS=-short, or CHAOS="-seeds 7,8 -faults 100")
+	@scripts/tools install $(CLUSTER_TOOLS) vault
+	AWS_EC2_METADATA_DISABLED=true go test -tags chaos -count=1 -timeout=60m -parallel=2 -v -run '^TestChaos' ./e2e $(CHAOS)
+
 conformance: ## Run the conformance tests on the cases in CONFORMANCE=DIR
 	@scripts/conformance "$(CONFORMANCE)"
 
 lint: ## Run gofmt, go vet and golangci-lint, and check that go.mod is tidy
 	@scripts/check-format
 	go mod tidy -diff
-	go vet $(PKGS)
+	go vet -tags chaos $(PKGS)
 	scripts/tools run golangci-lint run $(PKGS)
 
 generate: ## Regenerate generated code

@@ -17,17 +17,16 @@ import (
 	"qfleet/internal/testenv"
 )
 
-// buildNATS builds the server of go.mod, which must be the one that the chart runs.
-func buildNATS(t *testing.T, image string) string {
-	program := filepath.Join(t.TempDir(), "nats-server")
+// buildNATS builds the server of go.mod, and returns it with the name of its image.
+func buildNATS(t testing.TB) (program, image string) {
+	program = filepath.Join(t.TempDir(), "nats-server")
 	build := exec.CommandContext(t.Context(), "go", "build", "-o", program, "github.com/nats-io/nats-server/v2")
 	build.Dir = localcluster.Root()
 	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	output, err = exec.CommandContext(t.Context(), program, "--version").Output()
 	require.NoError(t, err)
-	require.Equal(t, "nats:"+strings.TrimPrefix(strings.TrimSpace(string(output)), "nats-server: v"), image)
-	return program
+	return program, "nats:" + strings.TrimPrefix(strings.TrimSpace(string(output)), "nats-server: v")
 }
 
 func TestChartsProcessesConvergeACluster(t *testing.T) {
@@ -55,7 +54,8 @@ func TestChartsProcessesConvergeACluster(t *testing.T) {
 	node := newChartNode(t, renderChart(t, "fleet", bundle+`
 producer: {pollInterval: 0, resyncInterval: 0}
 worker: {scope: external, pools: {private: {scope: internal, replicas: 1}}}`), secrets)
-	natsServer := buildNATS(t, node.pods["qfleet-nats"][0].container.Image)
+	natsServer, image := buildNATS(t)
+	require.Equal(t, image, node.pods["qfleet-nats"][0].container.Image)
 	nats := node.run(natsServer, "qfleet-nats")
 	require.Len(t, nats, 3)
 	_, settings := nats[0].call(http.MethodGet, "monitor", "/varz", "")

@@ -24,7 +24,8 @@ import (
 // vault is a real one, behind a proxy that can answer in its place.
 type vault struct {
 	*testenv.VaultServer
-	fake atomic.Pointer[http.HandlerFunc]
+	// fake answers for the secrets below app/, and outage for everything.
+	fake, outage atomic.Pointer[http.HandlerFunc]
 }
 
 // withVault moves the world's secrets to the KV v2 mount "clusters", and adds
@@ -35,7 +36,9 @@ func (w *world) withVault() *vault {
 	require.NoError(w.t, err)
 	forward := httputil.NewSingleHostReverseProxy(address)
 	proxy := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-		if fake := v.fake.Load(); fake != nil && strings.Contains(r.URL.Path, "/app/") {
+		if outage := v.outage.Load(); outage != nil {
+			(*outage)(rw, r)
+		} else if fake := v.fake.Load(); fake != nil && strings.Contains(r.URL.Path, "/app/") {
 			(*fake)(rw, r)
 		} else {
 			forward.ServeHTTP(rw, r)

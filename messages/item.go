@@ -146,6 +146,9 @@ func (q *Queue) publish(ctx context.Context, subject string, item Item, header n
 	return nil
 }
 
+// DropItems removes every item and timer.
+func (q *Queue) DropItems(ctx context.Context) error { return q.purge(ctx, q.prefix+".>") }
+
 func (q *Queue) purge(ctx context.Context, subject string) error {
 	ctx, cancel := withTimeout(ctx)
 	defer cancel()

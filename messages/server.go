@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -31,6 +33,7 @@ type Server struct {
 	nats      *server.Server
 	token     string
 	lock      *os.File
+	failed    <-chan error
 	temporary string
 }
 
@@ -63,6 +66,7 @@ func StartServer(cfg ServerConfig) (_ *Server, err error) {
 	if log.log == nil {
 		log.log = slog.Default()
 	}
+	s.failed = log.fatal
 	s.nats.SetLogger(log, false, false)
 	s.nats.Start()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
@@ -113,6 +117,22 @@ func (s *Server) claim(dir string) (_ string, err error) {
 	return dir, nil
 }
 
+// While calls run with a context that ends if the server fails, and then returns why it did.
+func (s *Server) While(ctx context.Context, run func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	result := make(chan error, 1)
+	go func() { result <- run(ctx) }()
+	select {
+	case err := <-result:
+		return err
+	case err := <-s.failed:
+		cancel()
+		<-result
+		return fmt.Errorf("the queue cannot be stored; mend that and start again: %w", err)
+	}
+}
+
 // URL is where other processes connect.
 func (s *Server) URL() string { return s.nats.ClientURL() }
 
@@ -149,6 +169,11 @@ func (l *serverLog) Warnf(format string, args ...any) {
 }
 
 func (l *serverLog) Errorf(format string, args ...any) {
+	// After these, as on a full disk, the server stores nothing until it is restarted.
+	if text := strings.ToLower(format); strings.Contains(text, "critical write error") || strings.Contains(text, "will be disabled") {
+		l.Fatalf(format, args...)
+		return
+	}
 	l.log.Error("embedded NATS", "says", fmt.Sprintf(format, args...))
 }
 
@@ -156,6 +181,6 @@ func (l *serverLog) Fatalf(format string, args ...any) {
 	select {
 	case l.fatal <- fmt.Errorf(format, args...):
 	default:
-		l.Errorf(format, args...)
+		l.log.Error("embedded NATS", "says", fmt.Sprintf(format, args...))
 	}
 }

@@ -67,6 +67,12 @@ func (l *leader) load(ctx context.Context) (err error) {
 	if l.bundle, err = l.Queue.Bundle(ctx); err != nil {
 		return err
 	}
+	if l.bundle.Revision == 0 {
+		// They are from before a wipe, and would wait for ever for revisions of the old bucket.
+		if err := l.Queue.DropItems(ctx); err != nil {
+			return err
+		}
+	}
 	if l.specs, err = l.Queue.Specs(ctx); err != nil {
 		return err
 	}

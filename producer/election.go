@@ -9,7 +9,10 @@ import (
 	"qfleet/messages"
 )
 
-var errOtherLeader = errors.New("another producer leads")
+var (
+	errOtherLeader = errors.New("another producer leads")
+	errWiped       = errors.New("the queue has lost its contents; it is rebuilt once the workers' leases have run out")
+)
 
 // asLeader waits for the lead, and calls lead with a context that ends when the
 // lead can no longer be counted on.
@@ -74,7 +77,7 @@ func (p *Producer) campaign(ctx context.Context, term time.Duration) (time.Time,
 		sent := time.Now()
 		err := p.claim(ctx, term)
 		if err == nil {
-			if said != "" {
+			if p.knewStore = true; said != "" {
 				p.cfg.Log.Info("leading")
 			}
 			return sent, nil
@@ -100,8 +103,22 @@ func (p *Producer) claim(ctx context.Context, term time.Duration) error {
 		// The store may have been wiped. All of it can be rebuilt from the bundle.
 		return errors.Join(err, p.cfg.Queue.Ensure(ctx))
 	}
+	if p.awaitsOldLeases(leader) {
+		return errWiped
+	}
 	if leader.Alive(time.Now()) && leader.ID != p.id && !p.cfg.Sole {
 		return fmt.Errorf("%w: %s", errOtherLeader, leader.ID)
 	}
 	return p.cfg.Queue.PutLeader(ctx, messages.Leader{ID: p.id, Term: term, Revision: leader.Revision})
+}
+
+// awaitsOldLeases reports whether the store was wiped so lately that a worker may
+// still act on a spec from before, and prune what a newer one wants.
+func (p *Producer) awaitsOldLeases(leader messages.Leader) bool {
+	if leader.Revision != 0 {
+		p.knewStore, p.wiped = true, time.Time{}
+	} else if p.knewStore && p.wiped.IsZero() {
+		p.wiped = time.Now()
+	}
+	return time.Since(p.wiped) < p.cfg.Lease
 }

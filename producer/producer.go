@@ -65,6 +65,9 @@ type Producer struct {
 	markReady func()
 	leading   atomic.Bool
 	watchdog  watchdog.Watchdog
+	// knewStore is set once a leader's record has been seen, and wiped is when it was first found gone.
+	knewStore bool
+	wiped     time.Time
 	// targets is the leader's current list, for its resyncs.
 	targets atomic.Pointer[[]spec.Target]
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"qfleet/internal/api"
+	"qfleet/internal/config"
 	"qfleet/internal/once"
 	"qfleet/internal/spec"
 	"qfleet/messages"
@@ -85,6 +86,10 @@ func (f *upFlags) run(ctx context.Context, g *globals) error {
 		return err
 	}
 	defer server.Stop()
+	return server.While(ctx, func(ctx context.Context) error { return f.runOn(ctx, g, server, file) })
+}
+
+func (f *upFlags) runOn(ctx context.Context, g *globals, server *messages.Server, file *config.File) error {
 	q, err := messages.Connect(ctx, messages.Config{Server: server, Shadow: f.dryRun, Log: g.Log})
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ type Cluster struct {
 	URL        string // https://127.0.0.1:PORT
 	CAFile     string // the server's certificate, which is its own authority
 	Kubeconfig string // path of a kubeconfig for the user "admin"
-	AuditLog   string // path of the log of the three users' requests, one JSON event a line
+	AuditLog   string // path of the log of the users' requests, one JSON event a line
 
 	certificate     tls.Certificate
 	client          *http.Client

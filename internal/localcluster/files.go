@@ -26,9 +26,13 @@ const (
 // probeToken has a user of its own, to keep readiness checks out of the audit log.
 const probeToken = "probe-token"
 
+// TracedToken is of a cluster admin whose writes are in the audit log with their objects.
+const TracedToken = "traced-token"
+
 const tokens = AdminToken + ",admin,1,system:masters\n" +
 	BotToken + ",bot,2,system:masters\n" +
 	LimitedToken + ",limited,3\n" +
+	TracedToken + ",traced,5,system:masters\n" +
 	probeToken + ",probe,4,system:masters\n"
 
 // The stage RequestReceived is kept, because it is the only one that is sure to
@@ -37,6 +41,7 @@ const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
 rules:
 - {level: Metadata, users: [admin, bot, limited]}
+- {level: RequestResponse, users: [traced], verbs: [create, update, patch, delete], omitStages: [RequestReceived]}
 - {level: None}
 `
 

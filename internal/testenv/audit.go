@@ -117,9 +117,12 @@ func (a *auditLog) record(event auditEvent) {
 		a.byID[event.AuditID] = entry
 		a.byUser[event.User.Username] = append(a.byUser[event.User.Username], entry)
 	}
+	entry.Request, entry.answered = event.request(), event.Stage != "RequestReceived"
+}
+
+func (event auditEvent) request() Request {
 	uri, err := url.ParseRequestURI(event.RequestURI)
-	entry.answered = event.Stage != "RequestReceived"
-	entry.Request = Request{
+	return Request{
 		Verb:      event.Verb,
 		URI:       event.RequestURI,
 		Resource:  event.ObjectRef.Resource,

@@ -1,0 +1,189 @@
+//go:build chaos
+
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"qfleet/internal/localcluster"
+	"qfleet/internal/testenv"
+)
+
+// smallDisk is a file system of its own, mounted where only a helper process sees it.
+func smallDisk(t *testing.T) string {
+	dir := t.TempDir()
+	mount := []string{"--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o size=16m none "$0" && touch "$0/ready" && exec sleep "$1"`, dir}
+	if output, err := exec.Command("unshare", append(mount, "0")...).CombinedOutput(); err != nil {
+		t.Skipf("this system does not let a user mount a tmpfs: %v: %s", err, output)
+	}
+	cmd := exec.Command("unshare", append(mount, "3600")...)
+	holder, err := localcluster.StartCommand(cmd)
+	require.NoError(t, err)
+	t.Cleanup(holder.Kill)
+	disk := fmt.Sprintf("/proc/%d/root%s", cmd.Process.Pid, dir)
+	testenv.Eventually(t, "the mount", func() bool { return os.Remove(disk+"/ready") == nil })
+	return disk
+}
+
+func TestChaosAFullDiskLosesNothing(t *testing.T) {
+	w, disk := newWorld(t), smallDisk(t)
+	w.spread(20, configMap("a", 1), configMap(w.ns, 1))
+	up := w.up("--data-dir", disk+"/data")
+	up.verdict(0, up.status().Bundle.Commit)
+	up.ask(0, "pause", "east/"+w.nth(0), "--reason", "must last")
+
+	require.ErrorIs(t, os.WriteFile(disk+"/filler", make([]byte, 17<<20), 0o600), syscall.ENOSPC)
+	w.spread(20, configMap("a", 2), configMap(w.ns, 1))
+	commit := w.pushed(up)
+	testenv.Eventually(t, "qfleet to end", func() bool { return up.Err() != nil })
+	assert.Equal(t, 2, up.cmd.ProcessState.ExitCode())
+	lines := strings.Split(strings.TrimSpace(up.output()), "\n")
+	assert.Contains(t, lines[len(lines)-1], "no space left on device")
+
+	require.NoError(t, os.Remove(disk+"/filler"))
+	up = start(t, append([]string{"up"}, w.serving("--data-dir", disk+"/data")...)...)
+	assert.Equal(t, 19, up.verdict(3, commit).Done)
+	up.ask(0, "resume", "--all")
+	up.verdict(0, commit)
+	for i := range 20 {
+		assert.Equal(t, "2", w.east.value(w.nth(i), "a"))
+	}
+	assert.Empty(t, w.east.deletions())
+}
+
+func TestChaosAnItemThatKillsEachWorkerEndsAsADeadLetter(t *testing.T) {
+	w := newWorld(t)
+	w.Resources("east", w.ns+"poison", "ConfigMap", configMap("a", 1))
+	w.spread(5, configMap("a", 1))
+	reached := make(chan struct{})
+	w.east.proxy.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if !request("POST", w.ns+"poison/configmaps")(r) {
+			return false
+		}
+		reached <- struct{}{}
+		<-r.Context().Done()
+		return true
+	})
+	f := w.fleet(0, "--lease", "3s")
+	worker, kills := f.addWorker("--max-attempts", "2"), 0
+	testenv.Eventually(t, "a dead letter", func() bool {
+		select {
+		case <-reached:
+			worker.Kill()
+			worker, kills = f.addWorker("--max-attempts", "2"), kills+1
+		default:
+		}
+		return len(f.producer.letters()) > 0
+	})
+	verdict := f.producer.verdict(1, f.producer.status().Bundle.Commit)
+	assert.Equal(t, 5, verdict.Done)
+	require.Len(t, verdict.Behind, 1)
+	assert.Contains(t, verdict.Behind[0].Error, "the worker died or froze")
+	assert.Equal(t, 3, kills, "once beside another step, and twice alone")
+	f.awaitIdle()
+}
+
+func TestChaosWhatANewerReleaseStoredIsRefusedAndKept(t *testing.T) {
+	w := newWorld(t)
+	w.spread(2, configMap("a", 1))
+	f := w.fleet(1)
+	f.producer.verdict(0, f.producer.status().Bundle.Commit)
+	conn, err := nats.Connect(f.nats)
+	require.NoError(t, err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	require.NoError(t, err)
+
+	const newer = `{"v": 2, "body": ["of another shape"]}`
+	kept := map[string]string{"KV_qfleet-state": "$KV.qfleet-state.east." + w.nth(0), "qfleet-work": "qfleet.work.hi.east.future"}
+	for _, subject := range kept {
+		_, err := js.Publish(t.Context(), subject, []byte(newer))
+		require.NoError(t, err)
+	}
+	w.spread(2, configMap("a", 2))
+	w.push(f.producer)
+	w.east.awaitValue(w.nth(1), "a", "2")
+	const refusal = "is in format 2: written by a newer qfleet; upgrade this one"
+	assert.Contains(t, f.workers[0].await("cannot work on the item; it will come again")["error"], w.nth(0)+" "+refusal)
+	assert.Contains(t, f.workers[0].await("leaving a work item to another worker")["error"], refusal)
+	assert.Contains(t, f.producer.ask(2, "status").stderr, refusal)
+
+	f.producer.stop()
+	assert.Contains(t, f.addProducer().await("sweep failed")["error"], refusal)
+	assert.Equal(t, "1", w.east.value(w.nth(0), "a"))
+	for name, subject := range kept {
+		stream, err := js.Stream(t.Context(), name)
+		require.NoError(t, err)
+		message, err := stream.GetLastMsgForSubject(t.Context(), subject)
+		require.NoError(t, err)
+		assert.Equal(t, newer, string(message.Data))
+	}
+}
+
+// footprint is what a process holds on to.
+type footprint struct{ heapGoal, goroutines, stored float64 }
+
+func (p *process) footprint(dir string) (f footprint) {
+	text := p.metrics()
+	for name, into := range map[string]*float64{"go_memstats_next_gc_bytes": &f.heapGoal, "go_goroutines": &f.goroutines} {
+		var err error
+		*into, err = strconv.ParseFloat(regexp.MustCompile(`\n` + name + ` (\S+)`).FindStringSubmatch(text)[1], 64)
+		require.NoError(p.t, err)
+	}
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error { // Files come and go.
+		if err == nil && !entry.IsDir() {
+			if info, err := entry.Info(); err == nil {
+				f.stored += float64(info.Size())
+			}
+		}
+		return nil
+	})
+	return f
+}
+
+// An hour has a bundle every three seconds. The first fills the history, and the second must add nothing.
+func TestChaosHoursOfBundlesLeaveNothingBehind(t *testing.T) {
+	w, dir, hour := newWorld(t), t.TempDir(), 1200
+	if testing.Short() {
+		hour = 100
+	}
+	w.spread(10, configMap("a", 0))
+	up := w.up("--data-dir", dir, "--log-level", "info")
+	var after [2]footprint
+	for h := range after {
+		for i := range hour {
+			w.Resources("east", w.nth(i%10), "ConfigMap", configMap("a", i), configMap(fmt.Sprint("passing-", i), 1))
+			up.hookAndAwait(w.Commit())
+		}
+		after[h] = up.footprint(dir)
+		t.Logf("after %d bundles: heap goal %.1f MiB, %.0f goroutines, %.1f MiB on disk", (h+1)*hour, after[h].heapGoal/(1<<20), after[h].goroutines, after[h].stored/(1<<20))
+	}
+	assert.Less(t, after[1].heapGoal, after[0].heapGoal*1.5)
+	assert.Less(t, after[1].goroutines, after[0].goroutines+20)
+	// JetStream frees its files a block at a time.
+	assert.Less(t, after[1].stored, after[0].stored+8<<20)
+}
+
+// hookAndAwait goes over HTTP, as starting a command for each bundle would take longer than the bundle.
+func (p *process) hookAndAwait(commit string) {
+	p.hook()
+	testenv.Eventually(p.t, commit+" to be applied", func() bool {
+		_, text := p.get("/v1/commits/" + commit)
+		return strings.Contains(text, `"outcome":"applied"`)
+	})
+}
