@@ -18,7 +18,7 @@ import (
 	"qfleet/messages"
 )
 
-var writeStore = flag.String("write-store", "", "first write this version's store to the `file`, such as testdata/stores/format-2.zip")
+var writeStore = flag.String("write-store", "", "only write this version's store to the `file`, such as testdata/stores/format-2.zip")
 
 var largeValue = strings.Repeat("stored as a blob ", 400)
 
@@ -53,6 +53,7 @@ func TestAStoreOfTheFirstReleaseOpensWhole(t *testing.T) {
 	w, dir, quiet := newWorld(t), t.TempDir(), slog.New(slog.DiscardHandler)
 	if *writeStore != "" {
 		w.writeStore(*writeStore)
+		return
 	}
 	archive, err := zip.OpenReader("testdata/stores/format-1.zip")
 	require.NoError(t, err)
