@@ -121,6 +121,30 @@ func TestOnlyItsOwnApprovalReleasesAHold(t *testing.T) {
 	assert.Empty(t, w.east.uids(w.ns))
 }
 
+func TestAnApprovalDoesNotCoverACommitThatComesAfterIt(t *testing.T) {
+	w := newWorld(t)
+	w.spread(1, configMap("stays", 1), configMap("first", 1), configMap("second", 1))
+	up := w.up("--deletion-budget", "0")
+	up.verdict(0, up.status().Bundle.Commit)
+	w.spread(1, configMap("stays", 1), configMap("second", 1))
+	first := w.pushed(up)
+	up.blocked(first, 1)
+
+	// The pause keeps the step charged to the approved commit.
+	up.ask(0, "pause", "east", "--reason", "test")
+	up.ask(0, "approve", "--commit", first)
+	w.spread(1, configMap("stays", 1))
+	second := w.pushed(up)
+	up.verdict(3, second)
+	up.ask(0, "resume", "east")
+	assert.Equal(t, second, up.blocked(second, 2).Holds[0].Commit)
+	assert.Empty(t, w.east.deletions())
+
+	up.ask(0, "approve", "--commit", second)
+	up.verdict(0, second)
+	assert.Len(t, w.east.deletions(), 2)
+}
+
 func TestTooManyNamespacesAreAllHeld(t *testing.T) {
 	w := newWorld(t)
 	declare := func(lines ...string) {

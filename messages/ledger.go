@@ -23,6 +23,8 @@ type Ledger struct {
 	// Approved lifts the limits. By is who did.
 	Approved bool   `json:"approved,omitempty"`
 	By       string `json:"by,omitempty"`
+	// Covers is the newest bundle at the approval, which says nothing of later ones.
+	Covers uint64 `json:"covers,omitempty"`
 }
 
 const ledgerKeys = "ledger."

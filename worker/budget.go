@@ -41,6 +41,9 @@ func (a *account) reserve(ctx context.Context, deletions []plan.Action) (held []
 	}
 	// No commit asked for these. They stay with this bundle until the step is done.
 	a.owed = cmp.Or(a.owed, newest.Number)
+	if err := a.passApproved(ctx); err != nil {
+		return nil, err
+	}
 	if slices.ContainsFunc(deletions, func(d plan.Action) bool { return d.Charge.Critical }) {
 		if err := a.findForeseen(ctx); err != nil {
 			return nil, err
@@ -68,6 +71,20 @@ func (a *account) reserve(ctx context.Context, deletions []plan.Action) (held []
 		return nil, fmt.Errorf("the deletion budget: %w", err)
 	}
 	return held, a.note(ledger, deletions, held)
+}
+
+// passApproved moves the charge on if the step has changed since its bundle was
+// approved, as nobody has seen what that change deletes.
+func (a *account) passApproved(ctx context.Context) error {
+	for a.owed < a.part.Since.Number {
+		l, err := a.queue.Ledger(ctx, a.owed)
+		covered := max(l.Covers, a.owed)
+		if err != nil || !l.Approved || a.part.Since.Number <= covered {
+			return err
+		}
+		a.owed = a.part.OldestAfter(covered)
+	}
+	return nil
 }
 
 // findForeseen moves the charge to a later bundle of the step that is held as a whole.

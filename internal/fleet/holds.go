@@ -86,9 +86,13 @@ func (f *Fleet) Approve(ctx context.Context, a Approval) (*Held, error) {
 	case len(commits) > 1:
 		return nil, notFound("%s is the start of %d commits; give more of it", a.Commit, len(commits))
 	}
+	newest, err := f.queue.Bundle(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for bundle := range bundles {
 		_, err := f.queue.ChangeLedger(ctx, bundle, func(l *messages.Ledger) bool {
-			l.Approved, l.By = true, a.By
+			l.Approved, l.By, l.Covers = true, a.By, cmp.Or(l.Covers, newest.Number)
 			return true
 		})
 		if err != nil {
