@@ -84,7 +84,7 @@ func parseOptions(args []string) (*options, error) {
 	number(&o.queueTargets, "queue-targets", 100_000, "targets for the queue alone")
 	number(&o.queueClusters, "queue-clusters", 200, "clusters that they are on")
 	number(&o.queueSamples, "queue-samples", 3, "changes among them")
-	number(&o.clusterCap, "cluster-concurrency", producer.DefaultClusterCap, "namespaces at once on a cluster, for qfleet and the bare client")
+	number(&o.clusterCap, "cluster-concurrency", producer.DefaultClusterConcurrency, "namespaces at once on a cluster, for qfleet and the bare client")
 	flags.BoolVar(&o.durable, "durable", false, "have NATS sync every write to disk")
 	flags.BoolVar(&o.keep, "keep", false, "keep the bundles and the logs")
 	flags.DurationVar(&o.patience, "patience", 15*time.Minute, "how long to wait for any one thing")

@@ -16,9 +16,9 @@ import (
 	"qfleet/internal/spec"
 )
 
-// Ask returns the data that the newest bundle gives for a query. The step runs
+// ask returns the data that the newest bundle gives for a query. The step runs
 // again when a later bundle gives other data.
-func (s *Step) Ask(ctx context.Context, query spec.Query) (json.RawMessage, error) {
+func (s *Step) ask(ctx context.Context, query spec.Query) (json.RawMessage, error) {
 	if data, ok := s.run.answers[asked{s.part.Step(), query}]; ok {
 		return data, nil
 	}
@@ -74,7 +74,7 @@ func (a asker) MakeRequest(ctx context.Context, request *graphql.Request, into *
 		}
 		query.Variables = string(variables)
 	}
-	data, err := a.step.Ask(ctx, query)
+	data, err := a.step.ask(ctx, query)
 	if err != nil {
 		return err
 	}

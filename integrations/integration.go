@@ -48,8 +48,8 @@ type Option struct {
 	Name string
 	// Switch says that the value is true or false.
 	Switch bool
-	// Negates names the switch that this one is the opposite of.
-	Negates string
+	// negates names the switch that this one is the opposite of.
+	negates string
 	// Check, if set, refuses a bad value at the start.
 	Check func(value string) error
 }
@@ -73,8 +73,8 @@ func IsCount(value string) error {
 // List is a set of integrations, in the order in which their steps run.
 type List []*Integration
 
-// Find returns the named integration, or nil.
-func (l List) Find(name string) *Integration {
+// find returns the named integration, or nil.
+func (l List) find(name string) *Integration {
 	if i := slices.IndexFunc(l, func(i *Integration) bool { return i.Name == name }); i >= 0 {
 		return l[i]
 	}
@@ -94,10 +94,10 @@ func (l List) Names() []string {
 // there are no names. Each option is INTEGRATION.NAME=VALUE.
 func (l List) Select(names, options []string) ([]estate.Integration, error) {
 	for _, name := range names {
-		if l.Find(name) == nil {
+		if l.find(name) == nil {
 			return nil, fmt.Errorf("--integrations: %w", l.unknown(name))
 		}
-		names = append(slices.Clip(names), l.Find(name).Needs)
+		names = append(slices.Clip(names), l.find(name).Needs)
 	}
 	values := map[string]map[string]string{}
 	for _, text := range options {
@@ -129,7 +129,7 @@ func (l List) parseOption(text string) (integration, name, value string, err err
 	if !dotted {
 		return "", "", "", fmt.Errorf("want INTEGRATION.NAME=VALUE")
 	}
-	owner := l.Find(integration)
+	owner := l.find(integration)
 	if owner == nil {
 		return "", "", "", l.unknown(integration)
 	}
@@ -143,7 +143,7 @@ func (l List) parseOption(text string) (integration, name, value string, err err
 			if err != nil {
 				return "", "", "", fmt.Errorf("%s is true or false", name)
 			}
-			return integration, cmp.Or(option.Negates, name), strconv.FormatBool(on == (option.Negates == "")), nil
+			return integration, cmp.Or(option.negates, name), strconv.FormatBool(on == (option.negates == "")), nil
 		case !assigned:
 			return "", "", "", fmt.Errorf("%s needs a value", name)
 		case option.Check != nil:

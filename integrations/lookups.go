@@ -54,5 +54,5 @@ func (l lookups) ResourceFile(ctx context.Context, path string) (string, error) 
 }
 
 func (l lookups) Query(ctx context.Context, query string) ([]byte, error) {
-	return l.step.Ask(ctx, spec.Query{Text: query})
+	return l.step.ask(ctx, spec.Query{Text: query})
 }

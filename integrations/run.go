@@ -87,7 +87,7 @@ func (r *Run) Plan(ctx context.Context, part *spec.Part) (p plan.Plan, err error
 	for _, view := range r.views {
 		view.StartTrail()
 	}
-	switch integration := r.env.Integrations.Find(part.Integration); {
+	switch integration := r.env.Integrations.find(part.Integration); {
 	case integration == nil:
 		return p, fmt.Errorf("this worker has no integration %s; is it older than the producer?", part.Integration)
 	case part.Idle():
@@ -110,7 +110,7 @@ func (r *Run) Plan(ctx context.Context, part *spec.Part) (p plan.Plan, err error
 // integration that applies none.
 func (r *Run) Render(ctx context.Context, part *spec.Part) (*apply.Set, error) {
 	done, ok := r.rendered[part.Step()]
-	if integration := r.env.Integrations.Find(part.Integration); !ok && integration != nil && integration.Render != nil && !part.Idle() {
+	if integration := r.env.Integrations.find(part.Integration); !ok && integration != nil && integration.Render != nil && !part.Idle() {
 		done.set, done.err = integration.Render(ctx, r.step(part))
 		if ctx.Err() == nil { // One step's deadline is not the next one's.
 			r.rendered[part.Step()] = done
@@ -121,7 +121,7 @@ func (r *Run) Render(ctx context.Context, part *spec.Part) (*apply.Set, error) {
 
 // Show returns what a step wants that is not in Render's set.
 func (r *Run) Show(ctx context.Context, part *spec.Part) ([]manifest.Live, error) {
-	if integration := r.env.Integrations.Find(part.Integration); integration != nil && integration.Show != nil && !part.Idle() {
+	if integration := r.env.Integrations.find(part.Integration); integration != nil && integration.Show != nil && !part.Idle() {
 		return integration.Show(ctx, r.step(part))
 	}
 	return nil, nil
@@ -133,7 +133,7 @@ func (r *Run) rivals(own *spec.Part) apply.Rivals {
 		var doubt error
 		for i := range r.spec.Parts {
 			part := &r.spec.Parts[i]
-			integration := r.env.Integrations.Find(part.Integration)
+			integration := r.env.Integrations.find(part.Integration)
 			// An integration's instances settle among themselves who owns what.
 			if part.Integration == own.Integration || integration == nil || integration.Render == nil || stampedBy != "" && integration.Stamp != stampedBy {
 				continue

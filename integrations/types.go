@@ -22,8 +22,8 @@ func ManagedType(kind string, names []queries.ManagedNames) apply.Type {
 	return t
 }
 
-// Fixed is the piece of an integration that manages one type in a namespace.
-type Fixed[T any] struct {
+// fixed is the piece of an integration that manages one type in a namespace.
+type fixed[T any] struct {
 	Admin bool       `json:"admin,omitempty"`
 	Type  apply.Type `json:"type"`
 	Data  T          `json:"data"`
@@ -39,13 +39,13 @@ func WantFixed[T any](f *estate.File, ns *queries.NamespaceHead, t apply.Type, d
 	case data == nil:
 		return f.LeaveAlone(target, spec.Scope{Admin: admin})
 	}
-	return f.WantIn(target, spec.Scope{Admin: admin, Types: []string{t.Kind}}, Fixed[T]{Admin: admin, Type: t, Data: *data})
+	return f.WantIn(target, spec.Scope{Admin: admin, Types: []string{t.Kind}}, fixed[T]{Admin: admin, Type: t, Data: *data})
 }
 
 // RenderFixed fills a set from the pieces of WantFixed: objects returns the
 // bodies that one of them wants.
 func RenderFixed[T any](step *Step, set *apply.Set, objects func(T) ([]map[string]any, error)) (*apply.Set, error) {
-	pieces, err := Pieces[Fixed[T]](step)
+	pieces, err := Pieces[fixed[T]](step)
 	if err != nil {
 		return nil, err
 	}
@@ -68,4 +68,4 @@ func RenderFixed[T any](step *Step, set *apply.Set, objects func(T) ([]map[strin
 }
 
 // TakeOverOptions are upstream's --take-over and --no-take-over.
-var TakeOverOptions = []Option{{Name: "take-over", Switch: true}, {Name: "no-take-over", Switch: true, Negates: "take-over"}}
+var TakeOverOptions = []Option{{Name: "take-over", Switch: true}, {Name: "no-take-over", Switch: true, negates: "take-over"}}

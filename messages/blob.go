@@ -55,7 +55,7 @@ func (q *Queue) Blob(ctx context.Context, sum string) ([]byte, error) {
 		count, content = part.Chunks, append(content, part.Data...)
 	}
 	if spec.Sum(content) != sum {
-		return nil, fmt.Errorf("content %s: %w: it does not match its sum", sum, ErrCorrupt)
+		return nil, fmt.Errorf("content %s: %w: it does not match its sum", sum, errCorrupt)
 	}
 	return content, nil
 }

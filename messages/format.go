@@ -13,8 +13,8 @@ const formatVersion = 1
 var (
 	// ErrNewerFormat means that a later release wrote the record. It is left as it is.
 	ErrNewerFormat = errors.New("written by a newer qfleet; upgrade this one")
-	// ErrCorrupt means that the record is in no format at all.
-	ErrCorrupt = errors.New("not a qfleet record")
+	// errCorrupt means that the record is in no format at all.
+	errCorrupt = errors.New("not a qfleet record")
 )
 
 type envelope[T any] struct {
@@ -35,9 +35,9 @@ func decode[T any](what string, data []byte) (T, error) {
 	case record.Version > formatVersion:
 		err = fmt.Errorf("%s is in format %d: %w", what, record.Version, ErrNewerFormat)
 	case err != nil:
-		err = fmt.Errorf("%s: %w: %w", what, ErrCorrupt, err)
+		err = fmt.Errorf("%s: %w: %w", what, errCorrupt, err)
 	case record.Version < 1:
-		err = fmt.Errorf("%s: %w: it has no version", what, ErrCorrupt)
+		err = fmt.Errorf("%s: %w: it has no version", what, errCorrupt)
 	}
 	return record.Body, err
 }

@@ -14,15 +14,15 @@ type Leader struct {
 	ID   string        `json:"id"`
 	Term time.Duration `json:"term"`
 
-	// Revision and Written are the record's own. Revision is 0 if there is none.
-	Revision uint64    `json:"-"`
-	Written  time.Time `json:"-"`
+	// Revision and written are the record's own. Revision is 0 if there is none.
+	Revision uint64 `json:"-"`
+	written  time.Time
 }
 
 const leaderKey = "leader"
 
 // Alive reports whether the leader has renewed its record within its term.
-func (l Leader) Alive(now time.Time) bool { return l.Revision != 0 && now.Sub(l.Written) < l.Term }
+func (l Leader) Alive(now time.Time) bool { return l.Revision != 0 && now.Sub(l.written) < l.Term }
 
 // Leader reads the leader's record.
 func (q *Queue) Leader(ctx context.Context) (Leader, error) {
@@ -31,7 +31,7 @@ func (q *Queue) Leader(ctx context.Context) (Leader, error) {
 		return Leader{}, err
 	}
 	leader, err := decodeEntry[Leader](entry)
-	leader.Revision, leader.Written = entry.Revision(), entry.Created()
+	leader.Revision, leader.written = entry.Revision(), entry.Created()
 	return leader, err
 }
 

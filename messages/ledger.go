@@ -75,7 +75,7 @@ func (q *Queue) ForgetLedgers(ctx context.Context, keep func(bundle uint64) bool
 
 // Releases reports whether a hold, which may be nil, has been approved since.
 func (c *Contents) Releases(hold *Hold) bool {
-	return hold != nil && c.Ledgers[ledgerKey(hold.Bundle)].Approved
+	return hold != nil && c.ledgers[ledgerKey(hold.Bundle)].Approved
 }
 
 // Hold is the deletions of one step that wait for a commit's approval.

@@ -32,10 +32,11 @@ type Contents struct {
 	Pauses  Pauses
 	Shards  map[string]ShardConfig
 	Workers map[string]Worker
-	Ledgers map[string]Ledger
 	// Specs lack the data of their pieces.
 	Specs  map[spec.Target]*spec.Spec
 	States map[spec.Target]*State
+
+	ledgers map[string]Ledger
 }
 
 // NewMirror returns a mirror that has read nothing.
@@ -54,7 +55,7 @@ func (m *Mirror) Read(ctx context.Context, look func(*Contents)) error {
 	q, c := m.queue, &m.copy
 	// In this order, a bundle that reads as stored has all of its specs.
 	err := m.meta.catchUp(ctx, q, q.meta, m.takeMeta, func() {
-		*c = Contents{Past: map[string]Bundle{}, Shards: map[string]ShardConfig{}, Workers: map[string]Worker{}, Ledgers: map[string]Ledger{}, Specs: c.Specs, States: c.States}
+		*c = Contents{Past: map[string]Bundle{}, Shards: map[string]ShardConfig{}, Workers: map[string]Worker{}, ledgers: map[string]Ledger{}, Specs: c.Specs, States: c.States}
 	})
 	if err == nil {
 		err = m.specs.catchUp(ctx, q, q.specs, func(entry jetstream.KeyValueEntry) error { return m.takeSpec(ctx, entry) }, func() {
@@ -114,7 +115,7 @@ func (m *Mirror) takeMeta(entry jetstream.KeyValueEntry) (err error) {
 		delete(c.Past, key)
 		delete(c.Shards, key)
 		delete(c.Workers, key)
-		delete(c.Ledgers, key)
+		delete(c.ledgers, key)
 	case key == bundleKey:
 		c.Bundle, err = decodeEntry[Bundle](entry)
 	case key == sourceKey:
@@ -123,11 +124,11 @@ func (m *Mirror) takeMeta(entry jetstream.KeyValueEntry) (err error) {
 		c.Pauses, err = decodeEntry[Pauses](entry)
 	case key == leaderKey:
 		c.Leader, err = decodeEntry[Leader](entry)
-		c.Leader.Revision, c.Leader.Written = entry.Revision(), entry.Created()
+		c.Leader.Revision, c.Leader.written = entry.Revision(), entry.Created()
 	case strings.HasPrefix(key, pastKeys):
 		c.Past[key], err = decodeEntry[Bundle](entry)
 	case strings.HasPrefix(key, ledgerKeys):
-		c.Ledgers[key], err = decodeEntry[Ledger](entry)
+		c.ledgers[key], err = decodeEntry[Ledger](entry)
 	case strings.HasPrefix(key, shardKeys):
 		c.Shards[key], err = decodeEntry[ShardConfig](entry)
 	case strings.HasPrefix(key, workerKeys):

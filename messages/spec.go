@@ -59,7 +59,7 @@ func (q *Queue) decodeSpec(ctx context.Context, entry jetstream.KeyValueEntry) (
 		stored.Spec = record.Spec
 	}
 	if stored.Spec == nil {
-		return nil, q.specs.wrap(entry.Key(), ErrCorrupt)
+		return nil, q.specs.wrap(entry.Key(), errCorrupt)
 	}
 	return stored, nil
 }

@@ -96,7 +96,7 @@ func (l *leader) look(ctx context.Context, force bool) (found bool, err error) {
 	snapshot, err := l.Source.Latest(ctx)
 	switch {
 	case err != nil:
-		err = InputError{err}
+		err = inputError{err}
 	case snapshot.SHA == l.settled:
 	case force || !isOlder(snapshot, l.bundle):
 		if found, err = true, l.accept(ctx, snapshot); fault.Is(err, fault.Hopeless) {
@@ -157,7 +157,7 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	}
 	wanted, err := l.compiler.Compile(ctx, snapshot, previous)
 	if err != nil {
-		return InputError{fmt.Errorf("%s: %w", l.Source, err)}
+		return inputError{fmt.Errorf("%s: %w", l.Source, err)}
 	}
 	next := successor(snapshot, l.bundle)
 	next.Stored, next.Problems = false, wanted.Problems[:min(len(wanted.Problems), mostListed)]

@@ -24,9 +24,9 @@ import (
 
 // Defaults of Config.
 const (
-	DefaultLease         = 30 * time.Second
-	DefaultClusterCap    = 4
-	DefaultSweepInterval = time.Minute
+	DefaultLease              = 30 * time.Second
+	DefaultClusterConcurrency = 4
+	defaultSweepInterval      = time.Minute
 )
 
 // Config configures a producer.
@@ -47,9 +47,9 @@ type Config struct {
 	// Lease is how long a silent worker keeps its target. A silent leader is
 	// replaced after a third of it. Zero means the default.
 	Lease time.Duration
-	// ClusterCap is how many changes run at once on one cluster, over all
+	// ClusterConcurrency is how many changes run at once on one cluster, over all
 	// workers. Resyncs get half as many again. Zero means the default.
-	ClusterCap int
+	ClusterConcurrency int
 	// Sole says that no other producer can be alive, so there is no leader to wait out.
 	Sole bool
 }
@@ -72,9 +72,9 @@ type Producer struct {
 // New returns a producer that has not started.
 func New(cfg Config) *Producer {
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
-	cfg.SweepInterval = cmp.Or(cfg.SweepInterval, DefaultSweepInterval)
+	cfg.SweepInterval = cmp.Or(cfg.SweepInterval, defaultSweepInterval)
 	cfg.Lease = cmp.Or(cfg.Lease, DefaultLease)
-	cfg.ClusterCap = cmp.Or(cfg.ClusterCap, DefaultClusterCap)
+	cfg.ClusterConcurrency = cmp.Or(cfg.ClusterConcurrency, DefaultClusterConcurrency)
 	host, _ := os.Hostname() // The rest is unique without it.
 	p := &Producer{cfg: cfg, id: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), rand.Text()[:4]), hints: make(chan struct{}, 1), ready: make(chan struct{})}
 	p.markReady = sync.OnceFunc(func() { close(p.ready) })
@@ -110,10 +110,10 @@ func (p *Producer) Leading() bool { return p.leading.Load() }
 // Healthy fails if the producer is stuck. A source that is down is no reason.
 func (p *Producer) Healthy() error { return p.watchdog.Check() }
 
-// InputError is a source or a bundle that cannot be read.
-type InputError struct{ error }
+// inputError is a source or a bundle that cannot be read.
+type inputError struct{ error }
 
-func (e InputError) Unwrap() error { return e.error }
+func (e inputError) Unwrap() error { return e.error }
 
 // Run leads, or stands by, until ctx ends. It fails only at the start: when the
 // source cannot be read, and the queue has no earlier bundle to go on with.
@@ -125,7 +125,7 @@ func (p *Producer) Run(ctx context.Context) error {
 	defer stop()
 	for ctx.Err() == nil {
 		err := p.asLeader(ctx, p.lead)
-		var input InputError
+		var input inputError
 		if errors.As(err, &input) {
 			return err
 		}
@@ -151,7 +151,7 @@ func (p *Producer) lead(ctx context.Context) error {
 	defer stop()
 	looks := lookout{log: p.cfg.Log, lagging: p.cfg.Source.Replicated()}
 	_, err = l.look(ctx, false)
-	var input InputError
+	var input inputError
 	if starting := !isClosed(p.ready); starting && errors.As(err, &input) && l.bundle.Revision == 0 {
 		return err
 	}

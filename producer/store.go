@@ -59,7 +59,7 @@ func (l *leader) shardsOf(wanted *estate.Estate) map[messages.Shard]messages.Sha
 	shards := map[messages.Shard]messages.ShardConfig{}
 	for target, s := range wanted.Specs {
 		shard := messages.ShardOf(target)
-		config := messages.ShardConfig{Shard: shard, Lease: l.Lease, HighCap: l.ClusterCap, LowCap: (l.ClusterCap + 1) / 2}
+		config := messages.ShardConfig{Shard: shard, Lease: l.Lease, HighCap: l.ClusterConcurrency, LowCap: (l.ClusterConcurrency + 1) / 2}
 		if s.Cluster != nil {
 			if config.Internal = s.Cluster.Internal; shard.Cluster == "" {
 				config.Via = s.Cluster.Name

@@ -16,9 +16,9 @@ import (
 // Report tells of one run of a target. It holds no secret.
 type Report struct {
 	Target spec.Target
-	Lane   messages.Lane
 	Steps  []StepReport
 
+	lane messages.Lane
 	// wakes are sent before the state is stored, and followers after.
 	wakes, followers []plan.Wake
 }
@@ -109,7 +109,7 @@ func (w *Worker) publish(report Report) {
 			}
 		}
 	}
-	news := actions > 0 || w.cfg.Once == nil && (failed > 0 || report.Lane == messages.High && idle < len(report.Steps))
+	news := actions > 0 || w.cfg.Once == nil && (failed > 0 || report.lane == messages.High && idle < len(report.Steps))
 	log.Log(context.Background(), levelIf(news), "reconciled",
 		"steps", len(report.Steps), "actions", actions, "failed", failed, "took", took.Round(100*time.Microsecond).String())
 	if w.cfg.Observe != nil {

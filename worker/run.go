@@ -29,7 +29,7 @@ const (
 
 // run runs steps in order. One that fails does not stop the next.
 func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, memos integrations.Memos, owed map[string]uint64, lane messages.Lane) Report {
-	report := Report{Target: s.Target, Lane: lane}
+	report := Report{Target: s.Target, lane: lane}
 	run := w.cfg.Env.NewRun(s).With(memos)
 	for _, part := range parts {
 		start := time.Now()

@@ -23,7 +23,7 @@ import (
 const (
 	DefaultSlots        = 16
 	DefaultMaxAttempts  = 10
-	DefaultRetryBase    = time.Second
+	defaultRetryBase    = time.Second
 	DefaultStepTimeout  = 5 * time.Minute
 	DefaultDrainTimeout = 25 * time.Second
 )
@@ -81,7 +81,7 @@ func New(cfg Config) *Worker {
 	cfg.Log = cmp.Or(cfg.Log, slog.Default())
 	cfg.Slots = cmp.Or(cfg.Slots, DefaultSlots)
 	cfg.MaxAttempts = cmp.Or(cfg.MaxAttempts, DefaultMaxAttempts)
-	cfg.RetryBase = cmp.Or(cfg.RetryBase, DefaultRetryBase)
+	cfg.RetryBase = cmp.Or(cfg.RetryBase, defaultRetryBase)
 	cfg.StepTimeout = cmp.Or(cfg.StepTimeout, DefaultStepTimeout)
 	cfg.DrainTimeout = cmp.Or(cfg.DrainTimeout, DefaultDrainTimeout)
 	host, _ := os.Hostname() // The rest is unique without it.

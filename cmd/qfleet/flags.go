@@ -119,7 +119,7 @@ func (f *producerFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&f.cfg.PollInterval, "poll-interval", 30*time.Second, "how often to look at the source without a webhook; 0 for never")
 	flags.DurationVar(&f.cfg.ResyncInterval, "resync-interval", 10*time.Minute, "how often to repair drift; 0 for never")
 	flags.DurationVar(&f.cfg.Lease, "lease", producer.DefaultLease, "how long a silent worker keeps its target")
-	flags.IntVar(&f.cfg.ClusterCap, "cluster-concurrency", producer.DefaultClusterCap, "changes that run at once on one cluster, over all workers")
+	flags.IntVar(&f.cfg.ClusterConcurrency, "cluster-concurrency", producer.DefaultClusterConcurrency, "changes that run at once on one cluster, over all workers")
 	f.cfg.Budget = &budget.Limits{}
 	registerBudget(cmd, f.cfg.Budget)
 }
@@ -130,7 +130,7 @@ func (f *producerFlags) prepare(g *globals, file *config.File) (err error) {
 	if f.tokens.Operator != "" && f.tokens.Operator == f.tokens.Webhook {
 		return errors.New("--token and --webhook-token are the same, which would let the webhook's caller operate the fleet")
 	}
-	if err := cmp.Or(atLeast("lease", f.cfg.Lease, time.Second), atLeast("cluster-concurrency", f.cfg.ClusterCap, 1)); err != nil {
+	if err := cmp.Or(atLeast("lease", f.cfg.Lease, time.Second), atLeast("cluster-concurrency", f.cfg.ClusterConcurrency, 1)); err != nil {
 		return err
 	}
 	if f.cfg.Integrations, err = f.selected(); err != nil {
