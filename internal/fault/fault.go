@@ -96,9 +96,6 @@ func ProspectOf(err error) Prospect {
 	return ""
 }
 
-// IsBusy reports whether err waits for work that is under way.
-func IsBusy(err error) bool { return ProspectOf(err) == UnderWay }
-
 // WaitUntil formats a reason to look again at a given time.
 func WaitUntil(at time.Time, format string, args ...any) error {
 	return &classed{error: fmt.Errorf(format, args...), class: Waiting, at: at}

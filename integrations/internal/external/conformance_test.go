@@ -103,7 +103,7 @@ func (tr *trial) checkCase(c recordedCase) {
 			tr.put(item{Key: *r.Recipe.Source}.with(created).at(tr.Now))
 		}
 		err := tr.Run(target).Err
-		require.True(t, fault.IsBusy(err), "%v", err)
+		require.Equal(t, fault.UnderWay, fault.ProspectOf(err), "%v", err)
 		assert.Equal(t, want.Hash, tr.item(c.Key).Run.Hash)
 	}
 	tr.sent = slices.DeleteFunc(tr.sent, func(body manifest.Live) bool { return body.Name() != want.JobName })
