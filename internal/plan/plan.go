@@ -2,16 +2,12 @@
 package plan
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"qfleet/internal/budget"
-	"qfleet/internal/fault"
 	"qfleet/internal/spec"
 )
 
@@ -56,17 +52,6 @@ func (p *Plan) Tally(kind string, add Count) {
 		p.Counts = map[string]Count{}
 	}
 	p.Counts[kind] = Count{Wanted: p.Counts[kind].Wanted + add.Wanted, Present: p.Counts[kind].Present + add.Present}
-}
-
-// recount keeps Present true after an action has succeeded.
-func (p *Plan) recount(action Action) {
-	switch _, counted := p.Counts[action.Kind]; {
-	case !counted || action.Uncounted:
-	case action.Verb == Create:
-		p.Tally(action.Kind, Count{Present: 1})
-	case action.Verb == Delete:
-		p.Tally(action.Kind, Count{Present: -1})
-	}
 }
 
 // Wake names a step of another target. No integration means all of its steps.
@@ -135,100 +120,4 @@ func (p *Plan) DropRemovals(why string) {
 		}
 		return a.Removes
 	})
-}
-
-// progress is what is known of the action that is being performed.
-type progress struct {
-	detail *string
-	wrote  bool
-}
-
-type progressKey struct{}
-
-// Wrote notes that a write has landed, so that it is reported even if its action then fails.
-func Wrote(ctx context.Context) {
-	if p, ok := ctx.Value(progressKey{}).(*progress); ok {
-		p.wrote = true
-	}
-}
-
-// Remark adds to the detail of the action that is being performed.
-func Remark(ctx context.Context, format string, args ...any) {
-	if p, ok := ctx.Value(progressKey{}).(*progress); ok {
-		*p.detail = strings.TrimPrefix(*p.detail+"; "+fmt.Sprintf(format, args...), "; ")
-	}
-}
-
-// Pretend is Perform without the writes.
-func (p *Plan) Pretend(done func(Summary)) {
-	for _, action := range p.Actions {
-		if action.Assume != nil {
-			action.Assume()
-		}
-		done(action.Summary)
-	}
-}
-
-// admit returns the removals that may go ahead.
-func (p *Plan) admit(ctx context.Context, removals []Action) (admitted []Action, _ error) {
-	charged := slices.DeleteFunc(slices.Clone(removals), func(a Action) bool { return a.Charge == nil })
-	if p.Reserve == nil || len(charged) == 0 {
-		return removals, nil
-	}
-	held, err := p.Reserve(ctx, charged)
-	next := 0
-	for _, action := range removals {
-		waits := false
-		if action.Charge != nil {
-			waits, next = held == nil || held[next], next+1
-		}
-		if !waits {
-			admitted = append(admitted, action)
-		} else if p.InOrder {
-			break
-		}
-	}
-	return admitted, err
-}
-
-// Perform does the actions, and calls done after each that wrote. Unless they are
-// InOrder, one failure does not hold back the others, but it does hold back every removal.
-func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
-	var errs []error
-	for _, removals := range []bool{false, true} {
-		if len(errs) > 0 {
-			break
-		}
-		actions := slices.DeleteFunc(slices.Clone(p.Actions), func(a Action) bool { return a.Removes != removals })
-		if removals {
-			var held error
-			if actions, held = p.admit(ctx, actions); held != nil {
-				errs = append(errs, held)
-			}
-		}
-		for _, action := range actions {
-			state := &progress{detail: &action.Detail}
-			doing, err := context.WithValue(ctx, progressKey{}, state), MayWrite(ctx)
-			if err == nil {
-				err = action.Do(doing)
-			}
-			if err == nil {
-				p.recount(action)
-				done(action.Summary)
-				continue
-			}
-			errs = append(errs, fmt.Errorf("%s: %w", action.Summary, err))
-			if state.wrote {
-				Remark(doing, "unfinished")
-				done(action.Summary)
-			}
-			if p.InOrder || ctx.Err() != nil || fault.Is(err, fault.Unreachable) {
-				return errors.Join(errs...)
-			}
-		}
-	}
-	if len(errs) == 0 && p.Then != nil {
-		return p.Then(ctx)
-	}
-	return cmp.Or(errors.Join(errs...), p.Ends)
 }
