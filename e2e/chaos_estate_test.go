@@ -62,8 +62,8 @@ func newEstate(w *world, seed uint64) *estate {
 	return e
 }
 
-// change publishes a bundle in which so many tenants differ, and returns its commit.
-func (e *estate) change(tenants int) string {
+// change publishes a bundle in which so many tenants differ.
+func (e *estate) change(tenants int) {
 	number := len(e.bundles) + 1
 	for _, i := range e.random.Perm(len(e.tenants))[:tenants] {
 		t := e.tenants[i]
@@ -83,7 +83,6 @@ func (e *estate) change(tenants int) string {
 		t.editions = append(t.editions, next)
 	}
 	e.bundles = append(e.bundles, e.CommitAt(e.commit(number), time.Unix(1_800_000_000+int64(number), 0)))
-	return e.commit(number)
 }
 
 func (e *estate) commit(number int) string { return fmt.Sprintf("%08d", number) }

@@ -158,10 +158,11 @@ func (p *process) footprint(dir string) (f footprint) {
 
 // An hour has a bundle every three seconds. The first fills the history, and the second must add nothing.
 func TestChaosHoursOfBundlesLeaveNothingBehind(t *testing.T) {
-	w, dir, hour := newWorld(t), t.TempDir(), 1200
 	if testing.Short() {
-		hour = 100
+		t.Skip("it takes minutes to fill the history")
 	}
+	const hour = 1200
+	w, dir := newWorld(t), t.TempDir()
 	w.spread(10, configMap("a", 0))
 	up := w.up("--data-dir", dir, "--log-level", "info")
 	var after [2]footprint
