@@ -16,7 +16,7 @@ import (
 	"qfleet/internal/spec"
 )
 
-// ErrUnavailable is wrapped by errors that may pass: no answer, or a 5xx.
+// ErrUnavailable is wrapped by errors that may pass: no answer, a 429 or a 5xx.
 var ErrUnavailable = errors.New("is not available")
 
 // Client calls a producer's operator API.
@@ -71,7 +71,7 @@ func call[T any](ctx context.Context, c *Client, method string, query url.Values
 	}
 	failure := Failure{Error: c.base.Redacted() + " answers " + response.Status}
 	_ = json.NewDecoder(response.Body).Decode(&failure) // A proxy's page has no better message.
-	if response.StatusCode >= 500 {
+	if response.StatusCode >= 500 || response.StatusCode == http.StatusTooManyRequests {
 		return result, fmt.Errorf("the fleet %w: %s", ErrUnavailable, failure.Error)
 	}
 	return result, errors.New(failure.Error)

@@ -29,6 +29,8 @@ const (
 // badRequest is the caller's mistake.
 type badRequest struct{ error }
 
+func (b badRequest) Unwrap() error { return b.error }
+
 func bad(format string, args ...any) error { return badRequest{fmt.Errorf(format, args...)} }
 
 func operatorRoutes(f *fleet.Fleet) map[string]http.Handler {
@@ -88,6 +90,8 @@ func answer[T any](find func(*http.Request) (T, error)) http.HandlerFunc {
 		switch {
 		case err == nil:
 			reply(w, http.StatusOK, result)
+		case errors.As(err, new(*http.MaxBytesError)):
+			refuse(w, http.StatusRequestEntityTooLarge, "the body is larger than %d bytes", largestOrder)
 		case errors.As(err, new(badRequest)):
 			refuse(w, http.StatusBadRequest, "%v", err)
 		case errors.As(err, new(fleet.NotFoundError)):

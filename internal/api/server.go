@@ -20,6 +20,9 @@ import (
 //go:embed openapi.yaml
 var openAPI []byte
 
+// This leaves room for the cookies of a proxy that signs people in.
+const largestHeader = 64 << 10
+
 // Probes says how a process is doing. A nil error is good.
 type Probes struct {
 	// Healthy fails only if a restart would help.
@@ -62,7 +65,7 @@ func IsLoopback(address string) bool {
 func WorkerRoutes(probes Probes) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", probe(probes.Healthy))
-	mux.Handle("GET /metrics", probes.Metrics)
+	mux.Handle("GET /metrics", newShare(metricsRate).limit(probes.Metrics))
 	mux.HandleFunc("GET /readyz", probe(probes.Ready))
 	return mux
 }
@@ -70,14 +73,15 @@ func WorkerRoutes(probes Probes) *http.ServeMux {
 // ProducerRoutes adds the webhook, the operator API and its page.
 func ProducerRoutes(cfg Config) *http.ServeMux {
 	mux := WorkerRoutes(cfg.Probes)
-	mux.Handle("POST /v1/bundles", webhook(cfg.Tokens, cfg.Hint))
+	mux.Handle("POST /v1/bundles", webhook(cfg.Tokens, newShare(hintRate).merge(cfg.Hint)))
 	mux.HandleFunc("GET /v1/openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/yaml")
 		_, _ = w.Write(openAPI) // The client has gone.
 	})
 	web.Register(mux)
+	operators := newShare(operatorRate)
 	for pattern, handler := range operatorRoutes(cfg.Fleet) {
-		mux.Handle(pattern, cfg.Tokens.requireOperator(handler))
+		mux.Handle(pattern, cfg.Tokens.requireOperator(operators.limit(handler)))
 	}
 	return mux
 }
@@ -87,6 +91,7 @@ func (l *Listener) Serve(ctx context.Context, routes http.Handler, log *slog.Log
 	server := &http.Server{
 		Handler:           http.NewCrossOriginProtection().Handler(routes),
 		ReadHeaderTimeout: 10 * time.Second,
+		MaxHeaderBytes:    largestHeader,
 		ReadTimeout:       time.Minute,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
