@@ -221,11 +221,15 @@ func (s *Step) ApplySet(ctx context.Context, set *apply.Set) (p plan.Plan, _ err
 		p, err = apply.Plan(ctx, view, set, s.run.rivals(s.part))
 	}
 	// Only an object that was made from a secret can be named after one.
+	fromSecret := map[[2]string]bool{}
 	for _, object := range set.Objects {
-		for i, action := range p.Actions {
-			if object.Decoy != nil && action.Name == object.Name() && action.Kind == object.Kind() {
-				p.Actions[i].Name = s.run.Hide(action.Name)
-			}
+		if object.Decoy != nil {
+			fromSecret[[2]string{object.Kind(), object.Name()}] = true
+		}
+	}
+	for i, action := range p.Actions {
+		if fromSecret[[2]string{action.Kind, action.Name}] {
+			p.Actions[i].Name = s.run.Hide(action.Name)
 		}
 	}
 	p.Notes, p.Again = append(p.Notes, set.Notes...), set.Again

@@ -39,6 +39,7 @@ type liveType struct {
 	// resource is zero if the cluster does not serve the type.
 	resource kube.Resource
 	objects  []manifest.Live
+	names    map[string]bool // of objects
 }
 
 // Plan reads the cluster and returns the actions that make it hold the set.
@@ -85,7 +86,7 @@ func (p *planner) countWanted() {
 	count := func(t *Type, kind, name string) {
 		if known := p.read[t]; known != nil {
 			p.plan.Tally(kind, plan.Count{Wanted: 1})
-			if slices.ContainsFunc(known.objects, func(live manifest.Live) bool { return live.Name() == name }) {
+			if known.names[name] {
 				p.plan.Tally(kind, plan.Count{Present: 1})
 			}
 		}
@@ -142,7 +143,7 @@ func (p *planner) readType(ctx context.Context, t *Type) error {
 	case p.set.Declared && !resource.Namespaced && !t.Named:
 		return fault.Permanent("%s is cluster-scoped, so managedResourceNames must list the objects of it that this namespace manages", t.Kind)
 	}
-	live := &liveType{resource: resource}
+	live := &liveType{resource: resource, names: map[string]bool{}}
 	if len(t.Names) == 0 && t.Named && !resource.Namespaced {
 		p.plan.Notef("managedResourceNames lists no %s, so none is pruned: they may be other namespaces'", t.Kind)
 	} else if len(t.Names) == 0 {
@@ -158,6 +159,9 @@ func (p *planner) readType(ctx context.Context, t *Type) error {
 		if object != nil {
 			live.objects = append(live.objects, object)
 		}
+	}
+	for _, object := range live.objects {
+		live.names[object.Name()] = true
 	}
 	p.read[t] = live
 	p.plan.Tally(resource.Kind, plan.Count{})

@@ -93,8 +93,8 @@ func (p *planner) claimant(ref kube.Ref) string {
 
 // wanted also goes by type and name, as two groups can serve the same objects.
 func (p *planner) wanted(t *Type, ref kube.Ref) bool {
-	return p.set.Wants(ref.Group, ref.Kind, ref.Name) || slices.ContainsFunc(p.set.Objects, func(o *manifest.Object) bool {
-		return o.Name() == ref.Name && o.Kind() == ref.Kind && p.set.typeOf(o) == t
+	return p.set.Wants(ref.Group, ref.Kind, ref.Name) || slices.ContainsFunc(p.set.named(ref.Name), func(o *manifest.Object) bool {
+		return o.Kind() == ref.Kind && p.set.typeOf(o) == t
 	})
 }
 

@@ -22,7 +22,8 @@ type Set struct {
 	// Admin asks for the cluster's admin token.
 	Admin bool
 
-	Types   []Type
+	Types []Type
+	// Objects may be added to, but each keeps its name and place.
 	Objects []*manifest.Object
 	// Kept lists Secrets that are wanted, but whose content cannot be had now.
 	Kept []string
@@ -48,6 +49,10 @@ type Set struct {
 	// cluster-scoped type needs names, and what Argo CD's operator has
 	// labelled is never pruned.
 	Declared bool
+
+	// byName has the places of the first indexed Objects.
+	byName  map[string][]int
+	indexed int
 }
 
 // Type is a managed type: only its objects are applied, and only they are pruned.
@@ -112,12 +117,27 @@ func (s *Set) AddNew(body map[string]any, source string) error {
 }
 
 func (s *Set) find(group, kind, name string) *manifest.Object {
-	for _, o := range s.Objects {
-		if o.Name() == name && o.Kind() == kind && o.Group() == group {
+	for _, o := range s.named(name) {
+		if o.Kind() == kind && o.Group() == group {
 			return o
 		}
 	}
 	return nil
+}
+
+// named returns the objects of a name, without a search through all.
+func (s *Set) named(name string) (objects []*manifest.Object) {
+	if s.byName == nil {
+		s.byName = map[string][]int{}
+	}
+	for ; s.indexed < len(s.Objects); s.indexed++ {
+		own := s.Objects[s.indexed].Name()
+		s.byName[own] = append(s.byName[own], s.indexed)
+	}
+	for _, i := range s.byName[name] {
+		objects = append(objects, s.Objects[i])
+	}
+	return objects
 }
 
 // Manage adds a type. If the set has it already, the narrower one counts, and
