@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -14,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -40,6 +42,7 @@ type Checkout struct {
 	// pause is the first wait for a checkout to settle; each later one is twice as long.
 	pause    time.Duration
 	readFile func(name string) ([]byte, error)
+	largest  int64 // bytes of all files
 }
 
 // entry is one file of a checkout.
@@ -53,7 +56,7 @@ type entry struct {
 
 // NewCheckout returns a reader of the checkout in dir, whose data is of schema s.
 func NewCheckout(dir string, s *schema.Schema) *Checkout {
-	return &Checkout{dir: dir, schema: s, pause: 50 * time.Millisecond, readFile: os.ReadFile}
+	return &Checkout{dir: dir, schema: s, pause: 50 * time.Millisecond, readFile: os.ReadFile, largest: largestBundle}
 }
 
 // Read returns the checkout as it is now: the same *Bundle until its content
@@ -116,7 +119,7 @@ func (c *Checkout) settle(ctx context.Context) ([]*entry, error) {
 		if err == nil {
 			return entries, c.firstError(entries)
 		}
-		if attempt == readAttempts {
+		if attempt == readAttempts || errors.Is(err, errTooLarge) {
 			return nil, err
 		}
 		select {
@@ -144,16 +147,21 @@ func (c *Checkout) readOnce(ctx context.Context) ([]*entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.checkSizes(entries); err != nil {
+		return nil, err
+	}
+	var total atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, e := range entries {
 		if old := c.known[e.name]; old != nil && old.stamp.vouchesFor(e.stamp) {
 			entries[i] = old
+			total.Add(int64(len(old.json)))
 			continue
 		}
-		group.Go(func() error { return c.load(ctx, e) })
+		group.Go(func() error { return cmp.Or(c.load(ctx, e), c.count(&total, e)) })
 	}
-	if err := group.Wait(); err != nil {
+	if err := cmp.Or(group.Wait(), c.checkTotal(total.Load())); err != nil {
 		return nil, err
 	}
 

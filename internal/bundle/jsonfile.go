@@ -27,7 +27,7 @@ func (f *JSONFile) Read() (*Bundle, error) {
 	if f.stamp.vouchesFor(now) || (f.last != nil && now.info.Mode()&os.ModeNamedPipe != 0) {
 		return f.last, nil
 	}
-	text, err := os.ReadFile(f.path)
+	text, err := readBundleFile(f.path, now.info.Size())
 	if err != nil {
 		return nil, err
 	}

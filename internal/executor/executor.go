@@ -33,8 +33,8 @@ type Request struct {
 type Options struct {
 	// Strict makes a dangling $ref an error even where null is allowed.
 	Strict bool
-
-	maxResponse int
+	// MaxResponse bounds the answer, in bytes. Zero means the constant of that name.
+	MaxResponse int
 }
 
 // Response is the body of an answer.
@@ -87,7 +87,7 @@ func Execute(ctx context.Context, b *bundle.Bundle, request Request, o Options) 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	r := &run{ctx: ctx, bundle: b, strict: o.Strict, budget: cmp.Or(o.maxResponse, MaxResponse)}
+	r := &run{ctx: ctx, bundle: b, strict: o.Strict, budget: cmp.Or(o.MaxResponse, MaxResponse)}
 	operation, refusal := r.prepare(request)
 	if len(refusal) > 0 {
 		return &Response{Errors: refusal, Extensions: r.extensions()}, nil
@@ -100,7 +100,9 @@ func Execute(ctx context.Context, b *bundle.Bundle, request Request, o Options) 
 		r.out = []byte("null")
 	}
 	if errors.Is(r.stopped, errTooLarge) {
-		r.errors = gqlerror.List{newError(codeInternal, nil, "%v (%d MiB); narrow the query", r.stopped, r.budget>>20)}
+		r.errors = gqlerror.List{newError(codeInternal, r.stoppedAt, "%v (%d MiB); narrow the query", r.stopped, r.budget>>20)}
+	} else if errors.Is(r.stopped, errFilterTooSlow) {
+		r.errors = gqlerror.List{newError(codeInternal, r.stoppedAt, "%v", r.stopped)}
 	} else if r.stopped != nil {
 		return nil, r.stopped
 	}

@@ -235,7 +235,7 @@ func TestIntrospection(t *testing.T) {
 var explosion = "{ clusters_v1 " + strings.Repeat("{ namespaces { cluster ", 30) + "{ name }" + strings.Repeat("} }", 30) + " }"
 
 func TestAnswerIsBounded(t *testing.T) {
-	response := execute(t, bundleOf(t, threeNamespaces), Request{Query: explosion}, Options{maxResponse: 1 << 20})
+	response := execute(t, bundleOf(t, threeNamespaces), Request{Query: explosion}, Options{MaxResponse: 1 << 20})
 	assert.Equal(t, "null", string(response.Data))
 	assert.Equal(t, "the answer is too large (1 MiB); narrow the query", messages(response))
 }

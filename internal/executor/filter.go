@@ -225,7 +225,7 @@ func (r *run) nested(conf *schema.Field, filter *bundle.Value) predicate {
 	t := r.bundle.Schema.Type(conf.Type)
 	var inner predicate
 	return func(v *bundle.Value) (bool, error) {
-		if !r.alive() {
+		if !r.mayFollow() {
 			return false, r.stopped
 		}
 		value, err := r.stored(v, conf.Name)

@@ -31,10 +31,12 @@ type run struct {
 	meta      *introspection
 	irregular bool
 
-	budget  int // bytes
-	spent   int // bytes that count against the budget and are not in out
-	ticks   int
-	stopped error
+	budget    int // bytes
+	spent     int // bytes that count against the budget and are not in out
+	ticks     int
+	followed  int // references, by filters
+	stopped   error
+	stoppedAt *ast.Position
 }
 
 // step is a key of the answer or, with no field, an index in a list.
@@ -54,7 +56,7 @@ func (r *run) alive() bool {
 		r.stopped = r.ctx.Err()
 	}
 	if len(r.out)+r.spent > r.budget {
-		r.stopped = errTooLarge
+		r.stop(errTooLarge)
 	}
 	return r.stopped == nil
 }

@@ -19,12 +19,18 @@ const maxDepth = 64
 
 // check parses and validates a query.
 func check(s *schema.Schema, query string) (*ast.QueryDocument, gqlerror.List) {
+	if errs := checkLength(query); errs != nil {
+		return nil, errs
+	}
 	document, err := parser.ParseQuery(&ast.Source{Input: query})
 	if err != nil {
 		return nil, withCode(codeSyntax, gqlerror.List{gqlerror.WrapIfUnwrapped(err)})
 	}
 	if len(document.Operations)+len(document.Fragments) == 0 {
 		return nil, gqlerror.List{newError(codeSyntax, nil, "the query is empty")}
+	}
+	if errs := checkSelections(document); errs != nil {
+		return nil, errs
 	}
 	if errs := validate(s.AST, document); len(errs) > 0 {
 		return nil, withCode(codeValidation, errs)

@@ -1,6 +1,7 @@
 package py
 
 import (
+	"fmt"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -18,6 +19,9 @@ func ParseYAML(text []byte) (any, error) { return parseYAML(text, true) }
 func ParseDatafile(text []byte) (any, error) { return parseYAML(text, false) }
 
 func parseYAML(text []byte, pure bool) (any, error) {
+	if len(text) > maxYAML {
+		return nil, &SyntaxError{Line: 1, Column: 1, Problem: fmt.Sprintf("the YAML document is larger than %d MiB", maxYAML>>20)}
+	}
 	root, err := compose(text, pure)
 	if root == nil || err != nil {
 		return nil, err
@@ -28,6 +32,9 @@ func parseYAML(text []byte, pure bool) (any, error) {
 	}
 	return b.value(root, 0)
 }
+
+// maxYAML is in bytes. The tree of a document can take a hundred times as many.
+const maxYAML = 16 << 20
 
 // Aliases may expand to about this many bytes, counting nodeCost for each node.
 const (
@@ -79,7 +86,7 @@ func (b *builder) value(n *yaml.Node, depth int) (any, error) {
 	}
 	if b.aliases > 0 {
 		if b.expanded += nodeCost + len(n.Value); b.expanded > maxExpansion {
-			return nil, errorOn(n, "aliases expand to too much data")
+			return nil, errorOn(n, fmt.Sprintf("aliases expand to too much data: the limit is %d MiB", maxExpansion>>20))
 		}
 	}
 	switch tag := writtenTag(n); {

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
@@ -69,7 +69,7 @@ func (o *object) get(ctx context.Context, unless *string) (text []byte, etag *st
 		return nil, nil, err
 	}
 	defer out.Body.Close()
-	text, err = io.ReadAll(out.Body)
+	text, err = bundle.ReadAll(out.Body, aws.ToInt64(out.ContentLength))
 	return text, out.ETag, err
 }
 

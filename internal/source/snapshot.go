@@ -39,10 +39,14 @@ type Request struct {
 // Response is the answer to a Request. It marshals as qontract-server's body.
 type Response = executor.Response
 
+// adHoc is for queries that anyone may write. A few back references in a
+// row ask for more than any producer has memory for.
+var adHoc = executor.Options{MaxResponse: 64 << 20}
+
 // Query answers exactly as qontract-server does. A refused query is a Response
 // with Errors; the error is for a query that got no answer.
 func (s *Snapshot) Query(ctx context.Context, r Request) (*Response, error) {
-	return s.execute(ctx, &graphql.Request{Query: r.Query, OpName: r.OperationName, Variables: r.Variables}, executor.Options{})
+	return s.execute(ctx, &graphql.Request{Query: r.Query, OpName: r.OperationName, Variables: r.Variables}, adHoc)
 }
 
 // Answer returns the data and errors of the answer to a step's query, as JSON.
@@ -51,7 +55,7 @@ func (s *Snapshot) Answer(ctx context.Context, query spec.Query) ([]byte, error)
 	if query.Variables != "" {
 		request.Variables = json.RawMessage(query.Variables)
 	}
-	response, err := s.execute(ctx, request, executor.Options{})
+	response, err := s.execute(ctx, request, adHoc)
 	if err != nil {
 		return nil, err
 	}

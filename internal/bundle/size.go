@@ -1,0 +1,76 @@
+package bundle
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+)
+
+const (
+	largestBundle = 1 << 30  // 100,000 targets take about 400 MB
+	largestFile   = 64 << 20 // of a checkout
+)
+
+var errTooLarge = errors.New("too large")
+
+func tooLarge(what string, limit int64) error {
+	return fmt.Errorf("%s is %w: the limit is %d MiB", what, errTooLarge, limit>>20)
+}
+
+// ReadAll reads a bundle.json that claims to have size bytes, or 0 if it does
+// not say. One that claims too many is not read at all.
+func ReadAll(r io.Reader, size int64) ([]byte, error) { return readAtMost(r, size, largestBundle) }
+
+func readAtMost(r io.Reader, size, limit int64) ([]byte, error) {
+	if size > limit {
+		return nil, tooLarge("the bundle", limit)
+	}
+	text := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
+	n, err := text.ReadFrom(io.LimitReader(r, limit+1))
+	if n > limit {
+		return nil, tooLarge("the bundle", limit)
+	}
+	return text.Bytes(), err
+}
+
+func readBundleFile(path string, size int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := ReadAll(file, size)
+	if errors.Is(err, errTooLarge) {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return text, err
+}
+
+// checkSizes refuses a checkout before any of it is read.
+func (c *Checkout) checkSizes(entries []*entry) error {
+	var total int64
+	for _, e := range entries {
+		size := e.stamp.info.Size()
+		if size > largestFile {
+			return fmt.Errorf("%s: %w", filepath.Join(c.dir, e.name), tooLarge("the file", largestFile))
+		}
+		total += size
+	}
+	return c.checkTotal(total)
+}
+
+// count adds a file's JSON to total. Aliases can make that far larger than the file.
+func (c *Checkout) count(total *atomic.Int64, e *entry) error {
+	return c.checkTotal(total.Add(int64(len(e.json))))
+}
+
+func (c *Checkout) checkTotal(total int64) error {
+	if total > c.largest {
+		return fmt.Errorf("%s: %w", c.dir, tooLarge("the bundle", c.largest))
+	}
+	return nil
+}
