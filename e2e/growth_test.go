@@ -83,8 +83,8 @@ var shapes = []struct {
 	}},
 	// A pass over one namespace whose objects are all on the cluster.
 	{"cluster", 500, func(w *world, n int) []string {
-		w.addCluster("east", testenv.SharedCluster(w.t, 0))
-		w.Resources("east", "t"+strings.ToLower(rand.Text()[:8]), "ConfigMap", manyConfigMaps(n)...)
+		w.addCluster("west", testenv.SharedCluster(w.t, 0))
+		w.Resources("west", "t"+strings.ToLower(rand.Text()[:8]), "ConfigMap", manyConfigMaps(n)...)
 		w.once(0)
 		return []string{"up", "--once", "--bundle", w.Checkout, "--config", w.Config}
 	}},

@@ -5,7 +5,7 @@ info:
   description: |
     The API of a producer; any of them serves it. The operator's token (--token) is good for every route, and the
     webhook's (--webhook-token) only for POST /v1/bundles. A producer with neither listens on loopback and asks for none.
-    Answers may gain fields.
+    Answers may gain fields. A body that is too large gets 413, and too many calls get 429 with Retry-After.
   license: {name: Apache-2.0}
 security: [{bearer: []}]
 paths:
