@@ -11,12 +11,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"qfleet/internal/testenv"
 	"qfleet/internal/testsite"
 )
 
@@ -205,11 +208,20 @@ func refusesRequestsPastALimit(t *testing.T) {
 	assert.Regexp(t, `^413 .*larger than 26214400 bytes`, send("POST", "/v1/bundles", "X-Hub-Signature-256", "sha256=0", strings.Repeat("x", 25<<20+1)))
 
 	// How soon the operators' far larger share runs out depends on the machine, so that is tested on a fake clock.
-	var answer string
-	for i := 0; i < 2000 && !strings.HasPrefix(answer, "429"); i++ {
-		answer = send("HEAD", "/metrics", "Accept", "*/*", "")
-	}
-	assert.Regexp(t, `^429 `, answer)
+	var refused atomic.Bool
+	testenv.Eventually(t, "a 429 from /metrics", func() bool {
+		var callers sync.WaitGroup
+		for range 200 {
+			callers.Go(func() {
+				if response, err := http.Head(p.url + "/metrics"); assert.NoError(t, err) {
+					response.Body.Close()
+					refused.CompareAndSwap(false, response.StatusCode == http.StatusTooManyRequests)
+				}
+			})
+		}
+		callers.Wait()
+		return refused.Load()
+	})
 	assert.Regexp(t, `^200 `, operate("GET", "/v1/status", ""))
 
 	for range 300 {

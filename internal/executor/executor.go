@@ -99,11 +99,12 @@ func Execute(ctx context.Context, b *bundle.Bundle, request Request, o Options) 
 	} else if !r.object(&selection{sets: []ast.SelectionSet{operation.SelectionSet}}, b.Schema.AST.Query, nil) {
 		r.out = []byte("null")
 	}
-	if errors.Is(r.stopped, errTooLarge) {
+	switch {
+	case errors.Is(r.stopped, errTooLarge):
 		r.errors = gqlerror.List{newError(codeInternal, r.stoppedAt, "%v (%d MiB); narrow the query", r.stopped, r.budget>>20)}
-	} else if errors.Is(r.stopped, errFilterTooSlow) {
+	case errors.Is(r.stopped, errFilterTooSlow):
 		r.errors = gqlerror.List{newError(codeInternal, r.stoppedAt, "%v", r.stopped)}
-	} else if r.stopped != nil {
+	case r.stopped != nil:
 		return nil, r.stopped
 	}
 	return &Response{Data: r.out, Errors: r.errors, Extensions: r.extensions(), Irregular: r.irregular}, nil
