@@ -16,6 +16,7 @@ import (
 	"sync"
 	"weak"
 
+	"qfleet/internal/py"
 	"qfleet/internal/schema"
 )
 
@@ -129,6 +130,9 @@ var byteOrderMark = []byte("\ufeff")
 // Parse indexes a bundle.json. It keeps text, which must not change afterwards.
 // An error is one line that starts with "name:line:column:".
 func Parse(name string, text []byte) (*Bundle, error) {
+	if py.IsUTF16(text) {
+		return nil, fmt.Errorf("%s:1:1: the text is UTF-16; save it as UTF-8", name)
+	}
 	sum := make(chan [sha256.Size]byte, 1)
 	go func() { sum <- sha256.Sum256(text) }()
 

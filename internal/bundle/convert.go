@@ -23,7 +23,10 @@ func isDatafile(name string) bool { return isYAML(name) || path.Ext(name) == ".j
 
 // convertDatafile returns nil for a file with nothing in it.
 func convertDatafile(name string, text []byte, sum string) ([]byte, error) {
-	text = bytes.TrimPrefix(text, byteOrderMark)
+	text, err := py.DecodeFile(text)
+	if err != nil {
+		return nil, err
+	}
 	parse := py.ParseJSON
 	if isYAML(name) {
 		parse = py.ParseDatafile

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -48,6 +49,8 @@ func Load(path string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("config: %w", err)
 	}
+	// As Python's tomllib does. This parser would keep the CR in a string of several lines.
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	for _, into := range []any{&file.tables, file} {
 		if err := toml.Unmarshal(text, into); err != nil {
 			return nil, describe(path, err)

@@ -33,7 +33,11 @@ type parameter struct {
 }
 
 // Parse reads a template from YAML 1.1.
-func Parse(text []byte) (*Template, error) {
+func Parse(file []byte) (*Template, error) {
+	text, err := py.DecodeFile(file)
+	if err != nil {
+		return nil, err
+	}
 	document, err := py.ParseYAML(text)
 	if err != nil {
 		return nil, err

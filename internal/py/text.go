@@ -27,16 +27,24 @@ func decodeRune(s string) (r rune, size int) {
 func errorAt(text []byte, offset int, problem string) *SyntaxError {
 	before := text[:min(offset, len(text))]
 	return &SyntaxError{
-		Line:    1 + bytes.Count(before, []byte("\n")),
-		Column:  1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]),
+		Line:    1 + countLineBreaks(before),
+		Column:  1 + utf8.RuneCount(before[bytes.LastIndexAny(before, "\r\n")+1:]),
 		Problem: problem,
 	}
+}
+
+// countLineBreaks counts LF, CRLF and a lone CR as one each.
+func countLineBreaks(text []byte) int {
+	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
 }
 
 // checkUTF8 reports the first byte of text that is not UTF-8.
 func checkUTF8(text []byte) error {
 	if utf8.Valid(text) {
 		return nil
+	}
+	if IsUTF16(text) {
+		return errorAt(text, 0, "the text is UTF-16; save it as UTF-8")
 	}
 	for i := 0; ; {
 		r, size := utf8.DecodeRune(text[i:])

@@ -57,6 +57,9 @@ func (b *builder) check(n *yaml.Node, inFlow bool) error {
 		}
 		b.anchors[n.Anchor] = true
 	}
+	if !b.pure && n.Column == 1 && isPlain(n) && strings.HasPrefix(n.Value, "\ufeff") {
+		return errorOn(n, "a byte order mark stands inside the file; remove it")
+	}
 	if inFlow && isPlain(n) && n.Value != "" {
 		if n.Value[0] == '?' || b.pure && strings.Contains(n.Value, "?") {
 			return errorOn(n, "text with '?' must be quoted inside [] or {}")

@@ -17,7 +17,7 @@ import (
 
 // compose returns the root node of the only document, or nil if there is none.
 func compose(text []byte, pure bool) (*yaml.Node, error) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	text = bytes.TrimPrefix(text, byteOrderMark)
 	if err := checkCharacters(text); err != nil {
 		return nil, err
 	}
@@ -154,7 +154,7 @@ func unmask(n, twin *yaml.Node) {
 func parseLeniently(text []byte) (*yaml.Node, error) {
 	root, err := parseRespelled(text)
 	trimmed := bytes.TrimRight(text, " \t")
-	if root == nil || len(trimmed) == len(text) || !bytes.HasSuffix(trimmed, []byte("\n")) {
+	if root == nil || len(trimmed) == len(text) || !bytes.HasSuffix(trimmed, []byte("\n")) && !bytes.HasSuffix(trimmed, []byte("\r")) {
 		return root, err
 	}
 	last := lastNode(root)
@@ -208,6 +208,10 @@ func respell(text []byte, err *SyntaxError) []byte {
 	case "found a comment without preceding whitespace": // "a"# comment
 		if strings.HasPrefix(rest, "#") && strings.ContainsAny(before[max(at-1, 0):], `"'[]{},:`) {
 			return []byte(before + " " + rest)
+		}
+	case "found incompatible YAML document": // PyYAML reads 1.2 as 1.1
+		if after, ok := strings.CutPrefix(rest, "%YAML 1.2"); ok {
+			return []byte(before + "%YAML 1.1" + after)
 		}
 	case "found character that cannot start any token": // [-f, -]
 		if strings.HasPrefix(rest, "-") {

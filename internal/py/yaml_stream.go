@@ -1,38 +1,51 @@
 package py
 
 import (
-	"bytes"
 	"errors"
 	"regexp"
 )
 
-// A line that starts so ends a document, even inside a block scalar.
-var documentMark = regexp.MustCompile(`(?m)^(?:\x{FEFF})?(---|\.\.\.)(?:[ \t\r]|$)`)
+var (
+	// A line that starts so, with a blank next, ends a document even inside a block scalar.
+	documentMark = regexp.MustCompile(`(?:\A|[\r\n])(\x{FEFF}?(?:---|\.\.\.))`)
+	directives   = regexp.MustCompile(`\A(?:[ \t]*(?:#[^\r\n]*)?[\r\n])*%`)
+)
 
-// ParseYAMLStream is ParseYAML for a text with any number of documents.
-func ParseYAMLStream(text []byte) (documents []any, _ error) {
-	start, line := 0, 0
+// ParseYAMLStream is ParseYAML for a file with any number of documents, in an
+// encoding of DecodeFile. It leaves out the empty ones.
+func ParseYAMLStream(file []byte) (documents []any, _ error) {
+	text, err := DecodeFile(file)
+	if err != nil {
+		return nil, err
+	}
+	start := 0
 	take := func(end int) error {
 		document, err := ParseYAML(text[start:end])
 		if syntax, ok := errors.AsType[*SyntaxError](err); ok {
-			syntax.Line += line
+			syntax.Line += countLineBreaks(text[:start])
 		}
 		if document != nil {
 			documents = append(documents, document)
 		}
-		start, line = end, line+bytes.Count(text[start:end], []byte("\n"))
+		start = end
 		return err
 	}
+	opened := false
 	for _, mark := range documentMark.FindAllSubmatchIndex(text, -1) {
-		opens := text[mark[2]] == '-'
-		if opens && bytes.HasPrefix(text[start:], []byte("%")) && !documentMark.Match(text[start:mark[0]]) {
+		from, to := mark[2], mark[3]
+		if to < len(text) && !isBlank(text[to]) {
+			continue
+		}
+		opens, first := text[to-1] == '-', !opened
+		opened = opens
+		if opens && first && directives.Match(text[start:from]) {
 			continue // A directive belongs to the document that follows it.
 		}
-		if err := take(mark[0]); err != nil {
+		if err := take(from); err != nil {
 			return nil, err
 		}
 		if !opens {
-			start = mark[3]
+			start = to
 		}
 	}
 	if err := take(len(text)); err != nil {
@@ -40,3 +53,5 @@ func ParseYAMLStream(text []byte) (documents []any, _ error) {
 	}
 	return documents, nil
 }
+
+func isBlank(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }

@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +15,7 @@ func ReadFile(path string) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := parseYAMLOrJSON(bytes.TrimPrefix(text, []byte("\ufeff")))
+	s, err := parseYAMLOrJSON(text)
 	if syntax, ok := errors.AsType[*py.SyntaxError](err); ok {
 		return nil, fmt.Errorf("%s:%d:%d: %s", path, syntax.Line, syntax.Column, syntax.Problem)
 	} else if err != nil {
@@ -25,7 +24,11 @@ func ReadFile(path string) (*Schema, error) {
 	return s, nil
 }
 
-func parseYAMLOrJSON(text []byte) (*Schema, error) {
+func parseYAMLOrJSON(file []byte) (*Schema, error) {
+	text, err := py.DecodeFile(file)
+	if err != nil {
+		return nil, err
+	}
 	parse := py.ParseDatafile
 	if json.Valid(text) {
 		parse = py.ParseJSON
