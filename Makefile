@@ -7,7 +7,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 CLUSTER_TOOLS := kube-apiserver etcd
 TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault helm prometheus chromium
 
-.PHONY: help build dist test race lint generate check-generated conformance demo playground bench clean
+.PHONY: help build dist test race fuzz lint generate check-generated conformance demo playground bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,6 +42,13 @@ test: ## Run all tests, end-to-end ones included (PKGS=./dir/... for fewer)
 race: ## Run the tests, except e2e, with the race detector
 	@scripts/tools install --optional $(TEST_TOOLS)
 	@scripts/test --race $(PKGS)
+
+fuzz: ## Fuzz each parser in turn (FUZZTIME=2m each; PKGS=./dir/... for fewer)
+	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PKGS)); do \
+		for target in $$(grep -hso '^func Fuzz[A-Za-z0-9]*' "$$dir"/*_test.go | cut -c6-); do \
+			echo "$$target"; go test "$$dir" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(or $(FUZZTIME),2m); \
+		done; \
+	done
 
 conformance: ## Run the conformance tests on the cases in CONFORMANCE=DIR
 	@scripts/conformance "$(CONFORMANCE)"

@@ -3,10 +3,13 @@ package octemplate_test
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
 	"qfleet/internal/conformance"
 	"qfleet/internal/octemplate"
@@ -87,10 +90,36 @@ func TestGenerators(t *testing.T) {
 	}
 }
 
+// Any template is processed or refused in one line, and any value arrives as it was passed.
 func FuzzProcess(f *testing.F) {
 	f.Add(`{kind: Template, labels: {a: '${A}'}, parameters: [{name: A}, {name: B, generate: expression, from: '[a-z]{2}'}], objects: [{kind: a, metadata: {x: ['${{A}}']}}]}`, "1.0")
+	f.Add("kind: Template\nparameters:\n- {name: A, required: true}\nobjects:\n- {apiVersion: v1, kind: Route, '${{A}}': '${A}${A}', metadata: {namespace: n}}", `{"é": [null]}`)
+	fixed, err := octemplate.Parse([]byte(`{kind: Template, parameters: [{name: A, value: default}], objects: [{kind: a, x: '<${A}>'}]}`))
+	require.NoError(f, err)
 	f.Fuzz(func(t *testing.T, template, value string) {
-		objects, _ := process([]byte(template), map[string]string{"A": value})
-		assert.NotContains(t, objects, (*py.Dict)(nil))
+		passed := map[string]string{"A": value}
+		objects, err := process([]byte(template), passed)
+		if err != nil {
+			require.NotContains(t, err.Error(), "\n")
+		}
+		require.NotContains(t, objects, (*py.Dict)(nil))
+		if utf8.ValidString(value) {
+			objects, err := fixed.Process(passed)
+			require.NoError(t, err)
+			got, _ := objects[0].Get("x")
+			require.Equal(t, "<"+value+">", got)
+		}
 	})
+}
+
+func TestATemplateReadsTheSameHoweverItIsSaved(t *testing.T) {
+	const clean = "kind: Template\nobjects:\n- kind: |\n    é\n    x\n"
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	require.NoError(t, err)
+	for _, file := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), wide} {
+		objects, err := process([]byte(file), nil)
+		require.NoError(t, err, "%q", file)
+		kind, _ := objects[0].Get("kind")
+		assert.Equal(t, "é\nx\n", kind, "%q", file)
+	}
 }
