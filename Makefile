@@ -46,7 +46,7 @@ race: ## Run the tests, except e2e, with the race detector
 fuzz: ## Fuzz each parser in turn (FUZZTIME=2m each; PKGS=./dir/... for fewer)
 	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PKGS)); do \
 		for target in $$(grep -hso '^func Fuzz[A-Za-z0-9]*' "$$dir"/*_test.go | cut -c6-); do \
-			echo "$$target"; go test "$$dir" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(or $(FUZZTIME),2m); \
+			echo "$$target"; go test "$$dir" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(or $(FUZZTIME),2m) -fuzzminimizetime 100x; \
 		done; \
 	done
 

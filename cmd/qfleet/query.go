@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"qfleet/internal/py"
 	"qfleet/internal/source"
 )
 
@@ -77,7 +78,13 @@ func readQuery(arg string, stdin io.Reader) (string, error) {
 	} else if arg == "-" {
 		text, err = io.ReadAll(stdin)
 	}
-	return string(text), err
+	if err != nil {
+		return "", err
+	}
+	if text, err = py.DecodeFile(text); err != nil {
+		return "", fmt.Errorf("%s: %w", arg, err)
+	}
+	return string(text), nil
 }
 
 func queryErrors(response *source.Response) error {

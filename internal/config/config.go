@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/BurntSushi/toml"
 )
@@ -51,6 +52,9 @@ func Load(path string) (*File, error) {
 	}
 	// As Python's tomllib does. This parser would keep the CR in a string of several lines.
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	if before, _, found := bytes.Cut(text, []byte("\r")); found && utf8.Valid(text) {
+		return nil, fmt.Errorf("%s:%d: a line ends in a lone CR; save the file with LF or CRLF", path, 1+bytes.Count(before, []byte("\n")))
+	}
 	for _, into := range []any{&file.tables, file} {
 		if err := toml.Unmarshal(text, into); err != nil {
 			return nil, describe(path, err)

@@ -32,7 +32,11 @@ func TestAConfigReadsTheSameHoweverItIsSaved(t *testing.T) {
 }
 
 func TestAConfigInAnotherEncodingIsRefused(t *testing.T) {
-	for text, want := range map[string]string{"\xff\xfe[\x00a\x00]\x00": `my config.toml:1: .*UTF-16`, "[a]\r\nk = 'caf\xe9'": `my config.toml:2: invalid UTF-8`} {
+	for text, want := range map[string]string{
+		"\xff\xfe[\x00a\x00]\x00\r\x00\n\x00": `my config.toml:1: .*UTF-16`,
+		"[a]\r\nk = 'caf\xe9'":                `my config.toml:2: invalid UTF-8`,
+		"[a]\r\nk = 1\rl = 2":                 `my config.toml:2: .*lone CR`,
+	} {
 		_, err := load(t, text)
 		require.Error(t, err)
 		assert.Regexp(t, want, err.Error())
