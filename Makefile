@@ -7,7 +7,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 CLUSTER_TOOLS := kube-apiserver etcd
 TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault helm prometheus chromium
 
-.PHONY: help build dist test race chaos lint generate check-generated conformance demo playground bench clean
+.PHONY: help build dist test race chaos fuzz lint generate check-generated conformance demo playground bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,6 +46,13 @@ race: ## Run the tests, except e2e, with the race detector
 chaos: ## Run a fleet under faults (CHAOS=-short, or CHAOS="-seeds 7,8 -faults 100")
 	@scripts/tools install $(CLUSTER_TOOLS) vault
 	AWS_EC2_METADATA_DISABLED=true go test -tags chaos -count=1 -timeout=60m -parallel=2 -v -run '^TestChaos' ./e2e $(CHAOS)
+
+fuzz: ## Fuzz each parser in turn (FUZZTIME=2m each; PKGS=./dir/... for fewer)
+	@set -e; for dir in $$(go list -f '{{.Dir}}' $(PKGS)); do \
+		for target in $$(grep -hso '^func Fuzz[A-Za-z0-9]*' "$$dir"/*_test.go | cut -c6-); do \
+			echo "$$target"; go test "$$dir" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(or $(FUZZTIME),2m) -fuzzminimizetime 100x; \
+		done; \
+	done
 
 conformance: ## Run the conformance tests on the cases in CONFORMANCE=DIR
 	@scripts/conformance "$(CONFORMANCE)"

@@ -2,11 +2,13 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/BurntSushi/toml"
 )
@@ -47,6 +49,11 @@ func Load(path string) (*File, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("config: %w", err)
+	}
+	// As Python's tomllib does. This parser would keep the CR in a string of several lines.
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	if before, _, found := bytes.Cut(text, []byte("\r")); found && utf8.Valid(text) {
+		return nil, fmt.Errorf("%s:%d: a line ends in a lone CR; save the file with LF or CRLF", path, 1+bytes.Count(before, []byte("\n")))
 	}
 	for _, into := range []any{&file.tables, file} {
 		if err := toml.Unmarshal(text, into); err != nil {
