@@ -98,16 +98,21 @@ func TestChaosAnItemThatKillsEachWorkerEndsAsADeadLetter(t *testing.T) {
 	f.awaitIdle()
 }
 
+func jetStream(t *testing.T, url string) jetstream.JetStream {
+	conn, err := nats.Connect(url)
+	require.NoError(t, err)
+	t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	require.NoError(t, err)
+	return js
+}
+
 func TestChaosWhatANewerReleaseStoredIsRefusedAndKept(t *testing.T) {
 	w := newWorld(t)
 	w.spread(2, configMap("a", 1))
 	f := w.fleet(1)
 	f.producer.verdict(0, f.producer.status().Bundle.Commit)
-	conn, err := nats.Connect(f.nats)
-	require.NoError(t, err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	require.NoError(t, err)
+	js := jetStream(t, f.nats)
 
 	const newer = `{"v": 2, "body": ["of another shape"]}`
 	kept := map[string]string{"KV_qfleet-state": "$KV.qfleet-state.east." + w.nth(0), "qfleet-work": "qfleet.work.hi.east.future"}
@@ -136,9 +141,14 @@ func TestChaosWhatANewerReleaseStoredIsRefusedAndKept(t *testing.T) {
 }
 
 // footprint is what a process holds on to.
-type footprint struct{ heapGoal, goroutines, stored float64 }
+type footprint struct{ heapGoal, goroutines, records, stored float64 }
 
-func (p *process) footprint(dir string) (f footprint) {
+func (p *process) footprint(dir string, js jetstream.JetStream) (f footprint) {
+	streams := js.ListStreams(p.t.Context())
+	for stream := range streams.Info() {
+		f.records += float64(stream.State.Bytes)
+	}
+	require.NoError(p.t, streams.Err())
 	text := p.metrics()
 	for name, into := range map[string]*float64{"go_memstats_next_gc_bytes": &f.heapGoal, "go_goroutines": &f.goroutines} {
 		var err error
@@ -164,18 +174,21 @@ func TestChaosHoursOfBundlesLeaveNothingBehind(t *testing.T) {
 	const hour = 1200
 	w, dir := newWorld(t), t.TempDir()
 	w.spread(10, configMap("a", 0))
-	up := w.up("--data-dir", dir, "--log-level", "info")
+	up := w.up("--data-dir", dir, "--log-level", "info", "--nats-listen", "127.0.0.1:0")
+	js := jetStream(t, fmt.Sprint(up.await("ready")["nats"]))
 	var after [2]footprint
 	for h := range after {
 		for i := range hour {
 			w.Resources("east", w.nth(i%10), "ConfigMap", configMap("a", i), configMap(fmt.Sprint("passing-", i), 1))
 			up.hookAndAwait(w.Commit())
 		}
-		after[h] = up.footprint(dir)
-		t.Logf("after %d bundles: heap goal %.1f MiB, %.0f goroutines, %.1f MiB on disk", (h+1)*hour, after[h].heapGoal/(1<<20), after[h].goroutines, after[h].stored/(1<<20))
+		after[h] = up.footprint(dir, js)
+		t.Logf("after %d bundles: heap goal %.1f MiB, %.0f goroutines, %.0f KiB of records, %.1f MiB on disk",
+			(h+1)*hour, after[h].heapGoal/(1<<20), after[h].goroutines, after[h].records/(1<<10), after[h].stored/(1<<20))
 	}
 	assert.Less(t, after[1].heapGoal, after[0].heapGoal*1.5)
 	assert.Less(t, after[1].goroutines, after[0].goroutines+20)
+	assert.Less(t, after[1].records, after[0].records*1.1)
 	// JetStream frees its files a block at a time.
 	assert.Less(t, after[1].stored, after[0].stored+8<<20)
 }

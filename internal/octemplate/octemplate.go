@@ -91,7 +91,11 @@ func (t *Template) Process(passed map[string]string) ([]*py.Dict, error) {
 		return nil, err
 	}
 	var objects []*py.Dict
+	inserted := 0
 	for i, object := range t.Objects {
+		if err := v.checkSize(object, &inserted); err != nil {
+			return nil, fmt.Errorf("objects[%d]: %w", i, err)
+		}
 		processed, err := t.process(object, v)
 		if err != nil {
 			return nil, fmt.Errorf("objects[%d]: %w", i, err)

@@ -123,3 +123,15 @@ func TestATemplateReadsTheSameHoweverItIsSaved(t *testing.T) {
 		assert.Equal(t, "é\nx\n", kind, "%q", file)
 	}
 }
+
+func TestParametersCannotBlowATemplateUp(t *testing.T) {
+	template := func(references int) []byte {
+		return []byte("{kind: Template, parameters: [{name: P}], objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: '" + strings.Repeat("${P}", references) + "'}}]}")
+	}
+	_, err := process(template(2000), map[string]string{"P": "short"})
+	require.NoError(t, err)
+	_, err = process(template(2001), map[string]string{"P": "short"})
+	require.EqualError(t, err, "objects[0]: a string has more than 2000 references to parameters")
+	_, err = process(template(17), map[string]string{"P": strings.Repeat("x", 1<<20)})
+	require.EqualError(t, err, "objects[0]: parameters add more than 16 MiB to the template")
+}

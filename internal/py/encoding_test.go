@@ -91,3 +91,11 @@ func FuzzParseYAMLStream(f *testing.F) {
 		}
 	})
 }
+
+func TestTheDocumentsOfAFileShareTheLimitOnAliases(t *testing.T) {
+	document := "---\n- &a " + strings.Repeat("x", 1<<20) + "\n" + strings.Repeat("- *a\n", 40)
+	_, err := ParseYAMLStream([]byte(document))
+	require.NoError(t, err)
+	_, err = ParseYAMLStream([]byte(document + document))
+	require.ErrorContains(t, err, "aliases expand to too much data")
+}

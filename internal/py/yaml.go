@@ -11,22 +11,23 @@ import (
 // does, which is how resource files and rendered templates are read. A text
 // without a document is nil. Aliases become copies. Errors are of type
 // *SyntaxError.
-func ParseYAML(text []byte) (any, error) { return parseYAML(text, true) }
+func ParseYAML(text []byte) (any, error) { return (&builder{pure: true}).parse(text) }
 
 // ParseDatafile is ParseYAML for the bundle's datafiles, which PyYAML reads
 // through libyaml: tabs may separate tokens and '?' may stand inside a plain
 // flow scalar, but escaped surrogates are errors.
-func ParseDatafile(text []byte) (any, error) { return parseYAML(text, false) }
+func ParseDatafile(text []byte) (any, error) { return new(builder).parse(text) }
 
-func parseYAML(text []byte, pure bool) (any, error) {
+// parse may be called for each document of a file. They then share the limit on aliases.
+func (b *builder) parse(text []byte) (any, error) {
 	if len(text) > maxYAML {
 		return nil, &SyntaxError{Line: 1, Column: 1, Problem: fmt.Sprintf("the YAML document is larger than %d MiB", maxYAML>>20)}
 	}
-	root, err := compose(text, pure)
+	root, err := compose(text, b.pure)
 	if root == nil || err != nil {
 		return nil, err
 	}
-	b := builder{pure: pure}
+	clear(b.anchors)
 	if err := b.check(root, false); err != nil {
 		return nil, err
 	}

@@ -18,9 +18,9 @@ func ParseYAMLStream(file []byte) (documents []any, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	start := 0
+	start, b := 0, builder{pure: true}
 	take := func(end int) error {
-		document, err := ParseYAML(text[start:end])
+		document, err := b.parse(text[start:end])
 		if syntax, ok := errors.AsType[*SyntaxError](err); ok {
 			syntax.Line += countLineBreaks(text[:start])
 		}
