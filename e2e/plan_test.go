@@ -84,7 +84,7 @@ func TestPlanShowsFieldsAndMatchesWhatIsDone(t *testing.T) {
 		deployment("web", "web", "{containers: [{name: main, image: app, env: [{name: A, value: a}, {name: B, value: b}], resources: {limits: {memory: 1024Mi}}}]}"))
 	w.once(0)
 	assert.JSONEq(t, `{"totals": {"targets": 1, "create": 0, "update": 0, "delete": 0, "unchecked": 0, "refused": 0, "errors": 0},
-		"changes": [], "left": [], "notes": [], "errors": []}`, w.planAs("json", 0).stdout)
+		"changes": [], "left": [], "notes": [], "warnings": [], "errors": []}`, w.planAs("json", 0).stdout)
 
 	w.east.Create(t, "/api/v1/namespaces/"+w.ns+"/configmaps", configMap("found", 1))
 	w.east.Patch(t, w.apps("deployments", "web"), `{"spec": {"replicas": 5}}`)
