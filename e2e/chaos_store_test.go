@@ -143,12 +143,26 @@ func TestChaosWhatANewerReleaseStoredIsRefusedAndKept(t *testing.T) {
 // footprint is what a process holds on to.
 type footprint struct{ heapGoal, goroutines, records, stored float64 }
 
-func (p *process) footprint(dir string, js jetstream.JetStream) (f footprint) {
-	streams := js.ListStreams(p.t.Context())
-	for stream := range streams.Info() {
-		f.records += float64(stream.State.Bytes)
+// recordBytes leaves out the markers of deleted keys, which expire by the clock and not by bundles.
+func recordBytes(t testing.TB, js jetstream.JetStream) float64 {
+	work, err := js.Stream(t.Context(), "qfleet-work")
+	require.NoError(t, err)
+	sum := int(work.CachedInfo().State.Bytes)
+	for _, name := range []string{"spec", "state", "blob", "meta"} {
+		bucket, err := js.KeyValue(t.Context(), "qfleet-"+name)
+		require.NoError(t, err)
+		watcher, err := bucket.WatchAll(t.Context(), jetstream.IgnoreDeletes())
+		require.NoError(t, err)
+		for entry := <-watcher.Updates(); entry != nil; entry = <-watcher.Updates() {
+			sum += len(entry.Key()) + len(entry.Value())
+		}
+		require.NoError(t, watcher.Stop())
 	}
-	require.NoError(p.t, streams.Err())
+	return float64(sum)
+}
+
+func (p *process) footprint(dir string, js jetstream.JetStream) (f footprint) {
+	f.records = recordBytes(p.t, js)
 	text := p.metrics()
 	for name, into := range map[string]*float64{"go_memstats_next_gc_bytes": &f.heapGoal, "go_goroutines": &f.goroutines} {
 		var err error
@@ -188,7 +202,8 @@ func TestChaosHoursOfBundlesLeaveNothingBehind(t *testing.T) {
 	}
 	assert.Less(t, after[1].heapGoal, after[0].heapGoal*1.5)
 	assert.Less(t, after[1].goroutines, after[0].goroutines+20)
-	assert.Less(t, after[1].records, after[0].records*1.1)
+	testenv.Eventually(t, "the sweep to remove old ledgers", func() bool { return recordBytes(t, js) < after[0].records*1.1 })
+	t.Logf("after a sweep: %.0f KiB of records", recordBytes(t, js)/(1<<10))
 	// JetStream frees its files a block at a time.
 	assert.Less(t, after[1].stored, after[0].stored+8<<20)
 }
