@@ -23,11 +23,11 @@ func (w *world) apps(plural, name string) string {
 
 func TestWhatTheServerNormalisesIsQuietAndHandEditsAreRepaired(t *testing.T) {
 	w := newWorld(t)
-	w.east.InstallCRD(t, "quiet.example.com", "Widget", "widgets", true)
-	w.Resources("east", w.ns, "Deployment, ResourceQuota, Widget.quiet.example.com, ConfigMap",
+	w.east.InstallCRD(t, "quiet.example.com", "Trinket", "trinkets", true)
+	w.Resources("east", w.ns, "Deployment, ResourceQuota, Trinket.quiet.example.com, ConfigMap",
 		deployment("web", "web", "{automountServiceAccountToken: false, containers: [{name: main, image: app, tty: false, args: [], resources: {limits: {memory: 1024Mi, cpu: 2000m}}}]}"),
 		"{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {limits.cpu: 2000m}}}",
-		"{apiVersion: quiet.example.com/v1, kind: Widget, metadata: {name: w}, spec: {ratio: 1.0, flag: false}}",
+		"{apiVersion: quiet.example.com/v1, kind: Trinket, metadata: {name: w}, spec: {ratio: 1.0, flag: false}}",
 		"{apiVersion: v1, kind: ConfigMap, metadata: {name: c, labels: {l: ''}, resourceVersion: '7', unknownField: dropped}, data: {k: v}}")
 	w.Write("data/limits.yml", "$schema: /openshift/limitrange-1.yml", "name: memory-only", "limits: [{type: Pod, max: {memory: 1024Mi}}]")
 	w.append(w.ns, "limitRanges: {$ref: /limits.yml}")
@@ -39,7 +39,7 @@ func TestWhatTheServerNormalisesIsQuietAndHandEditsAreRepaired(t *testing.T) {
 		{w.apps("deployments", "web"), `{"spec": {"template": {"spec": {"automountServiceAccountToken": null}}}}`},
 		{w.apps("deployments", "web"), `{"spec": {"template": {"spec": {"containers": [{"name": "main", "image": "app", "tty": true, "resources": {"limits": {"memory": "2Gi", "cpu": "2"}}}]}}}}`},
 		{core + "/resourcequotas/q", `{"spec": {"hard": {"limits.cpu": "3"}}}`},
-		{"/apis/quiet.example.com/v1/namespaces/" + w.ns + "/widgets/w", `{"spec": {"flag": null, "ratio": 2}}`},
+		{"/apis/quiet.example.com/v1/namespaces/" + w.ns + "/trinkets/w", `{"spec": {"flag": null, "ratio": 2}}`},
 		{core + "/configmaps/c", `{"data": {"k": null, "renamed": "v"}, "metadata": {"labels": {"l": null}}}`},
 		{core + "/limitranges/memory-only", `{"spec": {"limits": [{"type": "Pod", "max": {"memory": "9Gi"}}]}}`},
 	} {
