@@ -312,10 +312,10 @@ func TestPlanShowsOnlyTheKeysOfSecrets(t *testing.T) {
 	w := newWorld(t)
 	secrets := []string{"first-inline-marker", "second-inline-marker", "dropped-inline-marker", "first-stored-marker", "second-stored-marker", "route-key-marker"}
 	w.Configure("[one]\npassword = 'first-stored-marker'\n[two]\npassword = 'second-stored-marker'")
-	w.east.InstallCRD(t, "plan.example.com", "Route", "routes", true)
+	w.east.InstallCRD(t, "route.openshift.io", "Route", "routes", true)
 	write := func(data, path, more string) {
-		w.Resources("east", w.ns, "Secret, Route.plan.example.com", "{apiVersion: v1, kind: Secret, metadata: {name: inline}, "+more+"stringData: "+data+"}",
-			"{apiVersion: plan.example.com/v1, kind: Route, metadata: {name: r}, spec: {tls: {key: route-key-marker-"+path+"}}}")
+		w.Resources("east", w.ns, "Secret, Route.route.openshift.io", "{apiVersion: v1, kind: Secret, metadata: {name: inline}, "+more+"stringData: "+data+"}",
+			"{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: r}, spec: {tls: {key: route-key-marker-"+path+"}}}")
 		w.append(w.ns, "- {provider: vault-secret, name: stored, path: "+path+", version: 1}")
 	}
 	w.east.createNamespace(w.ns)
@@ -338,7 +338,7 @@ func TestPlanShowsOnlyTheKeysOfSecrets(t *testing.T) {
 		assert.Contains(t, fieldsOf(t, r, "Secret/inline"), "remove data.c (hidden)")
 	}
 
-	w.Resources("east", w.ns, "Secret, Route.plan.example.com, ConfigMap", configMap("x", 1))
+	w.Resources("east", w.ns, "Secret, Route.route.openshift.io, ConfigMap", configMap("x", 1))
 	r = w.planHides(0, secrets)
 	assert.Equal(t, []string{"remove data.a (hidden)", "remove data.c (hidden)", "remove data.same (hidden)"}, fieldsOf(t, r, "Secret/inline"))
 	w.east.proxy.Intercept(func(rw http.ResponseWriter, r *http.Request) bool {
