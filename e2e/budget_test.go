@@ -172,6 +172,31 @@ func TestTooManyNamespacesAreAllHeld(t *testing.T) {
 	assert.Len(t, w.once(0, "--critical-deletion-budget", "0", "--allow-deletions").Actions, 1)
 }
 
+func TestANegativeBudgetIsNoLimit(t *testing.T) {
+	w := newWorld(t)
+	many := []string{configMap("stays", 1)}
+	for i := range 51 {
+		many = append(many, configMap(fmt.Sprint("goes-", i), 1))
+	}
+	w.Resources("east", w.ns, "ConfigMap", many...)
+	for i := range 4 {
+		w.Namespace("east", w.nth(i))
+	}
+	noLimit := []string{"--deletion-budget", "-1", "--critical-deletion-budget=-1"}
+	up := w.up(noLimit...)
+	up.verdict(0, up.status().Bundle.Commit)
+	base := w.base()
+
+	w.Resources("east", w.ns, "ConfigMap", many[0])
+	for i := range 4 {
+		w.Namespace("east", w.nth(i), "delete: true")
+	}
+	assert.Len(t, w.plan(0, base).Warnings, 2)
+	assert.Empty(t, w.plan(0, append(noLimit, base)...).Warnings)
+	up.verdict(0, w.pushed(up))
+	assert.Len(t, w.east.deletions(), 55)
+}
+
 func TestWhatIsNoDeletionIsNeverHeld(t *testing.T) {
 	w := newWorld(t)
 	declare := func(selector, expires string) {

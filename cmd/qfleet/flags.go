@@ -75,6 +75,9 @@ func registerFilter(cmd *cobra.Command, f *spec.Filter, when string) {
 func registerBudget(cmd *cobra.Command, limits *budget.Limits) {
 	cmd.Flags().IntVar(&limits.Objects, "deletion-budget", budget.Default.Objects, "objects that one bundle may delete without approval; -1 for no limit")
 	cmd.Flags().IntVar(&limits.Critical, "critical-deletion-budget", budget.Default.Critical, "the same for namespaces, machine pools and external resources")
+	for _, name := range []string{"deletion-budget", "critical-deletion-budget"} {
+		cobra.CheckErr(cmd.Flags().SetAnnotation(name, unlimited, nil))
+	}
 }
 
 type natsFlags struct{ messages.Config }

@@ -125,8 +125,14 @@ func fromEnvironment(flags *pflag.FlagSet, flag *pflag.Flag) error {
 	return nil
 }
 
-// checkRange refuses negative numbers, which no flag has a use for.
+// unlimited is the annotation of a flag for which -1 means no limit.
+const unlimited = "unlimited"
+
+// checkRange refuses negative numbers, unless the flag has a use for one.
 func checkRange(flag *pflag.Flag) error {
+	if _, ok := flag.Annotations[unlimited]; ok {
+		return nil
+	}
 	if kind := flag.Value.Type(); (kind == "int" || kind == "duration") && strings.HasPrefix(flag.Value.String(), "-") {
 		return fmt.Errorf("--%s cannot be negative", flag.Name)
 	}
