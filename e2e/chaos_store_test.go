@@ -15,13 +15,13 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"qfleet/internal/localcluster"
 	"qfleet/internal/testenv"
+	"qfleet/internal/testsite"
 )
 
 // smallDisk is a file system of its own, mounted where only a helper process sees it.
@@ -98,21 +98,12 @@ func TestChaosAnItemThatKillsEachWorkerEndsAsADeadLetter(t *testing.T) {
 	f.awaitIdle()
 }
 
-func jetStream(t *testing.T, url string) jetstream.JetStream {
-	conn, err := nats.Connect(url)
-	require.NoError(t, err)
-	t.Cleanup(conn.Close)
-	js, err := jetstream.New(conn)
-	require.NoError(t, err)
-	return js
-}
-
 func TestChaosWhatANewerReleaseStoredIsRefusedAndKept(t *testing.T) {
 	w := newWorld(t)
 	w.spread(2, configMap("a", 1))
 	f := w.fleet(1)
 	f.producer.verdict(0, f.producer.status().Bundle.Commit)
-	js := jetStream(t, f.nats)
+	js := testsite.JetStream(t, f.nats)
 
 	const newer = `{"v": 2, "body": ["of another shape"]}`
 	kept := map[string]string{"KV_qfleet-state": "$KV.qfleet-state.east." + w.nth(0), "qfleet-work": "qfleet.work.hi.east.future"}
@@ -189,7 +180,7 @@ func TestChaosHoursOfBundlesLeaveNothingBehind(t *testing.T) {
 	w, dir := newWorld(t), t.TempDir()
 	w.spread(10, configMap("a", 0))
 	up := w.up("--data-dir", dir, "--log-level", "info", "--nats-listen", "127.0.0.1:0")
-	js := jetStream(t, fmt.Sprint(up.await("ready")["nats"]))
+	js := testsite.JetStream(t, fmt.Sprint(up.await("ready")["nats"]))
 	var after [2]footprint
 	for h := range after {
 		for i := range hour {

@@ -146,8 +146,7 @@ func (r *Run) rivals(own *spec.Part) apply.Rivals {
 			if set != nil && set.Wants(group, kind, name) {
 				return part.Step(), nil
 			}
-			manages := func(t apply.Type) bool { return t.Kind == kind || strings.HasPrefix(t.Kind, kind+".") }
-			if err != nil && (set == nil || set.Incomplete && slices.ContainsFunc(set.Types, manages)) {
+			if err != nil && (set == nil || set.MayLack(kind)) {
 				doubt = fault.Wait("%s/%s is left alone until %s, which is failing, can say whether it wants it", kind, name, part.Step())
 			}
 		}

@@ -3,18 +3,12 @@ package integrations
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
-	"qfleet/internal/apply"
-	"qfleet/internal/fault"
-	"qfleet/internal/kube"
-	"qfleet/internal/plan"
 	"qfleet/internal/secrets"
 	"qfleet/internal/spec"
 )
@@ -116,122 +110,3 @@ func (s *Step) Now() time.Time {
 
 // Cluster is the target's cluster.
 func (s *Step) Cluster() *spec.Cluster { return s.run.spec.Cluster }
-
-// ErrOffline is returned in place of a connection where no cluster may be contacted.
-var ErrOffline = errors.New("no cluster is contacted")
-
-// Kube connects to the target's cluster.
-func (s *Step) Kube(ctx context.Context, admin bool) (*kube.View, error) {
-	return s.Connect(ctx, s.run.spec.Cluster, admin)
-}
-
-// Connect connects to any cluster.
-func (s *Step) Connect(ctx context.Context, cluster *spec.Cluster, admin bool) (*kube.View, error) {
-	view, err := s.connect(ctx, cluster, admin)
-	if err == nil && reflect.DeepEqual(cluster, s.run.spec.Cluster) {
-		s.run.admin[view] = admin
-	} else {
-		s.readsOutside()
-	}
-	return view, err
-}
-
-func (s *Step) connect(ctx context.Context, cluster *spec.Cluster, admin bool) (*kube.View, error) {
-	if s.run.env.Clusters == nil {
-		return nil, ErrOffline
-	}
-	token, err := s.token(ctx, cluster, admin)
-	if err != nil {
-		return nil, err
-	}
-	view, err := s.view(kube.Endpoint{Cluster: cluster.Name, URL: cluster.ServerURL, Token: token, Insecure: cluster.InsecureSkipTLSVerify})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", cluster.File, err)
-	}
-	return view, nil
-}
-
-// Dial connects with credentials that are not the bundle's.
-func (s *Step) Dial(endpoint kube.Endpoint) (*kube.View, error) {
-	if s.readsOutside(); s.run.env.Clusters == nil {
-		return nil, ErrOffline
-	}
-	s.run.mask.Add([]any{endpoint.Token, endpoint.Key})
-	return s.view(endpoint)
-}
-
-func (s *Step) view(endpoint kube.Endpoint) (*kube.View, error) {
-	if s.run.views[endpoint] == nil {
-		client, err := s.run.env.Clusters.Client(endpoint)
-		if err != nil {
-			return nil, err
-		}
-		s.run.views[endpoint] = kube.NewView(client)
-	}
-	return s.run.views[endpoint], nil
-}
-
-func (s *Step) token(ctx context.Context, cluster *spec.Cluster, admin bool) (string, error) {
-	ref, field := cluster.Token, "automationToken"
-	if admin {
-		ref, field = cluster.AdminToken, "clusterAdminAutomationToken"
-	}
-	switch {
-	case cluster.ServerURL == "":
-		return "", fault.Permanent("%s: cluster %s has no serverUrl", cluster.File, cluster.Name)
-	case ref == nil:
-		return "", fault.Permanent("%s: cluster %s has no %s", cluster.File, cluster.Name, field)
-	}
-	// Only the token is masked: the secret also holds the server's public address.
-	fields, err := s.run.env.Secrets.For(s.run.spec.Settings).Read(ctx, ref.Path, ref.Version)
-	if err != nil {
-		return "", fmt.Errorf("%s: %s: %w", cluster.File, field, err)
-	}
-	// This is what keeps an edited serverUrl from being sent the token.
-	if server, _ := fields.Get("server"); server != cluster.ServerURL {
-		return "", fmt.Errorf("%s: %s: the field server of secret %s is not the cluster's serverUrl, %s", cluster.File, field, ref.Path, cluster.ServerURL)
-	}
-	value, _ := fields.Get(ref.Field)
-	token, _ := value.(string)
-	if token = strings.TrimSpace(token); token == "" {
-		return "", fmt.Errorf("%s: %s: secret %s has no text in its field %s", cluster.File, field, ref.Path, ref.Field)
-	}
-	s.run.mask.Add(token)
-	return token, nil
-}
-
-// Rendered is the result of the integration's Render, made once in a run.
-func (s *Step) Rendered(ctx context.Context) (*apply.Set, error) { return s.run.Render(ctx, s.part) }
-
-// Apply plans the writes that make the cluster hold what Render returns.
-func (s *Step) Apply(ctx context.Context) (p plan.Plan, _ error) {
-	set, renderErr := s.Rendered(ctx)
-	if set == nil {
-		return p, renderErr
-	}
-	p, err := s.ApplySet(ctx, set)
-	return p, errors.Join(renderErr, err)
-}
-
-// ApplySet plans the writes that make the target's cluster hold a set.
-func (s *Step) ApplySet(ctx context.Context, set *apply.Set) (p plan.Plan, _ error) {
-	set.Claims = s.part.Claims
-	view, err := s.Kube(ctx, set.Admin)
-	if err == nil {
-		p, err = apply.Plan(ctx, view, set, s.run.rivals(s.part))
-	}
-	// Only an object that was made from a secret can be named after one.
-	fromSecret := map[[2]string]bool{}
-	for _, object := range set.Objects {
-		if object.Decoy != nil {
-			fromSecret[[2]string{object.Kind(), object.Name()}] = true
-		}
-	}
-	for i, action := range p.Actions {
-		if fromSecret[[2]string{action.Kind, action.Name}] {
-			p.Actions[i].Name = s.run.Hide(action.Name)
-		}
-	}
-	p.Notes, p.Again = append(p.Notes, set.Notes...), set.Again
-	return p, err
-}

@@ -2,11 +2,7 @@ package messages
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
-
-	"github.com/nats-io/nats.go"
 )
 
 // Leader is the record of the producer that leads.
@@ -39,45 +35,4 @@ func (q *Queue) Leader(ctx context.Context) (Leader, error) {
 func (q *Queue) PutLeader(ctx context.Context, l Leader) error {
 	_, err := write(ctx, q.meta, leaderKey, l, l.Revision)
 	return err
-}
-
-// SendHint tells the other producers that the source may have a new bundle. It
-// is not stored: a producer that starts to lead looks anyway.
-func (q *Queue) SendHint(from string) error { return q.conn.Publish(q.prefix+".hint", []byte(from)) }
-
-// OnHint calls heard for each hint, until stop is called.
-func (q *Queue) OnHint(heard func(from string)) (stop func(), err error) {
-	sub, err := q.conn.Subscribe(q.prefix+".hint", func(msg *nats.Msg) { heard(string(msg.Data)) })
-	return func() { _ = sub.Unsubscribe() }, err // It fails only if the connection is closed.
-}
-
-// AcceptOlder has the leader accept the source's bundle whatever its age, and
-// waits until it has.
-func (q *Queue) AcceptOlder(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	msg, err := q.conn.RequestWithContext(ctx, q.prefix+".accept-older", nil)
-	if errors.Is(err, nats.ErrNoResponders) {
-		return errors.New("no producer leads just now")
-	} else if err != nil {
-		return fmt.Errorf("asking the leading producer: %w", err)
-	}
-	failure, err := decode[string]("the producer's answer", msg.Data)
-	if failure != "" {
-		return errors.New(failure)
-	}
-	return err
-}
-
-// OnAcceptOlder serves AcceptOlder, until stop is called.
-func (q *Queue) OnAcceptOlder(accept func() error) (stop func(), err error) {
-	sub, err := q.conn.Subscribe(q.prefix+".accept-older", func(msg *nats.Msg) {
-		var failure string
-		if err := accept(); err != nil {
-			failure = err.Error()
-		}
-		data, _ := encode(failure) // A string always can be.
-		_ = msg.Respond(data)      // The caller times out.
-	})
-	return func() { _ = sub.Unsubscribe() }, err // It fails only if the connection is closed.
 }

@@ -74,7 +74,7 @@ func (q *Queue) ForgetLedgers(ctx context.Context, keep func(bundle uint64) bool
 }
 
 // Releases reports whether a hold, which may be nil, has been approved since.
-func (c *Contents) Releases(hold *Hold) bool {
+func (c *Records) Releases(hold *Hold) bool {
 	return hold != nil && c.ledgers[ledgerKey(hold.Bundle)].Approved
 }
 

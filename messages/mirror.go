@@ -17,14 +17,14 @@ type Mirror struct {
 	queue *Queue
 	turn  chan struct{}
 
-	copy                Contents
+	copy                Records
 	meta, specs, states follower
 	// targets maps keys to targets, for the markers of deleted keys.
 	targets map[string]spec.Target
 }
 
-// Contents is what a Mirror holds. The maps of records are keyed for its own use.
-type Contents struct {
+// Records are what a Mirror holds. The maps are keyed for its own use.
+type Records struct {
 	Bundle  Bundle
 	Past    map[string]Bundle
 	Source  Source
@@ -45,7 +45,7 @@ func (q *Queue) NewMirror() *Mirror {
 }
 
 // Read catches up and calls look, which must not keep or change what it is given.
-func (m *Mirror) Read(ctx context.Context, look func(*Contents)) error {
+func (m *Mirror) Read(ctx context.Context, look func(*Records)) error {
 	select {
 	case m.turn <- struct{}{}:
 		defer func() { <-m.turn }()
@@ -55,7 +55,7 @@ func (m *Mirror) Read(ctx context.Context, look func(*Contents)) error {
 	q, c := m.queue, &m.copy
 	// In this order, a bundle that reads as stored has all of its specs.
 	err := m.meta.catchUp(ctx, q, q.meta, m.takeMeta, func() {
-		*c = Contents{Past: map[string]Bundle{}, Shards: map[string]ShardConfig{}, Workers: map[string]Worker{}, ledgers: map[string]Ledger{}, Specs: c.Specs, States: c.States}
+		*c = Records{Past: map[string]Bundle{}, Shards: map[string]ShardConfig{}, Workers: map[string]Worker{}, ledgers: map[string]Ledger{}, Specs: c.Specs, States: c.States}
 	})
 	if err == nil {
 		err = m.specs.catchUp(ctx, q, q.specs, func(entry jetstream.KeyValueEntry) error { return m.takeSpec(ctx, entry) }, func() {

@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,15 +14,6 @@ import (
 	"qfleet/internal/testsite"
 	"qfleet/messages"
 )
-
-func rawJetStream(t *testing.T, url string) jetstream.JetStream {
-	conn, err := nats.Connect(url)
-	require.NoError(t, err)
-	t.Cleanup(conn.Close)
-	js, err := jetstream.New(conn)
-	require.NoError(t, err)
-	return js
-}
 
 // next takes and acknowledges one item.
 func next(t *testing.T, q *messages.Queue, shard messages.ShardConfig, lane messages.Lane) (item messages.Item) {
@@ -130,7 +119,7 @@ func TestAResyncIsQueuedOnlyOnce(t *testing.T) {
 func TestARecordInANewerFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	q, url := testsite.Queue(t)
-	js := rawJetStream(t, url)
+	js := testsite.JetStream(t, url)
 	for _, bucket := range []string{"qfleet-spec", "qfleet-state"} {
 		kv, err := js.KeyValue(t.Context(), bucket)
 		require.NoError(t, err)

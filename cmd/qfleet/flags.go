@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"qfleet/integrations"
 	"qfleet/integrations/all"
-	"qfleet/internal/api"
 	"qfleet/internal/budget"
 	"qfleet/internal/config"
 	"qfleet/internal/estate"
@@ -21,10 +18,7 @@ import (
 	"qfleet/internal/secrets"
 	"qfleet/internal/source"
 	"qfleet/internal/spec"
-	"qfleet/internal/state"
 	"qfleet/messages"
-	"qfleet/producer"
-	"qfleet/worker"
 )
 
 type configFlag struct{ path string }
@@ -101,79 +95,6 @@ func (f *natsFlags) connect(ctx context.Context, g *globals) (*messages.Queue, e
 	}
 	f.Log = g.Log
 	return messages.Connect(ctx, f.Config)
-}
-
-// producerFlags are those of every command that runs a producer.
-type producerFlags struct {
-	bundleFlags
-	integrationFlags
-	listen string
-	tokens api.Tokens
-	cfg    producer.Config
-}
-
-func (f *producerFlags) register(cmd *cobra.Command) {
-	f.bundleFlags.register(cmd)
-	f.integrationFlags.register(cmd)
-	flags := cmd.Flags()
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "HTTP `address`; any but loopback needs a token")
-	flags.StringVar(&f.tokens.Operator, "token", "", "`secret` for the whole HTTP API; best given as QFLEET_TOKEN")
-	flags.StringVar(&f.tokens.Webhook, "webhook-token", "", "`secret` for the webhook only; best given as QFLEET_WEBHOOK_TOKEN")
-	flags.DurationVar(&f.cfg.PollInterval, "poll-interval", 30*time.Second, "how often to look at the source without a webhook; 0 for never")
-	flags.DurationVar(&f.cfg.ResyncInterval, "resync-interval", 10*time.Minute, "how often to repair drift; 0 for never")
-	flags.DurationVar(&f.cfg.Lease, "lease", producer.DefaultLease, "how long a silent worker keeps its target")
-	flags.IntVar(&f.cfg.ClusterConcurrency, "cluster-concurrency", producer.DefaultClusterConcurrency, "changes that run at once on one cluster, over all workers")
-	f.cfg.Budget = &budget.Limits{}
-	registerBudget(cmd, f.cfg.Budget)
-}
-
-// prepare checks the flags and opens the source. The queue is still to be set.
-func (f *producerFlags) prepare(g *globals, file *config.File) (err error) {
-	f.tokens.Operator, f.tokens.Webhook = strings.TrimSpace(f.tokens.Operator), strings.TrimSpace(f.tokens.Webhook)
-	if f.tokens.Operator != "" && f.tokens.Operator == f.tokens.Webhook {
-		return errors.New("--token and --webhook-token are the same, which would let the webhook's caller operate the fleet")
-	}
-	if err := cmp.Or(atLeast("lease", f.cfg.Lease, time.Second), atLeast("cluster-concurrency", f.cfg.ClusterConcurrency, 1)); err != nil {
-		return err
-	}
-	if f.cfg.Integrations, err = f.selected(); err != nil {
-		return err
-	}
-	f.cfg.Log = g.Log
-	f.cfg.Source, err = f.open(file)
-	return err
-}
-
-func (f *producerFlags) openPort() (*api.Listener, error) {
-	if !api.IsLoopback(f.listen) && f.tokens.Empty() {
-		return nil, fmt.Errorf("--listen %s is not a loopback address, so it needs --token or --webhook-token", f.listen)
-	}
-	return api.Listen(f.listen)
-}
-
-// workerFlags are those of every command that runs a worker.
-type workerFlags struct{ cfg worker.Config }
-
-func (f *workerFlags) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.IntVar(&f.cfg.Slots, "slots", worker.DefaultSlots, "targets that this worker runs at once")
-	flags.IntVar(&f.cfg.MaxAttempts, "max-attempts", worker.DefaultMaxAttempts, "failures after which a step is a dead letter")
-	flags.DurationVar(&f.cfg.StepTimeout, "step-timeout", worker.DefaultStepTimeout, "deadline of one step")
-	flags.DurationVar(&f.cfg.DrainTimeout, "drain-timeout", worker.DefaultDrainTimeout, "how long running steps get to finish after SIGTERM")
-}
-
-func (f *workerFlags) check() error {
-	return cmp.Or(atLeast("slots", f.cfg.Slots, 1), atLeast("max-attempts", f.cfg.MaxAttempts, 1),
-		atLeast("step-timeout", f.cfg.StepTimeout, time.Millisecond), atLeast("drain-timeout", f.cfg.DrainTimeout, time.Millisecond))
-}
-
-func (f *workerFlags) config(g *globals, file *config.File, q *messages.Queue, dryRun bool) worker.Config {
-	cfg := f.cfg
-	cfg.Queue, cfg.Log, cfg.DryRun, cfg.Env = q, g.Log, dryRun, newEnv(g, file)
-	cfg.Version, cfg.Env.Preview = currentVersion(), dryRun
-	cfg.Env.Setup = fmt.Sprint(file.Vault.Server, " ", state.Named(nil))
-	cfg.Env.Blob, cfg.Env.Ask, cfg.Env.Peek, cfg.Env.Lock = worker.Contents(q), q.Ask, worker.Memos(q), q.Lock
-	return cfg
 }
 
 func newEnv(g *globals, file *config.File) *integrations.Env {

@@ -5,21 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"qfleet/internal/logging"
 )
-
-// version is set by the build.
-var version string
 
 // globals holds what every command has.
 type globals struct {
@@ -107,46 +100,6 @@ func (g *globals) prepare(cmd *cobra.Command) (err error) {
 	return err
 }
 
-func fromEnvironment(flags *pflag.FlagSet, flag *pflag.Flag) error {
-	name := "QFLEET_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-	value := os.Getenv(name)
-	if flag.Changed || value == "" || flag.Name == "help" || flag.Name == "version" {
-		return nil
-	}
-	values := []string{value}
-	if flag.Value.Type() == "stringArray" {
-		values = strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == '\n' })
-	}
-	for _, value := range values {
-		if err := flags.Set(flag.Name, value); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	return nil
-}
-
-// unlimited is the annotation of a flag for which -1 means no limit.
-const unlimited = "unlimited"
-
-// checkRange refuses negative numbers, unless the flag has a use for one.
-func checkRange(flag *pflag.Flag) error {
-	if _, ok := flag.Annotations[unlimited]; ok {
-		return nil
-	}
-	if kind := flag.Value.Type(); (kind == "int" || kind == "duration") && strings.HasPrefix(flag.Value.String(), "-") {
-		return fmt.Errorf("--%s cannot be negative", flag.Name)
-	}
-	return nil
-}
-
-// atLeast refuses a flag's value below a floor.
-func atLeast[T int | time.Duration](flag string, value, floor T) error {
-	if value < floor {
-		return fmt.Errorf("--%s must be at least %v", flag, floor)
-	}
-	return nil
-}
-
 // show prints a result as JSON, or else with text.
 func show[T any](g *globals, result T, text func(io.Writer)) error {
 	if g.output != "json" {
@@ -157,29 +110,4 @@ func show[T any](g *globals, result T, text func(io.Writer)) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(result)
-}
-
-func currentVersion() string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "(devel)" && info.Main.Version != "" {
-		return info.Main.Version
-	} else if version == "" {
-		return "dev"
-	}
-	return version
-}
-
-func versionCommand(g *globals) *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			v := struct {
-				Version  string `json:"version"`
-				Go       string `json:"go"`
-				Platform string `json:"platform"`
-			}{currentVersion(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			return show(g, v, func(w io.Writer) { fmt.Fprintf(w, "qfleet %s (%s, %s)\n", v.Version, v.Go, v.Platform) })
-		},
-	}
 }

@@ -4,15 +4,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
 	"qfleet/internal/api"
+	"qfleet/internal/config"
 	"qfleet/internal/metrics"
+	"qfleet/internal/state"
 	"qfleet/messages"
+	"qfleet/worker"
 )
 
 type workerCommandFlags struct {
@@ -105,4 +110,29 @@ func (f *workerCommandFlags) run(ctx context.Context, g *globals) error {
 	w.Run(ctx)
 	stopServing()
 	return group.Wait()
+}
+
+// workerFlags are those of every command that runs a worker.
+type workerFlags struct{ cfg worker.Config }
+
+func (f *workerFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.IntVar(&f.cfg.Slots, "slots", worker.DefaultSlots, "targets that this worker runs at once")
+	flags.IntVar(&f.cfg.MaxAttempts, "max-attempts", worker.DefaultMaxAttempts, "failures after which a step is a dead letter")
+	flags.DurationVar(&f.cfg.StepTimeout, "step-timeout", worker.DefaultStepTimeout, "deadline of one step")
+	flags.DurationVar(&f.cfg.DrainTimeout, "drain-timeout", worker.DefaultDrainTimeout, "how long running steps get to finish after SIGTERM")
+}
+
+func (f *workerFlags) check() error {
+	return cmp.Or(atLeast("slots", f.cfg.Slots, 1), atLeast("max-attempts", f.cfg.MaxAttempts, 1),
+		atLeast("step-timeout", f.cfg.StepTimeout, time.Millisecond), atLeast("drain-timeout", f.cfg.DrainTimeout, time.Millisecond))
+}
+
+func (f *workerFlags) config(g *globals, file *config.File, q *messages.Queue, dryRun bool) worker.Config {
+	cfg := f.cfg
+	cfg.Queue, cfg.Log, cfg.DryRun, cfg.Env = q, g.Log, dryRun, newEnv(g, file)
+	cfg.Version, cfg.Env.Preview = currentVersion(), dryRun
+	cfg.Env.Setup = fmt.Sprint(file.Vault.Server, " ", state.Named(nil))
+	cfg.Env.Blob, cfg.Env.Ask, cfg.Env.Peek, cfg.Env.Lock = worker.Blobs(q), q.Ask, worker.Memos(q), q.Lock
+	return cfg
 }

@@ -68,7 +68,7 @@ func (w *writer) handOver(ctx context.Context, sets []manifest.Live, deployment 
 // growClaims raises each claim of a StatefulSet to the size of the template that
 // it was made from, which Kubernetes does not do.
 func (w *writer) growClaims(ctx context.Context, set manifest.Live) error {
-	templates := items(set.Get("spec", "volumeClaimTemplates"))
+	templates := set.Items("spec", "volumeClaimTemplates")
 	if len(templates) == 0 {
 		return nil
 	}

@@ -28,7 +28,7 @@ func estimate(live, body manifest.Live) plan.Preview {
 	}
 	var plain manifest.Live
 	text, _ := json.Marshal(after) // It came from JSON.
-	_ = decode(text, &plain)
+	_ = manifest.Decode(text, &plain)
 	return plan.Preview{Before: live, After: plain}
 }
 
@@ -53,7 +53,7 @@ func mergeStrategically(live, body manifest.Live) (after manifest.Live, err erro
 	if err != nil {
 		return nil, err
 	}
-	err = decode(text, &after)
+	err = manifest.Decode(text, &after)
 	return after, err
 }
 
@@ -89,6 +89,6 @@ func throughType(object manifest.Live) (spelled manifest.Live, _ error) {
 	if text, err = json.Marshal(typed); err != nil {
 		return nil, err
 	}
-	err = decode(text, &spelled)
+	err = manifest.Decode(text, &spelled)
 	return spelled, err
 }

@@ -108,7 +108,7 @@ func threeWay(live, body manifest.Live) (kube.Patch, error) {
 
 // lastApplied is empty if the annotation is missing or unreadable.
 func lastApplied(live manifest.Live) (last manifest.Live) {
-	if text := live.Annotation(manifest.LastAppliedKey); text == "" || decode([]byte(text), &last) != nil || last == nil {
+	if text := live.Annotation(manifest.LastAppliedKey); text == "" || manifest.Decode([]byte(text), &last) != nil || last == nil {
 		return manifest.Live{}
 	}
 	return last
@@ -167,7 +167,7 @@ func strategicPatch(typed any, before, after, live map[string]any) (patch map[st
 	if err != nil {
 		return nil, err
 	}
-	err = decode(text, &patch)
+	err = manifest.Decode(text, &patch)
 	return patch, err
 }
 
@@ -193,10 +193,4 @@ func mergePatch(before, after, live map[string]any) map[string]any {
 		}
 	}
 	return patch
-}
-
-func decode(text []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	return decoder.Decode(into)
 }

@@ -194,13 +194,9 @@ func (p *planner) awaitNamespace(ctx context.Context) error {
 	case err != nil:
 		p.errs = append(p.errs, err)
 	case namespace == nil:
-		return errNoNamespace(p.set.Namespace)
+		return kube.AwaitNamespace(p.set.Namespace)
 	}
 	return nil
-}
-
-func errNoNamespace(name string) error {
-	return fault.Wait("namespace %s does not exist yet", name)
 }
 
 func (p *planner) planObject(ctx context.Context, o *manifest.Object) error {

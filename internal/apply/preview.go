@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	projectGroup         = "project.openshift.io"
 	webhookWithoutDryRun = "an admission webhook does not support dry runs"
 )
 
@@ -67,7 +66,7 @@ func (w *writer) previewUnserved(ctx context.Context, outlook plan.Outlook) (pla
 }
 
 func (w *writer) definedBy(crd manifest.Live) bool {
-	return slices.ContainsFunc(items(crd.Get("spec", "versions")), func(version manifest.Live) bool {
+	return slices.ContainsFunc(crd.Items("spec", "versions"), func(version manifest.Live) bool {
 		return version["served"] == true && w.want.Group()+"/"+version.String("name") == w.want.APIVersion()
 	})
 }
@@ -86,7 +85,7 @@ func (w *writer) try(ctx context.Context, live manifest.Live, outlook plan.Outlo
 	case w.ref.Namespaced && w.view.Assumed(w.ref.Namespace):
 		p.Unchecked = plan.NewNamespace
 		return p, nil
-	case w.ref.Group == projectGroup:
+	case w.ref.Group == kube.Project.Group:
 		p.Unchecked = plan.OnProject
 		return p, nil
 	}
@@ -131,7 +130,7 @@ func (w *writer) effects(p plan.Preview) (effects []string) {
 		effects = append(effects, "takes it over from "+holder)
 	}
 	held := p.After.Get("spec", "paused") == true || p.After.String("spec", "updateStrategy", "type") == "OnDelete"
-	if slices.Contains(restartable, w.ref.Kind) && !held && !reflect.DeepEqual(p.Before.Get("spec", "template"), p.After.Get("spec", "template")) {
+	if manifest.Restartable(w.ref.Kind) && !held && !reflect.DeepEqual(p.Before.Get("spec", "template"), p.After.Get("spec", "template")) {
 		effects = append(effects, "restarts its pods")
 	}
 	return effects

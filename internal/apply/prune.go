@@ -63,7 +63,7 @@ func (p *planner) removal(ref kube.Ref, live manifest.Live) plan.Action {
 	}
 	var charge *budget.Charge
 	if !slices.Contains(p.set.Expired, ref.Name) {
-		charge = &budget.Charge{ID: live.UID(), Critical: ref.Resource == kube.Namespaces || ref.Group == projectGroup}
+		charge = &budget.Charge{ID: live.UID(), Critical: ref.Resource == kube.Namespaces || ref.Group == kube.Project.Group}
 	}
 	return plan.Action{
 		Summary: plan.Summary{Verb: plan.Delete, Kind: ref.Kind, Name: ref.Name},
@@ -71,7 +71,7 @@ func (p *planner) removal(ref kube.Ref, live manifest.Live) plan.Action {
 		Removes: true,
 		Do:      func(ctx context.Context) error { return remove(ctx, kube.Real, false) },
 		Preview: func(ctx context.Context, outlook plan.Outlook) (plan.Preview, error) {
-			if ref.Group == projectGroup {
+			if ref.Group == kube.Project.Group {
 				return plan.Preview{Before: live, Unchecked: plan.OnProject}, nil
 			}
 			err := remove(ctx, kube.DryRun, outlook.Discreet)

@@ -12,8 +12,6 @@ import (
 	"qfleet/internal/manifest"
 )
 
-var restartable = []string{"Deployment", "DeploymentConfig", "StatefulSet", "DaemonSet"}
-
 // workloadsUsing returns the workloads to restart after the object is applied:
 // none, unless it is a Secret or ConfigMap that asks for it.
 func (w *writer) workloadsUsing(ctx context.Context) ([]kube.Ref, error) {
@@ -33,7 +31,7 @@ func (w *writer) workloadsUsing(ctx context.Context) ([]kube.Ref, error) {
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(restartable, top.Kind) && !slices.Contains(workloads, top) {
+		if manifest.Restartable(top.Kind) && !slices.Contains(workloads, top) {
 			workloads = append(workloads, top)
 		}
 	}
@@ -46,23 +44,13 @@ func uses(pod manifest.Live, kind, name string) bool {
 		field, volumeKey = "configMap", "name"
 	}
 	names := func(object manifest.Live, list string, path ...string) bool {
-		return slices.ContainsFunc(items(object[list]), func(item manifest.Live) bool { return item.String(path...) == name })
+		return slices.ContainsFunc(object.Items(list), func(item manifest.Live) bool { return item.String(path...) == name })
 	}
 	spec, _ := pod["spec"].(map[string]any)
 	return names(spec, "volumes", field, volumeKey) ||
-		slices.ContainsFunc(append(items(spec["containers"]), items(spec["initContainers"])...), func(container manifest.Live) bool {
+		slices.ContainsFunc(append(pod.Items("spec", "containers"), pod.Items("spec", "initContainers")...), func(container manifest.Live) bool {
 			return names(container, "envFrom", field+"Ref", "name") || names(container, "env", "valueFrom", field+"KeyRef", "name")
 		})
-}
-
-func items(value any) (objects []manifest.Live) {
-	list, _ := value.([]any)
-	for _, item := range list {
-		if object, ok := item.(map[string]any); ok {
-			objects = append(objects, object)
-		}
-	}
-	return objects
 }
 
 // topOwner follows controller references as far as the owners exist.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"qfleet/internal/fault"
@@ -99,6 +100,11 @@ func (s *Set) Add(o *manifest.Object) error {
 	}
 	s.Objects = append(s.Objects, o)
 	return nil
+}
+
+// MayLack reports whether an object of the kind may be missing only because it failed to render.
+func (s *Set) MayLack(kind string) bool {
+	return s.Incomplete && slices.ContainsFunc(s.Types, func(t Type) bool { return t.Kind == kind || strings.HasPrefix(t.Kind, kind+".") })
 }
 
 // Wants reports whether an object is among the set's, or is kept for it.

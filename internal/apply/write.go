@@ -163,7 +163,7 @@ func (w *writer) marked(body manifest.Live) manifest.Live {
 // a new CRD, so that the kind's objects succeed at the first try.
 func (w *writer) awaitDefined(ctx context.Context) {
 	crd, _ := w.view.Get(ctx, w.ref)
-	for _, version := range items(crd.Get("spec", "versions")) {
+	for _, version := range crd.Items("spec", "versions") {
 		if version["served"] == true {
 			pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(25*time.Millisecond), backoff.WithMaxElapsedTime(5*time.Second))
 			// If it takes longer, those objects are retried.
@@ -231,7 +231,7 @@ func (w *writer) explain(err error) error {
 	case errors.As(err, &status):
 		details := status.Status().Details
 		if apierrors.IsNotFound(err) && details != nil && details.Kind == "namespaces" {
-			return errNoNamespace(w.ref.Namespace)
+			return kube.AwaitNamespace(w.ref.Namespace)
 		}
 		if sensitive && errors.Is(err, errNotRecreated) {
 			err = fmt.Errorf("%w: %w", errNotRecreated, discreet(status.Status()))

@@ -132,10 +132,8 @@ func (c *Checkout) settle(ctx context.Context) ([]*entry, error) {
 
 func (c *Checkout) firstError(entries []*entry) error {
 	for _, e := range entries {
-		if syntax, ok := errors.AsType[*py.SyntaxError](e.err); ok {
-			return fmt.Errorf("%s:%d:%d: %s", filepath.Join(c.dir, e.name), syntax.Line, syntax.Column, syntax.Problem)
-		} else if e.err != nil {
-			return fmt.Errorf("%s: %w", filepath.Join(c.dir, e.name), e.err)
+		if e.err != nil {
+			return py.InFile(filepath.Join(c.dir, e.name), e.err)
 		}
 	}
 	return nil

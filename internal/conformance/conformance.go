@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"qfleet/internal/localcluster"
+
 	"github.com/stretchr/testify/require"
 )
 
@@ -21,7 +23,7 @@ func Load(t testing.TB, name string, into any) {
 	override := os.Getenv("CONFORMANCE")
 	dir := override
 	if dir == "" {
-		dir = filepath.Join(moduleRoot(t), "testdata", "conformance")
+		dir = filepath.Join(localcluster.Root(), "testdata", "conformance")
 	}
 	require.True(t, filepath.IsAbs(dir), "$CONFORMANCE must be an absolute path, not %q", dir)
 	require.DirExists(t, dir)
@@ -35,19 +37,4 @@ func Load(t testing.TB, name string, into any) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	require.NoError(t, decoder.Decode(into), "decoding %s", name)
-}
-
-// moduleRoot climbs from the test's directory; source paths would not survive -trimpath.
-func moduleRoot(t testing.TB) string {
-	t.Helper()
-	dir, err := os.Getwd()
-	require.NoError(t, err)
-	for {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return dir
-		}
-		parent := filepath.Dir(dir)
-		require.NotEqual(t, dir, parent, "no go.mod above the working directory")
-		dir = parent
-	}
 }

@@ -6,14 +6,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"log/slog"
 	"slices"
-	"strings"
 	"time"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/plan"
 	"qfleet/internal/spec"
 	"qfleet/messages"
 )
@@ -36,147 +32,6 @@ type NotFoundError string
 func (e NotFoundError) Error() string { return string(e) }
 
 func notFound(format string, args ...any) error { return NotFoundError(fmt.Sprintf(format, args...)) }
-
-// Paused is the phase of a step that has work to do, and may not. The other
-// phases are those of package messages.
-const Paused messages.Phase = "paused"
-
-// Step is one integration on one target, as of the newest spec.
-type Step struct {
-	Target      string         `json:"target"`
-	Cluster     string         `json:"cluster"`
-	Namespace   string         `json:"namespace"`
-	Integration string         `json:"integration"`
-	Instance    string         `json:"instance,omitempty"`
-	Phase       messages.Phase `json:"phase"`
-	Running     bool           `json:"running,omitempty"`
-	Discarded   bool           `json:"discarded,omitempty"`
-	// Held marks a waiting step that is unlikely to get on unless a person acts.
-	Held bool `json:"held,omitempty"`
-	// Error is the failure, or what the step waits for.
-	Error    string `json:"error"`
-	Attempts int    `json:"attempts"`
-	// Commit last changed what the step wants.
-	Commit string    `json:"commit"`
-	Since  time.Time `json:"since,omitzero"`
-	Ran    time.Time `json:"ran,omitzero"`
-	Due    time.Time `json:"due,omitzero"`
-	// Files are paths in app-interface; those that the error names come first.
-	Files []string `json:"files"`
-	Notes []string `json:"notes,omitempty"`
-	// Planned is what a dry run would have written.
-	Planned []plan.Summary `json:"planned,omitempty"`
-	// Hold has its deletions that wait for approval.
-	Hold *messages.Hold `json:"hold,omitempty"`
-	// Cause is the same for failures that differ only in where they happened.
-	Cause     string `json:"cause,omitempty"`
-	CauseText string `json:"causeText,omitempty"`
-}
-
-// Name is the integration, with the instance if there is one.
-func (s *Step) Name() string {
-	return (&spec.Part{Integration: s.Integration, Instance: s.Instance}).Step()
-}
-
-// ID is unique, and is the order of lists.
-func (s *Step) ID() string { return s.Target + " " + s.Name() }
-
-// step is a part with its state, before anything is spent on describing it.
-type step struct {
-	target spec.Target
-	part   *spec.Part
-	// state is nil until a worker has started on the part.
-	state *messages.Step
-	pause *messages.Pause
-	// applied is the newest bundle that the step was ever done for.
-	applied uint64
-	held    bool
-	// released says that its deletions are approved, and it has yet to run again.
-	released bool
-}
-
-func stepsOf(c *messages.Contents, s *spec.Spec) iter.Seq[step] {
-	return func(yield func(step) bool) {
-		state := c.States[s.Target]
-		for i := range s.Parts {
-			part := &s.Parts[i]
-			found := step{target: s.Target, part: part, state: state.Of(part), pause: c.Pauses.Covering(s.Target, part.Integration)}
-			if state != nil && state.Steps[part.Step()] != nil {
-				found.applied = state.Steps[part.Step()].Applied
-			}
-			if found.released = found.state != nil && c.Releases(found.state.Hold); found.released {
-				found.state = withoutHold(*found.state)
-			}
-			found.held = found.phase() == messages.Waiting && !found.released && isHeld(c, s, i)
-			if !yield(found) {
-				return
-			}
-		}
-	}
-}
-
-// What has not come in this time, such as a namespace that others create, is not on its way.
-const patience = 5 * time.Minute
-
-// isHeld reports whether a step waits for a broken file, for a step that is stuck, or in vain.
-func isHeld(c *messages.Contents, s *spec.Spec, waiting int) bool {
-	state := c.States[s.Target]
-	own := state.Of(&s.Parts[waiting])
-	if own.Prospect != "" || own.Hold != nil {
-		return own.Prospect != fault.UnderWay
-	}
-	for i := range s.Parts {
-		part := &s.Parts[i]
-		phase := step{state: state.Of(part), pause: c.Pauses.Covering(s.Target, part.Integration)}.phase()
-		if (phase == messages.Dead || phase == Paused) && (i < waiting || strings.Contains(own.Reason, part.Step())) {
-			return true
-		}
-	}
-	return len(s.Parts[waiting].Doubts) > 0 || time.Since(own.Entered) > patience
-}
-
-// selected visits the steps that the selector picks, a target's in their order.
-func selected(c *messages.Contents, selector spec.Selector) iter.Seq[step] {
-	return func(yield func(step) bool) {
-		for _, s := range c.Specs {
-			for found := range stepsOf(c, s) {
-				if selector.Match(found.target, found.part.Integration) && !yield(found) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (s step) phase() messages.Phase {
-	phase := messages.Pending
-	if s.state != nil {
-		phase = s.state.Phase
-	}
-	if s.pause != nil && phase != messages.Done && phase != messages.Dead {
-		return Paused
-	}
-	return phase
-}
-
-func (s step) deadLetter() bool { return s.phase() == messages.Dead && !s.state.Discarded }
-
-func (s step) describe() Step {
-	state := cmp.Or(s.state, &messages.Step{})
-	d := Step{
-		Target: s.target.String(), Cluster: s.target.Cluster, Namespace: s.target.Namespace(), Integration: s.part.Integration, Instance: s.part.Instance,
-		Phase: s.phase(), Running: state.Running, Discarded: state.Discarded, Held: s.held, Error: state.Reason, Attempts: state.Tries,
-		Commit: s.part.Since.Commit, Since: state.Entered, Ran: state.Ran, Due: state.Due, Notes: state.Notes, Planned: state.Planned, Hold: state.Hold,
-		Files: filesToFix(state.Reason, s.part.Files()),
-	}
-	switch d.Phase {
-	case Paused:
-		d.Error, d.Due = s.pause.String()+" is paused: "+cmp.Or(s.pause.Reason, "no reason was given"), time.Time{}
-	case messages.Dead, messages.Retrying:
-		d.Cause, d.CauseText = causeOf(s.target, state.Reason)
-	}
-	return d
-}
 
 // Page is a part of a list.
 type Page[T any] struct {
@@ -216,7 +71,7 @@ func (q StepQuery) match(s step) bool {
 // Steps lists, in order of ID, up to limit steps that come after the given one.
 func (f *Fleet) Steps(ctx context.Context, query StepQuery, after string, limit int) (Page[Step], error) {
 	page := Page[Step]{Items: []Step{}}
-	err := f.mirror.Read(ctx, func(c *messages.Contents) {
+	err := f.mirror.Read(ctx, func(c *messages.Records) {
 		type listed struct {
 			id string
 			step
@@ -255,7 +110,7 @@ type Target struct {
 // Target describes a target. A cluster that has only namespaces has no steps.
 func (f *Fleet) Target(ctx context.Context, t spec.Target) (*Target, error) {
 	var found *Target
-	err := f.mirror.Read(ctx, func(c *messages.Contents) {
+	err := f.mirror.Read(ctx, func(c *messages.Records) {
 		if !selectsAny(c, spec.SelectorOf(t)) {
 			return
 		}
@@ -275,7 +130,7 @@ func (f *Fleet) Target(ctx context.Context, t spec.Target) (*Target, error) {
 	return found, err
 }
 
-func selectsAny(c *messages.Contents, selector spec.Selector) bool {
+func selectsAny(c *messages.Records, selector spec.Selector) bool {
 	for range selected(c, selector) {
 		return true
 	}

@@ -25,7 +25,7 @@ func TestWhichWaitingStepsAreHeld(t *testing.T) {
 		"for a later step that tries": {before: messages.Done, after: messages.Retrying, reason: "until after can say"},
 	} {
 		s := &spec.Spec{Target: spec.NamespaceTarget("east", "web"), Parts: []spec.Part{{Integration: "before"}, {Integration: "own"}, {Integration: "after"}}}
-		contents := &messages.Contents{States: map[spec.Target]*messages.State{s.Target: {Steps: map[string]*messages.Step{
+		contents := &messages.Records{States: map[spec.Target]*messages.State{s.Target: {Steps: map[string]*messages.Step{
 			"before": {Phase: c.before},
 			"own":    {Phase: messages.Waiting, Reason: c.reason, Entered: time.Now().Add(-c.waited)},
 			"after":  {Phase: c.after},

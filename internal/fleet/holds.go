@@ -61,7 +61,7 @@ type Approval struct {
 func (f *Fleet) Approve(ctx context.Context, a Approval) (*Held, error) {
 	bundles, commits := map[uint64]bool{}, map[string]bool{}
 	released := &Held{}
-	err := f.mirror.Read(ctx, func(c *messages.Contents) {
+	err := f.mirror.Read(ctx, func(c *messages.Records) {
 		match := func(commit string, bundle uint64) bool {
 			if !sameCommit(commit, a.Commit) {
 				return false
@@ -107,7 +107,7 @@ func (f *Fleet) Approve(ctx context.Context, a Approval) (*Held, error) {
 // approval is either among those, or still running.
 func (f *Fleet) release(ctx context.Context) error {
 	var items []messages.Item
-	err := f.mirror.Read(ctx, func(c *messages.Contents) {
+	err := f.mirror.Read(ctx, func(c *messages.Records) {
 		for s := range selected(c, spec.Selector{}) {
 			if s.released || s.state != nil && s.state.Running {
 				items = append(items, messages.Item{Target: s.target, Lane: messages.High, Force: true, Integration: s.part.Integration, Steps: []string{s.part.Step()}})

@@ -28,7 +28,7 @@ type Commit struct {
 // Commits lists up to limit bundles, newest first, from before the given number if that is not 0.
 func (f *Fleet) Commits(ctx context.Context, before uint64, limit int) (Page[Commit], error) {
 	page := Page[Commit]{Items: []Commit{}}
-	err := f.mirror.Read(ctx, func(c *messages.Contents) {
+	err := f.mirror.Read(ctx, func(c *messages.Records) {
 		all := slices.DeleteFunc(history(c), func(b messages.Bundle) bool { return b.Number == 0 })
 		page.Total = len(all)
 		for i, b := range slices.Backward(all) {
@@ -75,7 +75,7 @@ type TargetQuery struct {
 // Targets lists, in order of name, up to limit targets that come after the given one.
 func (f *Fleet) Targets(ctx context.Context, query TargetQuery, after string, limit int) (Page[Summary], error) {
 	page, words := Page[Summary]{Items: []Summary{}}, strings.Fields(strings.ToLower(query.Search))
-	err := f.mirror.Read(ctx, func(c *messages.Contents) {
+	err := f.mirror.Read(ctx, func(c *messages.Records) {
 		rest := map[string]*spec.Spec{}
 		for target, s := range c.Specs {
 			name := target.String()
@@ -98,7 +98,7 @@ func (f *Fleet) Targets(ctx context.Context, query TargetQuery, after string, li
 	return page, err
 }
 
-func hasPhase(c *messages.Contents, s *spec.Spec, phases []messages.Phase) bool {
+func hasPhase(c *messages.Records, s *spec.Spec, phases []messages.Phase) bool {
 	for found := range stepsOf(c, s) {
 		if len(phases) == 0 || slices.Contains(phases, found.phase()) {
 			return true
@@ -107,7 +107,7 @@ func hasPhase(c *messages.Contents, s *spec.Spec, phases []messages.Phase) bool 
 	return false
 }
 
-func summarise(c *messages.Contents, s *spec.Spec) Summary {
+func summarise(c *messages.Records, s *spec.Spec) Summary {
 	summary, newest := Summary{Target: s.Target.String(), Phase: messages.Done, Steps: len(s.Parts)}, uint64(0)
 	for found := range stepsOf(c, s) {
 		d := found.describe()

@@ -49,7 +49,7 @@ type Result struct {
 func (f *Fleet) act(ctx context.Context, action string, o Order, pick func(step) bool, do func(map[spec.Target][]Step, *Result) error) (*Result, error) {
 	picked, known := map[spec.Target][]Step{}, false
 	result := &Result{Steps: []Step{}, Pauses: messages.Pauses{}}
-	err := f.mirror.Read(ctx, func(c *messages.Contents) {
+	err := f.mirror.Read(ctx, func(c *messages.Records) {
 		result.Pauses = append(result.Pauses, c.Pauses...)
 		known = o.Selector == spec.Selector{} || slices.ContainsFunc(c.Pauses, func(p messages.Pause) bool { return o.Covers(p.Selector) })
 		for s := range selected(c, o.Selector) {

@@ -112,7 +112,7 @@ func (f *Fleet) Status(ctx context.Context) (*Status, error) {
 	for lane, queued := range backlog.Oldest {
 		status.OldestItemSeconds[lane] = max(0, now.Sub(queued).Round(time.Millisecond).Seconds())
 	}
-	err = f.mirror.Read(ctx, func(c *messages.Contents) {
+	err = f.mirror.Read(ctx, func(c *messages.Records) {
 		if c.Bundle.Number > 0 {
 			status.Bundle = new(c.Bundle.Origin)
 		}
@@ -131,7 +131,7 @@ func (f *Fleet) Status(ctx context.Context) (*Status, error) {
 	return status, err
 }
 
-func (status *Status) count(c *messages.Contents, backlog messages.Backlog) {
+func (status *Status) count(c *messages.Records, backlog messages.Backlog) {
 	clusters := map[messages.Shard]*Cluster{}
 	for _, shard := range c.Shards {
 		high, low := backlog.Items(shard.Shard, messages.High), backlog.Items(shard.Shard, messages.Low)

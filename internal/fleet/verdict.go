@@ -59,7 +59,7 @@ func (v *Verdict) Settled() bool { return v.Outcome != Unseen && v.Outcome != Ap
 // found if a newer bundle overtook it unseen.
 func (f *Fleet) Verdict(ctx context.Context, commit string, committed time.Time) (*Verdict, error) {
 	v := &Verdict{Commit: commit, Outcome: Unseen, Behind: []Step{}, Holds: []Held{}, Problems: []spec.Problem{}, DryRun: f.queue.Shadow()}
-	return v, f.mirror.Read(ctx, func(c *messages.Contents) {
+	return v, f.mirror.Read(ctx, func(c *messages.Records) {
 		all, refusal := history(c), messages.Refusal{}
 		if i := slices.IndexFunc(c.Source.Refused, func(r messages.Refusal) bool { return sameCommit(r.Commit, commit) }); i >= 0 {
 			refusal = c.Source.Refused[i]
@@ -84,7 +84,7 @@ func sameCommit(full, given string) bool {
 }
 
 // history lists the bundles that are remembered, oldest first.
-func history(c *messages.Contents) []messages.Bundle {
+func history(c *messages.Records) []messages.Bundle {
 	all := slices.DeleteFunc(slices.Collect(maps.Values(c.Past)), func(b messages.Bundle) bool { return b.Number >= c.Bundle.Number })
 	all = append(all, c.Bundle)
 	slices.SortFunc(all, func(a, b messages.Bundle) int { return cmp.Compare(a.Number, b.Number) })
@@ -137,7 +137,7 @@ func unreadable(b messages.Bundle, file string) bool {
 	return slices.ContainsFunc(b.Problems, func(p spec.Problem) bool { return p.File == file })
 }
 
-func (v *Verdict) judge(c *messages.Contents, all, bundles []messages.Bundle) {
+func (v *Verdict) judge(c *messages.Records, all, bundles []messages.Bundle) {
 	first, last := bundles[0], bundles[len(bundles)-1]
 	if sameCommit(first.Commit, v.Commit) {
 		v.Commit = first.Commit

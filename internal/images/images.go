@@ -47,8 +47,7 @@ type login struct {
 // ReadCredentials takes a secret with .dockerconfigjson, or with user, token and perhaps url.
 func ReadCredentials(fields *py.Dict) (c Credentials, _ error) {
 	text := func(d any, key string) string {
-		mapping, _ := d.(*py.Dict)
-		if value, _ := mapping.Get(key); value != nil {
+		if value := py.At(d, key); value != nil {
 			return py.Str(value)
 		}
 		return ""

@@ -5,6 +5,8 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+
+	"qfleet/internal/py"
 )
 
 // Operate applies one of + - * / // % and **.
@@ -83,9 +85,9 @@ func unary(operator string, v any) any {
 		panic(typeError(v, "cannot take a sign"))
 	}
 	if operator == "-" {
-		return narrow(new(big.Int).Neg(toBig(v)))
+		return py.Narrow(new(big.Int).Neg(toBig(v)))
 	}
-	return narrow(toBig(v))
+	return py.Narrow(toBig(v))
 }
 
 func (r *Run) integers(operator string, a, b any) any {
@@ -125,7 +127,7 @@ func (r *Run) integers(operator string, a, b any) any {
 	fitBits(z.BitLen())
 	r.Spend((x.BitLen() + y.BitLen() + z.BitLen()) / 64)
 	r.allocate(z.BitLen() / 8)
-	return narrow(z)
+	return py.Narrow(z)
 }
 
 // smallIntegers does without big.Int where the operands have 31 bits or fewer.

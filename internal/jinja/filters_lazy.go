@@ -1,6 +1,10 @@
 package jinja
 
-import "slices"
+import (
+	"slices"
+
+	"qfleet/internal/words"
+)
 
 // These filters return generators: they do nothing, and so cannot fail, until
 // an item is wanted.
@@ -48,7 +52,7 @@ func (r *Run) byName(kind string, find func(string) *Func, a Args, i int) func(a
 	return func(item any) any {
 		fn := find(WantString(a.At[i], "the name of a "+kind))
 		if fn == nil {
-			name := Hidden
+			name := words.Hidden
 			if a.Public(i) {
 				name = brief(a.At[i])
 			}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/big"
 	"strconv"
+
+	"qfleet/internal/py"
 )
 
 func init() {
@@ -79,7 +81,7 @@ func fileSize(r *Run, a Args) any {
 		return r.Str(truncate(size)) + " Bytes"
 	}
 	for i, limit := 0, big.NewInt(base*base); ; i, limit = i+1, limit.Mul(limit, big.NewInt(base)) {
-		if i == len(prefixes)-1 || r.Compare("<", size, narrow(limit)) {
+		if i == len(prefixes)-1 || r.Compare("<", size, py.Narrow(limit)) {
 			scaled := finite(float64(base) * size / toFloat(limit))
 			if math.IsNaN(scaled) {
 				Fail("filesizeformat needs a number")

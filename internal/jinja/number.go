@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"qfleet/internal/py"
 )
 
 func smallInt(v any) (int64, bool) {
@@ -45,13 +47,6 @@ func toBig(v any) *big.Int {
 	return v.(*big.Int)
 }
 
-func narrow(n *big.Int) any {
-	if n.IsInt64() {
-		return n.Int64()
-	}
-	return n
-}
-
 func toFloat(v any) float64 {
 	if n, ok := smallInt(v); ok {
 		return float64(n)
@@ -78,14 +73,14 @@ func truncate(f float64) any {
 		Fail("infinity and NaN cannot be made integers")
 	}
 	n, _ := big.NewFloat(f).Int(nil)
-	return narrow(n)
+	return py.Narrow(n)
 }
 
 // digits spells the magnitude of n.
 func digits(n *big.Int, base int) string {
 	text := strings.TrimPrefix(n.Text(base), "-")
-	if base == 10 && len(text) > maxDigits {
-		Fail("an integer of more than %d digits cannot be printed", maxDigits)
+	if base == 10 && len(text) > py.MaxDigits {
+		Fail("an integer of more than %d digits cannot be printed", py.MaxDigits)
 	}
 	return text
 }
@@ -118,7 +113,7 @@ func parseInt(s string, base int) (any, bool) {
 	if base < 2 || base > 36 || !intText.MatchString(s) {
 		return nil, false
 	}
-	if s = strings.ReplaceAll(s, "_", ""); len(s) > maxDigits && base&(base-1) != 0 {
+	if s = strings.ReplaceAll(s, "_", ""); len(s) > py.MaxDigits && base&(base-1) != 0 {
 		return nil, false
 	}
 	fitBits(len(s))
@@ -129,7 +124,7 @@ func parseInt(s string, base int) (any, bool) {
 	if fitBits(n.BitLen()); negative {
 		n.Neg(n)
 	}
-	return narrow(n), true
+	return py.Narrow(n), true
 }
 
 // parseFloat is Python's float(s).
@@ -193,7 +188,7 @@ func (r *Run) round(v, places any) any {
 		if n >= 0 {
 			return unary("+", v)
 		}
-		return narrow(r.roundExactly(new(big.Rat).SetInt(toBig(v)), n).Num())
+		return py.Narrow(r.roundExactly(new(big.Rat).SetInt(toBig(v)), n).Num())
 	}
 	const beyondFloats = 400
 	if math.IsInf(f, 0) || math.IsNaN(f) || n > beyondFloats {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"qfleet/internal/py"
+	"qfleet/internal/words"
 )
 
 // The budgets of one render, nested templates included.
@@ -15,7 +16,6 @@ const (
 	maxAllocated = 512 << 20 // bytes of all values made, whether kept or not
 	maxIntBits   = 1 << 16
 	maxRange     = 100_000 // the limit of Jinja2's sandbox
-	maxDigits    = 4300    // Python's limit for integers in decimal
 
 	bytesPerStep  = 64
 	bytesPerItem  = 16
@@ -67,13 +67,10 @@ func (r *Run) Conceal() { r.concealed = true }
 // may have put a secret into a variable.
 func (r *Run) Mutated() bool { return r.mutated }
 
-// Hidden is what messages show in place of a value that may be a secret.
-const Hidden = "(hidden)"
-
 // Quote spells a value for a message, unless it may be a secret.
 func (r *Run) Quote(v any) string {
 	if r.concealed {
-		return Hidden
+		return words.Hidden
 	}
 	return brief(v)
 }

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"qfleet/internal/py"
+	"qfleet/internal/words"
 )
 
 // List is a Python list.
@@ -43,7 +44,7 @@ type undefined struct {
 func (u *undefined) failure() *Error {
 	key := brief(u.key)
 	if u.hidden {
-		key = Hidden
+		key = words.Hidden
 	}
 	switch {
 	case u.reason != "":

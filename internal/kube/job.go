@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
@@ -22,23 +21,16 @@ var ErrNoPod = errors.New("the Job has no pod")
 
 // JobEnd reports whether a Job has ended and, if it failed, why.
 func JobEnd(job manifest.Live) (ended bool, failure string) {
-	count := func(path ...string) int64 {
-		number, _ := job.Get(path...).(json.Number)
-		n, _ := number.Int64()
-		return n
-	}
-	if count("status", "succeeded") > 0 {
+	if job.Int("status", "succeeded") > 0 {
 		return true, ""
 	}
 	// A Job that missed its deadline may have no failed pod.
-	conditions, _ := job.Get("status", "conditions").([]any)
-	for _, item := range conditions {
-		fields, _ := item.(map[string]any)
-		if c := manifest.Live(fields); c.String("type") == "Failed" && c.String("status") == "True" {
+	for _, c := range job.Items("status", "conditions") {
+		if c.String("type") == "Failed" && c.String("status") == "True" {
 			return true, cmp.Or(strings.Trim(c.String("reason")+": "+c.String("message"), ": "), "no reason given")
 		}
 	}
-	if count("status", "failed") > count("spec", "backoffLimit") {
+	if job.Int("status", "failed") > job.Int("spec", "backoffLimit") {
 		return true, "its pod failed"
 	}
 	return false, ""

@@ -9,16 +9,18 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"qfleet/internal/fault"
 	"qfleet/internal/manifest"
 )
 
-const projectGroup = "project.openshift.io"
+// Project is what OpenShift has in the place of a Namespace.
+var Project = Kind{Name: "Project", Group: "project.openshift.io", Qualified: true}
 
 // namespaceRef is the object by which a namespace is read: its Project where
 // the cluster has them, since OpenShift's admins may not touch Namespaces.
 func (v *View) namespaceRef(ctx context.Context, name string) (Ref, error) {
 	// A cluster does not turn into OpenShift, so a miss of any age will do.
-	projects, err := v.find(ctx, time.Time{}, Kind{Name: "Project", Group: projectGroup, Qualified: true}, "")
+	projects, err := v.find(ctx, time.Time{}, Project, "")
 	if errors.Is(err, ErrNotServed) {
 		return Ref{Resource: Namespaces, Name: name}, nil
 	}
@@ -59,11 +61,11 @@ func (v *View) CreateNamespace(ctx context.Context, name string, mode Mode) erro
 		return err
 	}
 	write := Ref{Resource: Namespaces, Name: name}
-	if read.Group == projectGroup && !reserved(name) {
+	if read.Group == Project.Group && !reserved(name) {
 		if mode == DryRun {
 			return nil // OpenShift does not promise to honour a dry run of a project request.
 		}
-		write.Resource = Resource{Group: projectGroup, Version: read.Version, Kind: "ProjectRequest", Plural: "projectrequests"}
+		write.Resource = Resource{Group: Project.Group, Version: read.Version, Kind: "ProjectRequest", Plural: "projectrequests"}
 	}
 	body := manifest.Live{"apiVersion": write.APIVersion(), "kind": write.Kind, "metadata": map[string]any{"name": name}}
 	created, err := v.Client.Create(ctx, write, body, mode)
@@ -73,7 +75,7 @@ func (v *View) CreateNamespace(ctx context.Context, name string, mode Mode) erro
 	case err == nil && mode == Real:
 		v.remember(read, created)
 		// OpenShift fills a project from a template.
-		if read.Group != projectGroup {
+		if read.Group != Project.Group {
 			v.created = name
 		}
 	}
@@ -96,3 +98,6 @@ func (v *View) DeleteNamespace(ctx context.Context, seen manifest.Live, mode Mod
 		return v.Delete(ctx, ref, live, metav1.DeletePropagationBackground, mode)
 	})
 }
+
+// AwaitNamespace is the error of a step whose namespace another step has yet to make.
+func AwaitNamespace(name string) error { return fault.Wait("namespace %s does not exist yet", name) }

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,10 +58,8 @@ func send[T any](ctx context.Context, c *Client, writes bool, build func() *rest
 		if err != nil {
 			return result.Error()
 		}
-		decoder := json.NewDecoder(bytes.NewReader(body))
-		decoder.UseNumber()
 		var fresh T
-		if decoder.Decode(&fresh) != nil {
+		if manifest.Decode(body, &fresh) != nil {
 			return errors.New("the API server's reply is not the JSON that was expected")
 		}
 		if reply = fresh; writes {

@@ -6,24 +6,9 @@ import (
 	"qfleet/internal/py"
 )
 
-// get returns the value at a path of keys, or nil.
-func get(d *py.Dict, path ...string) any {
-	var v any = d
-	for _, key := range path {
-		parent, _ := v.(*py.Dict)
-		v, _ = parent.Get(key)
-	}
-	return v
-}
-
 func text(d *py.Dict, path ...string) string {
-	s, _ := get(d, path...).(string)
+	s, _ := py.At(d, path...).(string)
 	return s
-}
-
-func has(d *py.Dict, key string) bool {
-	_, ok := d.Get(key)
-	return ok
 }
 
 func drop(d *py.Dict, keys ...string) {

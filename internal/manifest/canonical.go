@@ -29,7 +29,7 @@ func (o *Object) Canonical() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	annotationsOf(body).Delete("external-resources/updated_at")
+	annotationsOf(body).Delete(OutputsUpdatedKey)
 	if _, err := optionalDict(metadataOf(body), "labels", "metadata.labels"); err != nil {
 		return nil, err
 	}
@@ -43,14 +43,14 @@ func (o *Object) Canonical() ([]byte, error) {
 // comparison looks at. It always has mappings for metadata and annotations.
 func (o *Object) essentials() (*py.Dict, error) {
 	body := py.Clone(o.Body).(*py.Dict)
-	metadata, err := asDict(get(body, "metadata"), "metadata")
+	metadata, err := asDict(py.At(body, "metadata"), "metadata")
 	if err != nil {
 		return nil, err
 	}
-	if get(metadata, "annotations") == nil {
+	if py.At(metadata, "annotations") == nil {
 		metadata.Set("annotations", py.NewDict())
 	}
-	annotations, err := asDict(get(metadata, "annotations"), "metadata.annotations")
+	annotations, err := asDict(py.At(metadata, "annotations"), "metadata.annotations")
 	if err != nil {
 		return nil, err
 	}
@@ -66,9 +66,9 @@ func (o *Object) essentials() (*py.Dict, error) {
 	return body, nil
 }
 
-func metadataOf(body *py.Dict) *py.Dict { return get(body, "metadata").(*py.Dict) }
+func metadataOf(body *py.Dict) *py.Dict { return py.At(body, "metadata").(*py.Dict) }
 
-func annotationsOf(body *py.Dict) *py.Dict { return get(body, "metadata", "annotations").(*py.Dict) }
+func annotationsOf(body *py.Dict) *py.Dict { return py.At(body, "metadata", "annotations").(*py.Dict) }
 
 func applyKindRules(kind string, body *py.Dict) error {
 	switch kind {
@@ -102,7 +102,7 @@ func dropDefault(d *py.Dict, key, value string) {
 }
 
 func dropEmpty(d *py.Dict, key string) {
-	if !py.Truth(get(d, key)) {
+	if !py.Truth(py.At(d, key)) {
 		d.Delete(key)
 	}
 }
@@ -128,7 +128,7 @@ func foldStringData(body *py.Dict) error {
 }
 
 func canonicalRoute(body *py.Dict) error {
-	spec, err := asDict(get(body, "spec"), "spec")
+	spec, err := asDict(py.At(body, "spec"), "spec")
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func canonicalRoute(body *py.Dict) error {
 	dropEmpty(spec, "subdomain")
 
 	const acme = "kubernetes.io/tls-acme"
-	if !has(annotationsOf(body), acme) {
+	if !annotationsOf(body).Has(acme) {
 		return nil
 	}
 	drop(annotationsOf(body), acme+"-awaiting-authorization-owner", acme+"-awaiting-authorization-at-url")
@@ -146,7 +146,7 @@ func canonicalRoute(body *py.Dict) error {
 }
 
 func canonicalService(body *py.Dict) error {
-	spec, err := asDict(get(body, "spec"), "spec")
+	spec, err := asDict(py.At(body, "spec"), "spec")
 	if err != nil {
 		return err
 	}
@@ -160,16 +160,16 @@ func canonicalService(body *py.Dict) error {
 func canonicalServiceAccount(body *py.Dict) error {
 	const key = "imagePullSecrets"
 	drop(body, "secrets")
-	if !has(body, key) {
+	if !body.Has(key) {
 		return nil
 	}
-	secrets, err := asDicts(get(body, key), key)
+	secrets, err := asDicts(py.At(body, key), key)
 	if err != nil {
 		return err
 	}
 	var kept []any
 	for i, secret := range secrets {
-		name, ok := get(secret, "name").(string)
+		name, ok := py.At(secret, "name").(string)
 		if !ok {
 			return fmt.Errorf("%s[%d].name must be a string", key, i)
 		}
@@ -183,14 +183,14 @@ func canonicalServiceAccount(body *py.Dict) error {
 }
 
 func canonicalRole(body *py.Dict) error {
-	rules, err := asDicts(get(body, "rules"), "rules")
+	rules, err := asDicts(py.At(body, "rules"), "rules")
 	if err != nil {
 		return err
 	}
 	for i, rule := range rules {
 		dropEmpty(rule, "attributeRestrictions")
 		for _, key := range []string{"resources", "verbs"} {
-			if has(rule, key) && !sortStrings(get(rule, key)) {
+			if rule.Has(key) && !sortStrings(py.At(rule, key)) {
 				return fmt.Errorf("rules[%d].%s must be a list of strings", i, key)
 			}
 		}
@@ -224,9 +224,9 @@ func canonicalRoleBinding(body *py.Dict) error {
 	if err := canonicalClusterRoleBinding(body); err != nil {
 		return err
 	}
-	roleRef, _ := get(body, "roleRef").(*py.Dict)
+	roleRef, _ := py.At(body, "roleRef").(*py.Dict)
 	drop(roleRef, "namespace")
-	subjects, err := asDicts(get(body, "subjects"), "subjects")
+	subjects, err := asDicts(py.At(body, "subjects"), "subjects")
 	if err != nil {
 		return err
 	}
@@ -242,10 +242,10 @@ func canonicalRoleBinding(body *py.Dict) error {
 
 // dropOwnGroup drops an apiGroup that is any part of the binding's apiVersion.
 func dropOwnGroup(binding, reference *py.Dict, path string) error {
-	if !has(reference, "apiGroup") {
+	if !reference.Has("apiGroup") {
 		return nil
 	}
-	group, ok := get(reference, "apiGroup").(string)
+	group, ok := py.At(reference, "apiGroup").(string)
 	if !ok {
 		return fmt.Errorf("%s.apiGroup must be a string", path)
 	}
@@ -259,7 +259,7 @@ func dropOwnGroup(binding, reference *py.Dict, path string) error {
 var controllerLabel = regexp.MustCompile(`^(clusterID|managed-by|openshiftVersion)$|feature.open-cluster-management.io/`)
 
 func dropControllerLabels(body *py.Dict) {
-	labels, _ := get(body, "metadata", "labels").(*py.Dict)
+	labels, _ := py.At(body, "metadata", "labels").(*py.Dict)
 	for key := range labels.Copy().All() {
 		if controllerLabel.MatchString(py.Str(key)) {
 			labels.Delete(key)

@@ -23,9 +23,9 @@ func TestDiffIsEmptyAfterApply(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, pairs)
 	for _, pair := range pairs.([]any) {
-		want, err := New(get(pair.(*py.Dict), "sent").(*py.Dict), "")
+		want, err := New(py.At(pair.(*py.Dict), "sent").(*py.Dict), "")
 		require.NoError(t, err)
-		served, err := plainObject(get(pair.(*py.Dict), "served").(*py.Dict))
+		served, err := plainObject(py.At(pair.(*py.Dict), "served").(*py.Dict))
 		require.NoError(t, err)
 		changes, err := Diff(served, want)
 		require.NoError(t, err)

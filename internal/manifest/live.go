@@ -1,6 +1,9 @@
 package manifest
 
-import "slices"
+import (
+	"encoding/json"
+	"slices"
+)
 
 // Live is an object as decoded from the API server, with numbers as
 // json.Number. Its methods return the zero value for what is not there.
@@ -26,6 +29,24 @@ func (l Live) Get(path ...string) any {
 func (l Live) String(path ...string) string {
 	s, _ := l.Get(path...).(string)
 	return s
+}
+
+// Int returns the integer at a path of keys.
+func (l Live) Int(path ...string) int64 {
+	number, _ := l.Get(path...).(json.Number)
+	n, _ := number.Int64()
+	return n
+}
+
+// Items returns the objects in the list at a path of keys.
+func (l Live) Items(path ...string) (objects []Live) {
+	list, _ := l.Get(path...).([]any)
+	for _, item := range list {
+		if object, ok := item.(map[string]any); ok {
+			objects = append(objects, object)
+		}
+	}
+	return objects
 }
 
 // APIVersion returns apiVersion.
@@ -57,11 +78,8 @@ func (l Live) Terminating() bool { return l.String("metadata", "deletionTimestam
 
 // Owners returns metadata.ownerReferences.
 func (l Live) Owners() []Owner {
-	references, _ := l.Get("metadata", "ownerReferences").([]any)
 	var owners []Owner
-	for _, item := range references {
-		fields, _ := item.(map[string]any)
-		ref := Live(fields)
+	for _, ref := range l.Items("metadata", "ownerReferences") {
 		controller, _ := ref["controller"].(bool)
 		owners = append(owners, Owner{
 			APIVersion: ref.APIVersion(),

@@ -10,10 +10,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-)
 
-// Hidden stands in for a value that may not be shown.
-const Hidden = "(hidden)"
+	"qfleet/internal/words"
+)
 
 // HiddenKey stands in for a key that may not be shown. Masked numbers them.
 const HiddenKey = hiddenKeyPrefix + ")"
@@ -93,7 +92,7 @@ func keepShared(value, public any) any {
 		return clone
 	case string, json.Number, bool:
 		if !reflect.DeepEqual(value, public) {
-			return Hidden
+			return words.Hidden
 		}
 	}
 	return value
@@ -102,10 +101,10 @@ func keepShared(value, public any) any {
 // hideSecretFields hides, in place, the fields that are secret wherever they came from.
 func hideSecretFields(object Live) {
 	if tls, ok := object.Get("spec", "tls").(map[string]any); ok && tls["key"] != nil {
-		tls["key"] = Hidden
+		tls["key"] = words.Hidden
 	}
 	if annotations, ok := object.Get("metadata", "annotations").(map[string]any); ok && annotations[LastAppliedKey] != nil {
-		annotations[LastAppliedKey] = Hidden
+		annotations[LastAppliedKey] = words.Hidden
 	}
 	if object.Kind() != "Secret" {
 		return
@@ -118,10 +117,10 @@ func hideSecretFields(object Live) {
 		case (field == "data" || field == "stringData") && isMapping:
 			hideValues(values)
 		case secretKey.MatchString(field):
-			object[field] = Hidden
+			object[field] = words.Hidden
 		default:
 			delete(object, field)
-			object[hiddenKey(i)] = Hidden
+			object[hiddenKey(i)] = words.Hidden
 		}
 	}
 }
@@ -138,6 +137,6 @@ func hideValues(values map[string]any) {
 		if delete(values, key); !secretKey.MatchString(key) {
 			key = hiddenKey(i)
 		}
-		values[key] = Hidden
+		values[key] = words.Hidden
 	}
 }

@@ -19,10 +19,10 @@ import (
 type Object struct {
 	Body      *py.Dict
 	Source    string // the file it came from
-	Sensitive bool
+	Sensitive bool   // it holds secret values
 	// Decoy, if set, makes the object again from made-up secrets. What differs
 	// between the two is what depends on a secret.
-	Decoy func(context.Context) *Object // it holds secret values
+	Decoy func(context.Context) *Object
 }
 
 // ParseBody reads a resource file or a rendered template, and drops its $schema.
@@ -73,15 +73,15 @@ func checkContainers(body *py.Dict) error {
 			return err
 		}
 	}
-	if !has(parent, "containers") {
+	if !parent.Has("containers") {
 		return nil
 	}
-	containers, err := asDicts(get(parent, "containers"), path+".containers")
+	containers, err := asDicts(py.At(parent, "containers"), path+".containers")
 	if err != nil {
 		return err
 	}
 	for i, container := range containers {
-		name, ok := get(container, "name").(string)
+		name, ok := py.At(container, "name").(string)
 		if !ok {
 			return fmt.Errorf("%s.containers[%d].name must be a string", path, i)
 		}
@@ -104,8 +104,8 @@ func (o *Object) Group() string { return groupOf(o.APIVersion()) }
 // Name returns metadata.name, or for a PipelineRun without one, its
 // generateName less the last character.
 func (o *Object) Name() string {
-	metadata, _ := get(o.Body, "metadata").(*py.Dict)
-	if o.Kind() == "PipelineRun" && !has(metadata, "name") {
+	metadata, _ := py.At(o.Body, "metadata").(*py.Dict)
+	if o.Kind() == "PipelineRun" && !metadata.Has("name") {
 		prefix := text(metadata, "generateName")
 		return prefix[:max(len(prefix)-1, 0)]
 	}

@@ -131,7 +131,7 @@ func TestWithRestarts(t *testing.T) {
 	before := py.Repr(o.Body)
 
 	restarted := o.WithRestarts(current)
-	assert.Equal(t, "{'"+RestartedAtKey+"': 'then'}", py.Repr(get(restarted.Body, "spec", "template", "metadata", "annotations")))
+	assert.Equal(t, "{'"+RestartedAtKey+"': 'then'}", py.Repr(py.At(restarted.Body, "spec", "template", "metadata", "annotations")))
 	assert.Equal(t, o.Source, restarted.Source)
 	assert.Equal(t, before, py.Repr(o.Body))
 	assert.Same(t, restarted, restarted.WithRestarts(current))

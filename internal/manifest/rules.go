@@ -8,14 +8,14 @@ func LinkRules(body *py.Dict, url string) {
 	if kind, _ := body.Get("kind"); kind != "PrometheusRule" {
 		return
 	}
-	groups, _ := member(member(body, "spec"), "groups").([]any)
+	groups := py.ListAt(body, "spec", "groups")
 	for _, group := range groups {
-		rules, ok := member(group, "rules").([]any)
+		rules, ok := py.At(group, "rules").([]any)
 		if !ok {
 			return
 		}
 		for _, rule := range rules {
-			annotations := member(rule, "annotations")
+			annotations := py.At(rule, "annotations")
 			if _, ok := rule.(*py.Dict); ok && !py.Truth(annotations) {
 				continue
 			}
@@ -26,11 +26,4 @@ func LinkRules(body *py.Dict, url string) {
 			mapping.Set("html_url", url)
 		}
 	}
-}
-
-// member is nil unless value is a mapping with that key.
-func member(value any, key string) any {
-	mapping, _ := value.(*py.Dict)
-	found, _ := mapping.Get(key)
-	return found
 }

@@ -31,14 +31,14 @@ func (o *Object) asServed(live Live) (Live, error) {
 // dropDerivedLimits drops the null defaults that the server fills in from the
 // other limits of the same resource.
 func dropDerivedLimits(body *py.Dict) {
-	limits, _ := asDicts(get(body, "spec", "limits"), "") // the server refuses any other shape
+	limits, _ := asDicts(py.At(body, "spec", "limits"), "") // the server refuses any other shape
 	for _, limit := range limits {
 		for key, sources := range map[string][]string{"default": {"max"}, "defaultRequest": {"default", "max", "min"}} {
 			dropEmpty(limit, key)
-			defaults, _ := get(limit, key).(*py.Dict)
+			defaults, _ := py.At(limit, key).(*py.Dict)
 			for name, value := range defaults.Copy().All() {
 				for _, source := range sources {
-					if value == nil && get(limit, source, py.Str(name)) != nil {
+					if value == nil && py.At(limit, source, py.Str(name)) != nil {
 						defaults.Delete(name)
 					}
 				}
@@ -49,8 +49,8 @@ func dropDerivedLimits(body *py.Dict) {
 
 // upgradeAutoscaler rewrites the one field of autoscaling/v1 that v2 lacks.
 func upgradeAutoscaler(body *py.Dict) {
-	spec, _ := get(body, "spec").(*py.Dict)
-	if percent := get(spec, "targetCPUUtilizationPercentage"); percent != nil {
+	spec, _ := py.At(body, "spec").(*py.Dict)
+	if percent := py.At(spec, "targetCPUUtilizationPercentage"); percent != nil {
 		cpu := py.DictOf("name", "cpu", "target", py.DictOf("averageUtilization", percent))
 		spec.Set("metrics", []any{py.DictOf("resource", cpu)})
 	}

@@ -17,6 +17,8 @@ const (
 	CallerKey      = "qontract.caller_name"
 	// RecycleKey, set to "true" on a Secret or ConfigMap, asks for a restart of its users after a write.
 	RecycleKey = "qontract.recycle"
+	// OutputsUpdatedKey says when an external resource's outputs were read. It is no part of the hash.
+	OutputsUpdatedKey = "external-resources/updated_at"
 	// LastAppliedKey holds what was last sent, so that a later patch can remove fields.
 	LastAppliedKey = "kubectl.kubernetes.io/last-applied-configuration"
 	// RestartedAtKey is set on a pod template to restart its pods.
@@ -77,7 +79,7 @@ func withEntries(d, entries *py.Dict, path ...string) *py.Dict {
 		}
 		return d
 	}
-	step := get(d, path[0])
+	step := py.At(d, path[0])
 	if child, ok := step.(*py.Dict); ok || step == nil {
 		d.Set(path[0], withEntries(child, entries, path[1:]...))
 	}

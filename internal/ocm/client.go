@@ -19,6 +19,7 @@ import (
 	"qfleet/internal/fault"
 	"qfleet/internal/plan"
 	"qfleet/internal/remote"
+	"qfleet/internal/words"
 )
 
 const (
@@ -173,7 +174,7 @@ func (c *client) send(ctx context.Context, token, method, path string, body []by
 	if response.StatusCode >= http.StatusMultipleChoices {
 		var problem struct{ Code, Reason string }
 		_ = json.Unmarshal(text, &problem) // A gateway's page says nothing that the status does not.
-		return refusalOf("OCM", response, problem.Code, strings.ReplaceAll(problem.Reason, token, "(hidden)"))
+		return refusalOf("OCM", response, problem.Code, strings.ReplaceAll(problem.Reason, token, words.Hidden))
 	}
 	if err == nil && into != nil && json.Unmarshal(text, into) != nil {
 		err = remote.ErrNonsense

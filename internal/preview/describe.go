@@ -11,6 +11,7 @@ import (
 	"qfleet/internal/fault"
 	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
+	"qfleet/internal/words"
 )
 
 // describe is the one way from a trial, which holds secrets, to a Change.
@@ -73,7 +74,7 @@ func (v *visit) hideIn(value any) any {
 		return v.hide(value)
 	case json.Number:
 		if v.hide(value.String()) != value.String() {
-			return manifest.Hidden
+			return words.Hidden
 		}
 	case map[string]any:
 		clone := make(map[string]any, len(value))

@@ -137,7 +137,7 @@ func (c *comment) code(text string) string {
 }
 
 func (c *comment) clip(line string) string {
-	if line = printable(line); len(line) <= c.width {
+	if line = words.Printable(line); len(line) <= c.width {
 		return line
 	}
 	c.cutEnds++

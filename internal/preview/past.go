@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"qfleet/internal/apply"
 	"qfleet/internal/manifest"
 	"qfleet/internal/spec"
 )
@@ -28,7 +27,6 @@ func (v *visit) recall(ctx context.Context, kind, name string) (found past) {
 	if v.base == nil {
 		return found
 	}
-	manages := func(t apply.Type) bool { return t.Kind == kind || strings.HasPrefix(t.Kind, kind+".") }
 	search := func(old *spec.Spec, part *spec.Part) {
 		if v.baseRuns[old.Target] == nil {
 			v.baseRuns[old.Target] = v.baseEnv.NewRun(old)
@@ -38,7 +36,7 @@ func (v *visit) recall(ctx context.Context, kind, name string) (found past) {
 			found.doubtful = found.doubtful || err != nil
 			return
 		}
-		found.doubtful = found.doubtful || set.Incomplete && slices.ContainsFunc(set.Types, manages)
+		found.doubtful = found.doubtful || set.MayLack(kind)
 		for _, object := range set.Objects {
 			if object.Kind() == kind && object.Name() == name {
 				found.versions = append(found.versions, object)

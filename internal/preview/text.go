@@ -3,9 +3,7 @@ package preview
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"qfleet/internal/diff"
 	"qfleet/internal/plan"
@@ -15,7 +13,7 @@ import (
 // Print writes the report for a terminal or a log.
 func (r *Report) Print(w io.Writer, colour bool) {
 	paint := func(code, text string) {
-		if text = printable(text); colour && code != "" {
+		if text = words.Printable(text); colour && code != "" {
 			text = "\x1b[" + code + "m" + text + "\x1b[0m"
 		}
 		fmt.Fprintln(w, text)
@@ -100,16 +98,3 @@ func (c Change) body() (lines []diff.Line) {
 }
 
 func spell(line diff.Line) string { return string(line.Sign) + " " + line.Text }
-
-// printable also escapes the invisible characters that reorder or break a line.
-func printable(text string) string {
-	var b strings.Builder
-	for _, r := range words.Printable(text) {
-		if unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}

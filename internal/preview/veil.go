@@ -9,6 +9,7 @@ import (
 
 	"qfleet/internal/diff"
 	"qfleet/internal/manifest"
+	"qfleet/internal/words"
 )
 
 // veil decides what may be shown of an object that holds secrets, or used to.
@@ -40,7 +41,7 @@ func newVeil(ctx context.Context, t *trial) *veil {
 			return nil
 		}
 		masked := substance(object.Masked(ctx, body))
-		v.public, v.hideName = append(v.public, asStored(masked)), v.hideName || masked.Name() == manifest.Hidden
+		v.public, v.hideName = append(v.public, asStored(masked)), v.hideName || masked.Name() == words.Hidden
 		return masked
 	}
 	if want != nil {
@@ -67,7 +68,7 @@ func asStored(object manifest.Live) map[string]any {
 
 func (v *veil) name(name string) string {
 	if v != nil && v.hideName {
-		return manifest.Hidden
+		return words.Hidden
 	}
 	return name
 }
@@ -86,7 +87,7 @@ func (v *veil) change(c diff.Change) diff.Change {
 	}
 	shown := diff.Change{Op: c.Op, Path: v.path(c.Path)}
 	if c.Old != nil {
-		shown.Old = manifest.Hidden
+		shown.Old = words.Hidden
 	}
 	if c.New == nil {
 		return shown
@@ -95,7 +96,7 @@ func (v *veil) change(c diff.Change) diff.Change {
 	for _, step := range c.Path {
 		public = step.In(public)
 	}
-	shown.New = manifest.Hidden
+	shown.New = words.Hidden
 	switch c.New.(type) {
 	case map[string]any, []any:
 		if c.Op != diff.Reorder && reflect.TypeOf(public) == reflect.TypeOf(c.New) {

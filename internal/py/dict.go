@@ -53,6 +53,9 @@ func (d *Dict) Get(key any) (any, bool) {
 	return nil, false
 }
 
+// Has reports whether key is there, even if its value is nil.
+func (d *Dict) Has(key any) bool { return d.find(identity(key)) >= 0 }
+
 // Set stores value. A key that is already there keeps its place and spelling.
 func (d *Dict) Set(key, value any) {
 	id := identity(key)

@@ -2,6 +2,7 @@ package py
 
 import (
 	"bytes"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -31,4 +32,21 @@ func DecodeFile(file []byte) ([]byte, error) {
 		}
 	}
 	return text, nil
+}
+
+// CheckUTF8 reports the first byte of text that is not UTF-8.
+func CheckUTF8(text []byte) error {
+	if utf8.Valid(text) {
+		return nil
+	}
+	if IsUTF16(text) {
+		return errorAt(text, 0, "the text is UTF-16; save it as UTF-8")
+	}
+	for i := 0; ; {
+		r, size := utf8.DecodeRune(text[i:])
+		if r == utf8.RuneError && size <= 1 {
+			return errorAt(text, i, "the text is not UTF-8")
+		}
+		i += size
+	}
 }

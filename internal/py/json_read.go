@@ -13,7 +13,7 @@ import (
 // ParseJSON is json.loads: key order is kept, so is the difference between 1
 // and 1.0, and NaN and Infinity are numbers. Errors are of type *SyntaxError.
 func ParseJSON(text []byte) (any, error) {
-	if err := checkUTF8(text); err != nil {
+	if err := CheckUTF8(text); err != nil {
 		return nil, err
 	}
 	r := jsonReader{text: text}
@@ -173,14 +173,14 @@ func (r *jsonReader) number() (any, error) {
 	if !ok {
 		return nil, errorAt(r.text, start, "expected a value")
 	}
-	if r.pos-start > maxDigits && !bytes.ContainsAny(r.text[start:r.pos], ".eE") {
+	if r.pos-start > MaxDigits && !bytes.ContainsAny(r.text[start:r.pos], ".eE") {
 		return nil, errorAt(r.text, start, "an integer has too many digits")
 	}
 	return jsonNumber(string(r.text[start:r.pos])), nil
 }
 
-// maxDigits is Python's limit on integers read from text, which takes quadratic time.
-const maxDigits = 4300
+// MaxDigits is Python's limit on integers read from text, which takes quadratic time.
+const MaxDigits = 4300
 
 // jsonNumber converts the text of a valid JSON number.
 func jsonNumber(text string) any {

@@ -77,3 +77,18 @@ func notJSON(v any) *valueError {
 	}
 	return &valueError{problem: fmt.Sprintf("a value of type %T cannot be written as JSON", v)}
 }
+
+// At returns the value at a path of keys, or nil.
+func At(value any, path ...string) any {
+	for _, key := range path {
+		parent, _ := value.(*Dict)
+		value, _ = parent.Get(key)
+	}
+	return value
+}
+
+// ListAt is At for a list. Anything else has no items.
+func ListAt(value any, path ...string) []any {
+	list, _ := At(value, path...).([]any)
+	return list
+}

@@ -77,7 +77,7 @@ func FromPlain(v any) any {
 	case x.CanInt():
 		return x.Int()
 	case x.CanUint():
-		return narrow(new(big.Int).SetUint64(x.Uint()))
+		return Narrow(new(big.Int).SetUint64(x.Uint()))
 	case x.CanFloat():
 		return x.Float()
 	case x.Kind() == reflect.String:

@@ -1,7 +1,6 @@
 package py
 
 import (
-	"bytes"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -21,36 +20,4 @@ func decodeRune(s string) (r rune, size int) {
 		return 0xd000 | rune(s[1]&0x3f)<<6 | rune(s[2]&0x3f), 3
 	}
 	return utf8.DecodeRuneInString(s)
-}
-
-// errorAt reports a problem at a byte offset of text.
-func errorAt(text []byte, offset int, problem string) *SyntaxError {
-	before := text[:min(offset, len(text))]
-	return &SyntaxError{
-		Line:    1 + countLineBreaks(before),
-		Column:  1 + utf8.RuneCount(before[bytes.LastIndexAny(before, "\r\n")+1:]),
-		Problem: problem,
-	}
-}
-
-// countLineBreaks counts LF, CRLF and a lone CR as one each.
-func countLineBreaks(text []byte) int {
-	return bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
-}
-
-// checkUTF8 reports the first byte of text that is not UTF-8.
-func checkUTF8(text []byte) error {
-	if utf8.Valid(text) {
-		return nil
-	}
-	if IsUTF16(text) {
-		return errorAt(text, 0, "the text is UTF-16; save it as UTF-8")
-	}
-	for i := 0; ; {
-		r, size := utf8.DecodeRune(text[i:])
-		if r == utf8.RuneError && size <= 1 {
-			return errorAt(text, i, "the text is not UTF-8")
-		}
-		i += size
-	}
 }

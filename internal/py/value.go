@@ -6,7 +6,6 @@
 package py
 
 import (
-	"fmt"
 	"math/big"
 	"time"
 )
@@ -26,17 +25,6 @@ type Timestamp struct {
 // Binary is a YAML !!binary value. It cannot be written as JSON.
 type Binary struct {
 	data string
-}
-
-// SyntaxError says why a text cannot be read. It never quotes the text, which
-// may be secret. Line and Column count from 1.
-type SyntaxError struct {
-	Line, Column int
-	Problem      string
-}
-
-func (e *SyntaxError) Error() string {
-	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Problem)
 }
 
 // Clone returns a copy of v that shares no list or dict with it.
@@ -83,8 +71,8 @@ func Truth(v any) bool {
 	return true
 }
 
-// narrow returns n as an int64 if it fits.
-func narrow(n *big.Int) any {
+// Narrow returns n as an int64 if it fits.
+func Narrow(n *big.Int) any {
 	if n.IsInt64() {
 		return n.Int64()
 	}

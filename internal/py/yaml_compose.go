@@ -34,7 +34,7 @@ func compose(text []byte, pure bool) (*yaml.Node, error) {
 }
 
 func checkCharacters(text []byte) error {
-	if err := checkUTF8(text); err != nil {
+	if err := CheckUTF8(text); err != nil {
 		return err
 	}
 	for i, r := range string(text) {

@@ -117,7 +117,7 @@ func parseInt(s string) (any, bool) {
 		}
 	}
 	s, negative := splitSign(s)
-	if len(s) > maxDigits {
+	if len(s) > MaxDigits {
 		return nil, false
 	}
 	total, base := new(big.Int), 10
@@ -134,7 +134,7 @@ func parseInt(s string) (any, bool) {
 	if negative {
 		total.Neg(total)
 	}
-	return narrow(total), true
+	return Narrow(total), true
 }
 
 func parseFloat(s string) (float64, bool) {

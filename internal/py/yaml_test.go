@@ -136,7 +136,7 @@ func checkParsed(t *testing.T, v any, err error) {
 		return
 	}
 	require.Equal(t, Repr(v), Repr(Clone(v)))
-	if encoded, err := MarshalJSON(v); err == nil && len(encoded) < maxDigits {
+	if encoded, err := MarshalJSON(v); err == nil && len(encoded) < MaxDigits {
 		_, err = ParseJSON(encoded)
 		require.NoError(t, err)
 	}

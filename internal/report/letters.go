@@ -41,7 +41,7 @@ func Letters(w io.Writer, letters []fleet.Step) {
 			}
 		}
 		slices.Sort(integrations)
-		t.row(group[0].Cause, len(group), when(oldest), some(slices.Compact(integrations)), some(slices.Compact(targets)), text)
+		t.row(group[0].Cause, len(group), when(oldest), words.Some(slices.Compact(integrations)), words.Some(slices.Compact(targets)), text)
 	}
 	t.Flush()
 	fmt.Fprintf(w, "\n%s with %s. Next: 'qfleet dlq show TARGET', or 'qfleet dlq replay --cause CAUSE'.\n", words.Count(len(letters), "dead letter"), words.Count(len(groups), "cause"))

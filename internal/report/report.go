@@ -73,11 +73,3 @@ func when(t time.Time) string {
 		return span(d) + " ago"
 	}
 }
-
-// some lists a few names, and counts the rest.
-func some(names []string) string {
-	if len(names) <= 3 {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:2], ", "), len(names)-2)
-}

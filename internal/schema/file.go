@@ -2,8 +2,6 @@ package schema
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"os"
 
 	"qfleet/internal/py"
@@ -16,10 +14,8 @@ func ReadFile(path string) (*Schema, error) {
 		return nil, err
 	}
 	s, err := parseYAMLOrJSON(text)
-	if syntax, ok := errors.AsType[*py.SyntaxError](err); ok {
-		return nil, fmt.Errorf("%s:%d:%d: %s", path, syntax.Line, syntax.Column, syntax.Problem)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if err != nil {
+		return nil, py.InFile(path, err)
 	}
 	return s, nil
 }

@@ -11,10 +11,8 @@ import (
 	"sync"
 
 	"qfleet/internal/py"
+	"qfleet/internal/words"
 )
-
-// Hidden stands in for a secret value.
-const Hidden = "(hidden)"
 
 // Shorter values would match ordinary words, and so give themselves away.
 const shortestMasked = 5
@@ -57,7 +55,7 @@ func (m *Mask) Within(text string) []string {
 // Hide replaces every remembered value in text, in each spelling that it knows.
 func (m *Mask) Hide(text string) string {
 	for _, form := range m.find(text) {
-		text = strings.ReplaceAll(text, form, Hidden)
+		text = strings.ReplaceAll(text, form, words.Hidden)
 	}
 	return text
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"qfleet/internal/py"
+	"qfleet/internal/words"
 )
 
 func TestMaskHidesEverySpelling(t *testing.T) {
@@ -19,7 +20,7 @@ func TestMaskHidesEverySpelling(t *testing.T) {
 		assert.Regexp(t, `^a "?\(hidden\)"? b$`, mask.Hide("a "+text+" b"))
 	}
 	for _, prefix := range []string{"", "x", "xy"} {
-		assert.Contains(t, mask.Hide(base64.StdEncoding.EncodeToString([]byte(prefix+value+"tail"))), Hidden)
+		assert.Contains(t, mask.Hide(base64.StdEncoding.EncodeToString([]byte(prefix+value+"tail"))), words.Hidden)
 	}
 	assert.Equal(t, "namespace web", mask.Hide("namespace web"))
 }

@@ -103,13 +103,13 @@ func (v *vault) readV1(ctx context.Context, at location) (*py.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, _ := r.at("data").(*py.Dict)
+	fields, _ := py.At(r.body, "data").(*py.Dict)
 	switch {
 	case r.status == http.StatusOK && fields.Len() > 0: // KV v1 stores no empty secret.
 		return fields, nil
 	case r.absent():
 		return nil, ErrNotFound
-	case r.status == http.StatusNotFound && r.at("warnings") != nil:
+	case r.status == http.StatusNotFound && py.At(r.body, "warnings") != nil:
 		v.versioned.Forget(at.mount)
 		return nil, errors.New("its mount has just become KV v2, or is KV v2 with a slash in its name")
 	}
@@ -125,8 +125,8 @@ func (v *vault) readV2(ctx context.Context, at location, version int) (*py.Dict,
 	if err != nil {
 		return nil, err
 	}
-	fields, _ := r.at("data", "data").(*py.Dict)
-	got, numbered := r.at("data", "metadata", "version").(int64)
+	fields, _ := py.At(r.body, "data", "data").(*py.Dict)
+	got, numbered := py.At(r.body, "data", "metadata", "version").(int64)
 	switch {
 	case r.status == http.StatusOK && fields != nil && numbered && (version <= 0 || got == int64(version)):
 		return fields, nil
@@ -158,7 +158,7 @@ func (v *vault) write(ctx context.Context, path string, fields map[string]string
 	// A write that seems to fail may have landed.
 	defer v.secrets.Forget(secretKey{location: at})
 	r, err := v.session.put(ctx, target, body)
-	if err == nil && r.status != http.StatusNoContent && (r.status != http.StatusOK || r.at("data", "version") == nil) {
+	if err == nil && r.status != http.StatusNoContent && (r.status != http.StatusOK || py.At(r.body, "data", "version") == nil) {
 		err = r.unexpected()
 	}
 	if err != nil {
@@ -200,8 +200,8 @@ func (v *vault) isVersioned(ctx context.Context, at location) (bool, error) {
 		if err != nil {
 			return false, 0, err
 		}
-		if name, ok := mount.at("data", "path").(string); ok && mount.status == http.StatusOK && mount.at("data", "type") != nil {
-			return name == at.mount+"/" && mount.at("data", "options", "version") == "2", keepMount, nil
+		if name, ok := py.At(mount.body, "data", "path").(string); ok && mount.status == http.StatusOK && py.At(mount.body, "data", "type") != nil {
+			return name == at.mount+"/" && py.At(mount.body, "data", "options", "version") == "2", keepMount, nil
 		}
 		// There is no such mount, or a gateway hides that endpoint.
 		if mount.status == http.StatusForbidden || mount.status == http.StatusNotFound {
@@ -209,7 +209,7 @@ func (v *vault) isVersioned(ctx context.Context, at location) (bool, error) {
 			switch {
 			case err != nil:
 				return false, 0, err
-			case settings.status == http.StatusOK && settings.at("data", "max_versions") != nil:
+			case settings.status == http.StatusOK && py.At(settings.body, "data", "max_versions") != nil:
 				return true, keepMount, nil
 			case settings.absent() && mount.status == http.StatusForbidden:
 				return false, 0, nil

@@ -45,24 +45,17 @@ func readReply(response *api.Response, err error) (reply, error) {
 	return r, nil
 }
 
-func (r reply) at(path ...string) any {
-	value := r.body
-	for _, key := range path {
-		dict, _ := value.(*py.Dict)
-		value, _ = dict.Get(key)
-	}
-	return value
-}
-
 // absent tells Vault's own 404 from that of something in front of it.
 func (r reply) absent() bool {
-	_, listed := r.at("errors").([]any)
+	_, listed := py.At(r.body, "errors").([]any)
 	return r.status == http.StatusNotFound && listed
 }
 
 // tokenDead tells a revoked or expired token from a lack of rights, where Vault
 // is new enough to say.
-func (r reply) tokenDead() bool { return strings.Contains(py.Str(r.at("errors")), "invalid token") }
+func (r reply) tokenDead() bool {
+	return strings.Contains(py.Str(py.At(r.body, "errors")), "invalid token")
+}
 
 func (r reply) unexpected() error {
 	if r.status < http.StatusMultipleChoices {

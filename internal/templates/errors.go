@@ -9,6 +9,7 @@ import (
 	"qfleet/internal/fault"
 	"qfleet/internal/jinja"
 	"qfleet/internal/secrets"
+	"qfleet/internal/words"
 )
 
 // located is an error of Render. Its text need not repeat its cause's, which
@@ -64,7 +65,7 @@ type argument struct {
 
 func (a argument) String() string {
 	if !a.public {
-		return jinja.Hidden
+		return words.Hidden
 	}
 	return fmt.Sprintf("%.200q", a.text)
 }

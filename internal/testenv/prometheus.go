@@ -1,7 +1,6 @@
 package testenv
 
 import (
-	"net"
 	"os"
 	"testing"
 
@@ -15,10 +14,7 @@ import (
 func Prometheus(t testing.TB) string {
 	t.Helper()
 	Program(t, "prometheus")
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	address, dir := listener.Addr().String(), t.TempDir()
-	require.NoError(t, listener.Close())
+	address, dir := freeAddress(t), t.TempDir()
 	server, err := localcluster.StartProgram(dir, "prometheus", "--config.file="+os.DevNull, "--storage.tsdb.path="+dir+"/data", "--web.listen-address="+address)
 	require.NoError(t, err)
 	t.Cleanup(server.Kill)

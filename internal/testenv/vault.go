@@ -3,7 +3,6 @@ package testenv
 import (
 	"crypto/rand"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,10 +45,7 @@ func Vault(t testing.TB) *VaultServer {
 
 func (v *VaultServer) start(t testing.TB) (log string, up bool) {
 	program, home, token := Program(t, "vault"), t.TempDir(), rand.Text()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	address := listener.Addr().String()
-	require.NoError(t, listener.Close())
+	address := freeAddress(t)
 	output, err := os.Create(filepath.Join(home, "vault.log"))
 	require.NoError(t, err)
 	defer output.Close()

@@ -4,6 +4,8 @@ import (
 	"log/slog"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
 	"qfleet/messages"
@@ -20,4 +22,15 @@ func Queue(t testing.TB) (*messages.Queue, string) {
 	require.NoError(t, err)
 	t.Cleanup(q.Close)
 	return q, server.URL()
+}
+
+// JetStream connects to a NATS server as any other client would.
+func JetStream(t testing.TB, url string) jetstream.JetStream {
+	t.Helper()
+	conn, err := nats.Connect(url)
+	require.NoError(t, err)
+	t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	require.NoError(t, err)
+	return js
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"qfleet/integrations"
 	"qfleet/internal/estate"
 	"qfleet/internal/fault"
@@ -59,10 +61,13 @@ func (a *access) members(step *integrations.Step) (map[string][]string, error) {
 	for _, g := range a.grants {
 		users := a.places[0].usernames(g)
 		if _, managed := members[g.Name]; managed {
-			members[g.Name] = slices.Compact(slices.Sorted(slices.Values(append(members[g.Name], users...))))
+			members[g.Name] = append(members[g.Name], users...)
 		} else if len(users) > 0 {
 			errs = append(errs, fault.Permanent("%s: access: the group %s is not in the managedGroups of %s", g.file, g.Name, step.Cluster().File))
 		}
+	}
+	for name, users := range members {
+		members[name] = slices.Compact(slices.Sorted(slices.Values(users)))
 	}
 	return members, errors.Join(errs...)
 }
@@ -174,5 +179,5 @@ func usersOf(group manifest.Live) (users []string) {
 
 // without is never nil, as a null in a patch would remove the field.
 func without(users, others []string) []string {
-	return slices.DeleteFunc(append([]string{}, users...), func(user string) bool { return slices.Contains(others, user) })
+	return slices.DeleteFunc(append([]string{}, users...), sets.New(others...).Has)
 }

@@ -43,7 +43,7 @@ func (p *planner) planObjects(ctx context.Context, t token) error {
 	case live == nil && t.Admin:
 		p.create(namespace, nil, nil)
 	case live == nil && !p.planned[namespace]:
-		return fault.Wait("namespace %s does not exist yet", t.namespace)
+		return kube.AwaitNamespace(t.namespace)
 	}
 
 	stamps := map[string]any{manifest.IntegrationKey: name, manifest.VersionKey: version}

@@ -122,7 +122,7 @@ func nestDotted(data *py.Dict) error {
 		if _, has := data.Get(steps[0]); !has {
 			data.Set(steps[0], py.NewDict())
 		}
-		parent, ok := at(data, steps[0]).(*py.Dict)
+		parent, ok := py.At(data, steps[0]).(*py.Dict)
 		if !ok {
 			return fmt.Errorf("%s cannot go into %s, which is not a mapping", text, steps[0])
 		}
@@ -159,7 +159,7 @@ func (b *builder) load(field string, value any) (*py.Dict, error) {
 
 // inline replaces the path in parent's parameter_group by that file's content.
 func (b *builder) inline(parent *py.Dict) (group *py.Dict, err error) {
-	if path := at(parent, "parameter_group"); path != nil {
+	if path := py.At(parent, "parameter_group"); path != nil {
 		if group, err = b.load("parameter_group", path); err == nil {
 			parent.Set("parameter_group", group)
 		}
@@ -169,7 +169,7 @@ func (b *builder) inline(parent *py.Dict) (group *py.Dict, err error) {
 
 // related starts on the resource that a field names.
 func (b *builder) related(field, resourceType string) (*builder, error) {
-	d, err := b.find(field, b.key.sibling(resourceType, py.Str(at(b.data, field))))
+	d, err := b.find(field, b.key.sibling(resourceType, py.Str(py.At(b.data, field))))
 	if err != nil {
 		return nil, err
 	}
@@ -211,7 +211,7 @@ func (b *builder) tag() error {
 }
 
 func (b *builder) locate() error {
-	region := at(b.data, "region")
+	region := py.At(b.data, "region")
 	if !py.Truth(region) {
 		b.data.Set("region", b.account.DefaultRegion)
 	} else if !slices.Contains(b.account.SupportedRegions, py.Str(region)) {

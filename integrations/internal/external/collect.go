@@ -82,7 +82,7 @@ func (v *visit) keepOutputs(ctx context.Context, left manifest.Live) error {
 		return nil
 	}
 	// A Secret never goes back to an earlier time, whatever our clock says.
-	outputs[updatedKey] = max(inSeconds(v.now), inSeconds(v.item.time()), updated)
+	outputs[manifest.OutputsUpdatedKey] = max(inSeconds(v.now), inSeconds(v.item.time()), updated)
 	v.plan.Actions = append(v.plan.Actions, plan.Action{
 		Summary: plan.Summary{Verb: plan.Update, Kind: "VaultSecret", Name: v.VaultPath},
 		Routine: true,

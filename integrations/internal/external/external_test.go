@@ -24,6 +24,7 @@ import (
 	"qfleet/internal/source"
 	"qfleet/internal/spec"
 	"qfleet/internal/testenv"
+	"qfleet/internal/words"
 )
 
 // namespace declares resources of the account acct. Each is the inside of a YAML mapping.
@@ -356,5 +357,5 @@ func passwords(t *testing.T, r *rig) {
 	report := tr.dryRun("1")
 	require.Len(t, report.Changes, 1)
 	assert.Contains(t, report.Changes[0].Detail, "Apply: its input differs; not yet: Job/")
-	assert.Equal(t, []preview.Field{{Op: diff.Replace, Path: "data.scram_users.app", Old: manifest.Hidden, New: manifest.Hidden + " (changed)"}}, report.Changes[0].Fields)
+	assert.Equal(t, []preview.Field{{Op: diff.Replace, Path: "data.scram_users.app", Old: words.Hidden, New: words.Hidden + " (changed)"}}, report.Changes[0].Fields)
 }

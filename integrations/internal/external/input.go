@@ -83,7 +83,7 @@ func (r *recipe) readSecrets(ctx context.Context, step *integrations.Step) (map[
 		if err != nil {
 			return nil, fmt.Errorf("users: %w", err)
 		}
-		if fields.Len() != 2 || !has(fields, "username") || !has(fields, "password") {
+		if fields.Len() != 2 || !fields.Has("username") || !fields.Has("password") {
 			return nil, fault.Permanent("users: secret %s must have the fields username and password, and no others", u.Secret.Path)
 		}
 		users.Set(u.Name, fields)
@@ -107,7 +107,7 @@ func (r *recipe) readSecrets(ctx context.Context, step *integrations.Step) (map[
 		if err != nil {
 			return nil, fmt.Errorf("apiCredentials: %w", err)
 		}
-		if values[accountField] = at(fields, accountField); !py.Truth(values[accountField]) {
+		if values[accountField] = py.At(fields, accountField); !py.Truth(values[accountField]) {
 			return nil, fault.Permanent("apiCredentials: secret %s has no account_id", r.Account.Path)
 		}
 	}
@@ -117,14 +117,14 @@ func (r *recipe) readSecrets(ctx context.Context, step *integrations.Step) (map[
 // inputPart returns a value from an input.json, or nil.
 func inputPart(input string, path ...string) any {
 	value, _ := py.ParseJSON([]byte(input))
-	return at(value, path...)
+	return py.At(value, path...)
 }
 
 // concealUsers hides the passwords of an earlier input, which a dry run's log may show.
 func concealUsers(step *integrations.Step, input string) {
 	users, _ := inputPart(input, "data", usersField).(*py.Dict)
 	for _, fields := range users.All() {
-		if password := at(fields, "password"); password != nil {
+		if password := py.At(fields, "password"); password != nil {
 			step.Conceal(py.Str(password))
 		}
 	}

@@ -2,7 +2,6 @@ package external
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -115,7 +114,7 @@ func stamped(body object, now time.Time) (manifest.Live, error) {
 func runOf(live, secret manifest.Live) *run {
 	var j batchv1.Job
 	input, err := base64.StdEncoding.DecodeString(secret.String("data", inputFile))
-	if err != nil || len(input) == 0 || !secret.OwnedBy(live) || !convert(live, &j) {
+	if err != nil || len(input) == 0 || !secret.OwnedBy(live) || !manifest.Convert(live, &j) {
 		return nil
 	}
 	pod := j.Spec.Template.Spec
@@ -133,12 +132,6 @@ func runOf(live, secret manifest.Live) *run {
 }
 
 func amountsOf(list corev1.ResourceList) (a amounts) {
-	convert(list, &a)
+	manifest.Convert(list, &a)
 	return a
-}
-
-// convert passes a value through JSON, and reports whether it fitted.
-func convert(from, into any) bool {
-	text, err := json.Marshal(from)
-	return err == nil && json.Unmarshal(text, into) == nil
 }

@@ -20,11 +20,10 @@ import (
 )
 
 const (
-	updatedKey  = "external-resources/updated_at"
 	vaultPrefix = "__vault__:"
 )
 
-// inSeconds is the form of updatedKey, which sorts as text.
+// inSeconds is the form of manifest.OutputsUpdatedKey, which sorts as text.
 func inSeconds(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // outputsOf reads the Secret that a Job left.
@@ -75,8 +74,8 @@ func readOutputs(ctx context.Context, step *integrations.Step, path string) (out
 	for field, value := range fields.All() {
 		outputs[py.Str(field)] = py.Str(value)
 	}
-	updated = outputs[updatedKey]
-	delete(outputs, updatedKey)
+	updated = outputs[manifest.OutputsUpdatedKey]
+	delete(outputs, manifest.OutputsUpdatedKey)
 	step.ConcealOutputs(outputs)
 	return outputs, updated, nil
 }

@@ -12,6 +12,7 @@ import (
 	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
 	"qfleet/internal/py"
+	"qfleet/internal/words"
 )
 
 // preview compares the inputs, and may run the module without letting it write.
@@ -100,7 +101,7 @@ func hideSecrets(before, after manifest.Live) {
 	var hide []func()
 	for _, path := range paths {
 		for i, side := range []manifest.Live{before, after} {
-			mark := manifest.Hidden
+			mark := words.Hidden
 			if i == 1 && before.Get(path...) != nil && !reflect.DeepEqual(before.Get(path...), after.Get(path...)) {
 				mark += " (changed)"
 			}

@@ -21,14 +21,14 @@ func (b *builder) rds() error {
 		return err
 	}
 	limit := b.recipe.Module.TimeoutMinutes
-	if !has(b.data, "timeouts") {
+	if !b.data.Has("timeouts") {
 		if limit < graceMinutes {
 			return fmt.Errorf("timeouts must be given, as the module's %d minutes leave no room for the default", limit)
 		}
 		timeout := fmt.Sprintf("%dm", limit-graceMinutes)
 		b.data.Set("timeouts", py.DictOf("create", timeout, "update", timeout, "delete", timeout))
 	}
-	return checkTimeouts(at(b.data, "timeouts"), limit)
+	return checkTimeouts(py.At(b.data, "timeouts"), limit)
 }
 
 // resolveRDS does the part that a replica's data depends on too.
@@ -37,17 +37,17 @@ func (b *builder) resolveRDS() error {
 	if _, err := b.inline(b.data); err != nil {
 		return err
 	}
-	if target, ok := at(b.data, "blue_green_deployment", "target").(*py.Dict); ok && py.Truth(at(target, "parameter_group")) {
+	if target, ok := py.At(b.data, "blue_green_deployment", "target").(*py.Dict); ok && py.Truth(py.At(target, "parameter_group")) {
 		if _, err := b.inline(target); err != nil {
 			return fmt.Errorf("blue_green_deployment.target.%w", err)
 		}
 	}
-	if at(b.data, "replica_source") != nil {
+	if py.At(b.data, "replica_source") != nil {
 		if err := b.describeSource(); err != nil {
 			return err
 		}
 	}
-	if zone := at(b.data, "availability_zone"); zone != nil && !has(b.data, "region") {
+	if zone := py.At(b.data, "availability_zone"); zone != nil && !b.data.Has("region") {
 		text, _ := zone.(string)
 		last, size := utf8.DecodeLastRuneInString(text)
 		if !unicode.IsLetter(last) || size == len(text) {
@@ -55,7 +55,7 @@ func (b *builder) resolveRDS() error {
 		}
 		b.data.Set("region", text[:len(text)-size])
 	}
-	if id := at(b.data, "kms_key_id"); py.Truth(id) && !strings.HasPrefix(py.Str(id), "arn:") {
+	if id := py.At(b.data, "kms_key_id"); py.Truth(id) && !strings.HasPrefix(py.Str(id), "arn:") {
 		_, err := b.find("kms_key_id", b.key.sibling("kms", py.Str(id)))
 		return err
 	}
@@ -73,11 +73,11 @@ func (b *builder) describeSource() error {
 	if err := source.resolveRDS(); err != nil {
 		return source.blame("replica_source", err)
 	}
-	region := at(source.data, "region")
+	region := py.At(source.data, "region")
 	if !py.Truth(region) {
 		region = source.account.DefaultRegion
 	}
-	b.data.Set("replica_source", py.DictOf("identifier", source.key.ID, "region", region, "blue_green_deployment", at(source.data, "blue_green_deployment")))
+	b.data.Set("replica_source", py.DictOf("identifier", source.key.ID, "region", region, "blue_green_deployment", py.At(source.data, "blue_green_deployment")))
 	if !source.deleted() {
 		b.recipe.Source = &source.key
 	}

@@ -28,6 +28,7 @@ import (
 	"qfleet/internal/fault"
 	"qfleet/internal/manifest"
 	"qfleet/internal/preview"
+	"qfleet/internal/py"
 	"qfleet/internal/source"
 	"qfleet/internal/spec"
 	"qfleet/internal/testenv"
@@ -215,15 +216,15 @@ func (tr *trial) declare(i int, recorded manifest.Live) {
 	namespace["cluster"] = tr.cluster(namespace["cluster"].(object))
 	namespace["app"] = tr.file("/app-sre/app-1.yml", object{"appCode": ""}, namespace["app"].(object))
 	namespace["environment"] = tr.file("/app-sre/environment-1.yml", object{"servicePhase": "", "labels": object{}}, namespace["environment"].(object))
-	for _, item := range list(namespace["externalResources"]) {
+	for _, item := range py.ListAt(namespace["externalResources"]) {
 		group := item.(object)
 		group["provisioner"] = tr.file("/"+group["provider"].(string)+"/account-1.yml", group["provisioner"].(object))
-		for _, item := range list(group["resources"]) {
+		for _, item := range py.ListAt(group["resources"]) {
 			entry := item.(object)
 			if vpc, ok := entry["vpc"].(object); ok {
 				entry["vpc"] = tr.file("/aws/vpc-1.yml", vpc)
 			}
-			consumers := list(entry["allowed_consumer_clusters"])
+			consumers := py.ListAt(entry["allowed_consumer_clusters"])
 			for i := range consumers {
 				consumers[i] = tr.cluster(consumers[i].(object))
 			}
@@ -292,7 +293,7 @@ func (tr *trial) lastSent(kind string) manifest.Live {
 // secret returns the data of a Secret in the namespace shop.
 func (tr *trial) secret(name string) map[string]string {
 	var s corev1.Secret
-	require.True(tr.t, convert(tr.kube.Get(tr.t, secretPath("shop", name)), &s))
+	require.True(tr.t, manifest.Convert(tr.kube.Get(tr.t, secretPath("shop", name)), &s))
 	data := map[string]string{}
 	for field, value := range s.Data {
 		data[field] = string(value)

@@ -108,7 +108,7 @@ func (s secret) addTo(ctx context.Context, step *integrations.Step, set *apply.S
 	for field, value := range s.Key.fields() {
 		annotations.Set("external-resources/"+field, value)
 	}
-	update(annotations, py.DictOf(updatedKey, updated, manifest.RecycleKey, "true", manifest.CallerKey, s.Key.Account))
+	update(annotations, py.DictOf(manifest.OutputsUpdatedKey, updated, manifest.RecycleKey, "true", manifest.CallerKey, s.Key.Account))
 	return set.AddNew(object{
 		"apiVersion": "v1", "kind": "Secret", "type": "Opaque", "data": data, "metadata": object{"name": s.Name, "annotations": annotations},
 	}, file)
@@ -145,7 +145,7 @@ func planSecret(ctx context.Context, step *integrations.Step, all *apply.Set, o 
 	}
 	// If it cannot be read, the apply says why.
 	live, _ := view.Get(ctx, kube.Ref{Resource: kube.Secrets, Namespace: set.Namespace, Name: o.Name()})
-	theirs, ours := live.Annotation(updatedKey), o.Annotation(updatedKey)
+	theirs, ours := live.Annotation(manifest.OutputsUpdatedKey), o.Annotation(manifest.OutputsUpdatedKey)
 	if theirs != "" {
 		// A time alone is no reason to write, as that would restart pods.
 		unchanged, _ := manifest.Unchanged(live, updatedAt(o, theirs), set.Stamp)
@@ -161,6 +161,6 @@ func planSecret(ctx context.Context, step *integrations.Step, all *apply.Set, o 
 func updatedAt(o *manifest.Object, updated string) *manifest.Object {
 	clone := *o
 	clone.Body = py.Clone(o.Body).(*py.Dict)
-	at(clone.Body, "metadata", "annotations").(*py.Dict).Set(updatedKey, updated)
+	py.At(clone.Body, "metadata", "annotations").(*py.Dict).Set(manifest.OutputsUpdatedKey, updated)
 	return &clone
 }

@@ -6,29 +6,10 @@ import (
 	"qfleet/internal/py"
 )
 
-// at returns the value at a path, or nil.
-func at(value any, path ...string) any {
-	for _, step := range path {
-		parent, _ := value.(*py.Dict)
-		value, _ = parent.Get(step)
-	}
-	return value
-}
-
-func has(d *py.Dict, field string) bool {
-	_, ok := d.Get(field)
-	return ok
-}
-
 // take removes a field, and returns its value or nil.
 func take(d *py.Dict, field string) any {
 	defer d.Delete(field)
-	return at(d, field)
-}
-
-func list(value any) []any {
-	items, _ := value.([]any)
-	return items
+	return py.At(d, field)
 }
 
 func update(d, with *py.Dict) {
@@ -51,7 +32,7 @@ func parseObject(field, text string) (*py.Dict, error) {
 
 // dropTypeNames takes out what genqlient adds to a query.
 func dropTypeNames(value any) {
-	for _, item := range list(value) {
+	for _, item := range py.ListAt(value) {
 		dropTypeNames(item)
 	}
 	if d, ok := value.(*py.Dict); ok {

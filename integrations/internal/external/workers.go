@@ -93,7 +93,7 @@ func (w workers) explain(ctx context.Context, live manifest.Live, reason string)
 	pods, _ := w.JobPods(ctx, live) // They only add detail.
 	for _, found := range pods {
 		var pod corev1.Pod
-		convert(found, &pod)
+		manifest.Convert(found, &pod)
 		for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			if end := c.State.Terminated; end != nil && end.ExitCode != 0 {
 				container, reason = c.Name, fmt.Sprintf("%s; container %s ended with %d (%s)", reason, c.Name, end.ExitCode, end.Reason)

@@ -8,6 +8,7 @@ import (
 	"qfleet/integrations"
 	"qfleet/internal/estate"
 	"qfleet/internal/fault"
+	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
 	"qfleet/internal/queries"
@@ -68,7 +69,7 @@ func planLabels(ctx context.Context, step *integrations.Step) (p plan.Plan, _ er
 	if err != nil {
 		return p, fault.Permanent("%s: labels: %w", file, err)
 	}
-	owned, err := openLedger(ctx, step, want.State)
+	owned, err := openKeyList(ctx, step, want.State)
 	if err != nil {
 		return p, err
 	}
@@ -84,13 +85,11 @@ func planLabels(ctx context.Context, step *integrations.Step) (p plan.Plan, _ er
 	case err != nil:
 		return p, err
 	case live == nil && len(labels) > 0:
-		return p, errNoNamespace(step.Target.Name)
+		return p, kube.AwaitNamespace(step.Target.Name)
 	case live == nil:
 		return p, nil
 	}
-	w := &writer{view: view, namespace: step.Target.Name, file: file, labels: labels, ledger: owned}
+	w := &writer{view: view, namespace: step.Target.Name, file: file, labels: labels, keyList: owned}
 	p.Actions, err = w.plan(live)
 	return p, err
 }
-
-func errNoNamespace(name string) error { return fault.Wait("namespace %s does not exist yet", name) }

@@ -10,15 +10,15 @@ import (
 )
 
 // preview tries to set those of the keys that are wanted, and to remove the
-// others. It shows the labels alone: the ledger is bookkeeping.
+// others. It shows the labels alone: the key list is bookkeeping.
 func (w *writer) preview(keys, owned []string) func(context.Context, plan.Outlook) (plan.Preview, error) {
 	return func(ctx context.Context, _ plan.Outlook) (p plan.Preview, err error) {
-		if len(keys) == 0 && w.ledger.store != nil {
+		if len(keys) == 0 && w.keyList.store != nil {
 			return p, nil // Only the record changes.
 		}
 		err = w.view.Change(ctx, w.ref(), func(live manifest.Live) error {
 			if live == nil {
-				return errNoNamespace(w.namespace)
+				return kube.AwaitNamespace(w.namespace)
 			}
 			before, _ := live.Get("metadata", "labels").(map[string]any)
 			after, patch := map[string]any{}, map[string]any{}

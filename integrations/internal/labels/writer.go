@@ -19,20 +19,20 @@ type writer struct {
 	view            *kube.View
 	namespace, file string
 	labels          map[string]string
-	ledger          *ledger
+	keyList         *keyList
 }
 
 // difference is what a namespace needs, as keys.
 type difference struct {
 	set, remove []string
-	// claimed is the ledger after the setting, and kept after the removing.
+	// claimed is the key list after the setting, and kept after the removing.
 	claimed, kept []string
 	// forget is listed, but neither wanted nor there.
 	forget []string
 }
 
 func (w *writer) compare(live manifest.Live) (d difference, _ error) {
-	owned, err := w.ledger.keys(live)
+	owned, err := w.keyList.keys(live)
 	if err != nil {
 		return d, err
 	}
@@ -51,7 +51,7 @@ func (w *writer) compare(live manifest.Live) (d difference, _ error) {
 		}
 	}
 	if len(conflicts) > 0 {
-		return d, fault.Permanent("%s: label conflict: %s; remove the label from the namespace, or add its key to %s", w.file, strings.Join(conflicts, ", "), w.ledger)
+		return d, fault.Permanent("%s: label conflict: %s; remove the label from the namespace, or add its key to %s", w.file, strings.Join(conflicts, ", "), w.keyList)
 	}
 	for _, key := range owned {
 		_, present := current[key]
@@ -66,7 +66,7 @@ func (w *writer) compare(live manifest.Live) (d difference, _ error) {
 	}
 	// Upstream never empties a record, so this is how it leaves a settled
 	// namespace whose last label went. Taking that over must write nothing.
-	if w.ledger.store != nil && len(w.labels) == 0 && len(d.remove) == 0 {
+	if w.keyList.store != nil && len(w.labels) == 0 && len(d.remove) == 0 {
 		d.kept, d.forget = owned, nil
 	}
 	return d, nil
@@ -102,7 +102,7 @@ func (w *writer) change(write func(context.Context, manifest.Live, difference) e
 	return func(ctx context.Context) error {
 		return w.view.Change(ctx, w.ref(), func(live manifest.Live) error {
 			if live == nil {
-				return errNoNamespace(w.namespace)
+				return kube.AwaitNamespace(w.namespace)
 			}
 			d, err := w.compare(live)
 			if err != nil {
@@ -114,7 +114,7 @@ func (w *writer) change(write func(context.Context, manifest.Live, difference) e
 }
 
 func (w *writer) set(ctx context.Context, live manifest.Live, d difference) error {
-	if err := w.ledger.save(ctx, d.claimed); err != nil || len(d.set) == 0 {
+	if err := w.keyList.save(ctx, d.claimed); err != nil || len(d.set) == 0 {
 		return err
 	}
 	labels := map[string]any{}
@@ -129,17 +129,17 @@ func (w *writer) remove(ctx context.Context, live manifest.Live, d difference) e
 	for _, key := range d.remove {
 		labels[key] = nil
 	}
-	if len(labels) > 0 || w.ledger.store == nil && len(d.forget) > 0 {
+	if len(labels) > 0 || w.keyList.store == nil && len(d.forget) > 0 {
 		if err := w.patch(ctx, live, labels, d.kept, kube.Real); err != nil {
 			return err
 		}
 	}
-	return w.ledger.save(ctx, d.kept)
+	return w.keyList.save(ctx, d.kept)
 }
 
 func (w *writer) patch(ctx context.Context, live manifest.Live, labels map[string]any, owned []string, mode kube.Mode) error {
 	metadata := map[string]any{"labels": labels}
-	if err := w.ledger.annotate(metadata, owned); err != nil {
+	if err := w.keyList.annotate(metadata, owned); err != nil {
 		return err
 	}
 	_, err := w.view.Patch(ctx, w.ref(), live, kube.Patch{Body: map[string]any{"metadata": metadata}}, mode)

@@ -8,11 +8,9 @@ import (
 	"qfleet/internal/plan"
 )
 
-var project = kube.Kind{Name: "Project", Group: "project.openshift.io", Qualified: true}
-
 func previewCreate(ctx context.Context, view *kube.View, name string) (plan.Preview, error) {
 	p := plan.Preview{After: bare(name)}
-	if _, err := view.Resolve(ctx, project); err == nil {
+	if _, err := view.Resolve(ctx, kube.Project); err == nil {
 		p.Unchecked = plan.OnProject
 		return p, nil
 	}
@@ -21,7 +19,7 @@ func previewCreate(ctx context.Context, view *kube.View, name string) (plan.Prev
 
 func previewDelete(ctx context.Context, view *kube.View, live manifest.Live) (plan.Preview, error) {
 	p := plan.Preview{Before: live, Effects: []string{"with everything in it"}}
-	if live.Kind() == project.Name {
+	if live.Kind() == kube.Project.Name {
 		p.Unchecked = plan.OnProject
 		return p, nil
 	}

@@ -71,7 +71,7 @@ func (m *maker) make(ctx context.Context, index int) (*manifest.Object, error) {
 func (m *maker) finish(e entry, body *py.Dict, source string, readSecret bool) (*manifest.Object, error) {
 	object, err := manifest.New(body, source)
 	if err == nil {
-		object.Sensitive = object.Sensitive || readSecret || field(field(field(body, "spec"), "tls"), "key") != nil
+		object.Sensitive = object.Sensitive || readSecret || py.At(body, "spec", "tls", "key") != nil
 		if err = object.Check(); object.Sensitive {
 			err = py.Shallow(err)
 		}

@@ -17,11 +17,11 @@ var tlsFields = []string{"termination", "insecureEdgeTerminationPolicy", "certif
 
 // addTLS overwrites fields of a Route's spec.tls with those of a secret.
 func (m *maker) addTLS(ctx context.Context, e entry, body *py.Dict) error {
-	spec, ok := field(body, "spec").(*py.Dict)
+	spec, ok := py.At(body, "spec").(*py.Dict)
 	if !ok {
 		return fault.Permanent("it has no spec")
 	}
-	tls, ok := field(spec, "tls").(*py.Dict)
+	tls, ok := py.At(spec, "tls").(*py.Dict)
 	if !ok {
 		tls = py.NewDict()
 		spec.Set("tls", tls)
@@ -37,8 +37,8 @@ func (m *maker) addTLS(ctx context.Context, e entry, body *py.Dict) error {
 			m.set.Notes = append(m.set.Notes, fmt.Sprintf("secret %s: a Route's tls has no field %s, so it is left out", *e.TLSSecretPath, py.Str(key)))
 		}
 	}
-	host, _ := field(spec, "host").(string)
-	certificate, _ := field(tls, "certificate").(string)
+	host, _ := py.At(spec, "host").(string)
+	certificate, _ := py.At(tls, "certificate").(string)
 	if host == "" || certificate == "" || m.decoy {
 		return nil
 	}

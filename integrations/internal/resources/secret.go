@@ -62,7 +62,7 @@ func (m *maker) encode(fields *py.Dict, source string) (*py.Dict, error) {
 		key := py.Str(name)
 		text, isText := value.(string)
 		switch {
-		case key == "external-resources/updated_at":
+		case key == manifest.OutputsUpdatedKey:
 		case !manifest.IsSecretKey(key):
 			return nil, fmt.Errorf("the field %q cannot be a key of a Secret: use letters, digits, -, _ and dots", key)
 		case strings.HasSuffix(strings.ToLower(key), encodedSuffix):

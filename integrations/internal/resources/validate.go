@@ -12,7 +12,7 @@ import (
 )
 
 func validateJSON(body *py.Dict) error {
-	data, ok := field(body, "data").(*py.Dict)
+	data, ok := py.At(body, "data").(*py.Dict)
 	if !ok {
 		return errors.New("validate_json: the object has no data")
 	}
@@ -34,14 +34,14 @@ func (e entry) validateAlertmanager(body *py.Dict) error {
 		return nil
 	}
 	key := cmp.Or(queries.Value(e.AlertmanagerConfigKey), "alertmanager.yaml")
-	text, found := field(field(body, "data"), key).(string)
-	if field(body, "kind") == "Secret" {
+	text, found := py.At(body, "data", key).(string)
+	if py.At(body, "kind") == "Secret" {
 		decoded, err := base64.StdEncoding.DecodeString(text)
 		if err != nil {
 			return fmt.Errorf("validate_alertmanager_config: data.%s is not base64", key)
 		}
 		text = string(decoded)
-		if plain, ok := field(field(body, "stringData"), key).(string); ok {
+		if plain, ok := py.At(body, "stringData", key).(string); ok {
 			text, found = plain, true
 		}
 	}
@@ -52,11 +52,4 @@ func (e entry) validateAlertmanager(body *py.Dict) error {
 		return fmt.Errorf("validate_alertmanager_config: %s: %w", key, err)
 	}
 	return nil
-}
-
-// field is nil unless value is a mapping with that key.
-func field(value any, key string) any {
-	mapping, _ := value.(*py.Dict)
-	found, _ := mapping.Get(key)
-	return found
 }

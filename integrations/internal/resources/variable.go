@@ -34,10 +34,10 @@ func (m *maker) resourceVariables(ctx context.Context) ([]*py.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	cluster, _ := field(namespace, "cluster").(*py.Dict)
+	cluster, _ := py.At(namespace, "cluster").(*py.Dict)
 	cluster.Delete("path")
-	auth, _ := field(cluster, "auth").([]any)
-	for _, object := range append(slices.Clone(auth), field(cluster, "spec")) {
+	auth := py.ListAt(cluster, "auth")
+	for _, object := range append(slices.Clone(auth), py.At(cluster, "spec")) {
 		if members, ok := object.(*py.Dict); ok {
 			members.Delete("__typename")
 		}
@@ -110,7 +110,7 @@ func (m *maker) asQueried(ctx context.Context, e entry) (*py.Dict, error) {
 	}
 	queried := py.DictOf("provider", e.Provider)
 	for _, name := range members[e.Provider] {
-		queried.Set(name, field(set, name))
+		queried.Set(name, py.At(set, name))
 	}
 	return queried, nil
 }

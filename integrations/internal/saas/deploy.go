@@ -44,8 +44,8 @@ type release struct {
 // stands reports whether the release holds under a deploy's present terms.
 func (r *release) stands(terms string) bool { return r.Outcome == success || r.Terms == terms }
 
-// ledger is the memo of a deploy's step.
-type ledger struct {
+// memo is the memo of a deploy's step.
+type memo struct {
 	Release *release `json:"release,omitempty"`
 	// Held says that the next release cannot start yet, and WasHeld that a promotion's gate has ever been closed.
 	Held    bool `json:"held,omitempty"`
@@ -60,7 +60,7 @@ type deployer struct {
 	out  *outside
 	step *integrations.Step
 	now  time.Time
-	ledger
+	memo
 	plan plan.Plan
 }
 
@@ -71,7 +71,7 @@ func planDeploy(ctx context.Context, step *integrations.Step) (plan.Plan, error)
 	}
 	d := &deployer{deploy: piece.Data, out: newOutside(step, piece.Data.policy), step: step, now: step.Now(), plan: plan.Plan{InOrder: true, Notes: piece.Data.Skipped}}
 	if !step.Previewing() {
-		d.ledger, _ = integrations.Recall[ledger](step)
+		d.memo, _ = integrations.Recall[memo](step)
 	}
 	if len(d.Members) == 0 {
 		if d.Release != nil {
@@ -102,7 +102,7 @@ func planDeploy(ctx context.Context, step *integrations.Step) (plan.Plan, error)
 	return d.plan, errors.Join(obstacle, err)
 }
 
-func (d *deployer) remember() { d.step.Remember(d.ledger) }
+func (d *deployer) remember() { d.step.Remember(d.memo) }
 
 // isReleased reports whether the last release is of the deploy as it is declared now.
 func (d *deployer) isReleased() bool {

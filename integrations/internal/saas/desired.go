@@ -31,7 +31,9 @@ func (c *catalog) wantFile(file *queries.SaasFile, entries []*entry) error {
 	}
 	drafts, disabled, perCluster := map[spec.Target]*draft{}, map[spec.Target]bool{}, map[string][]string{}
 	for _, e := range entries {
-		perCluster[e.place().Cluster] = appendNew(perCluster[e.place().Cluster], e.place().Name)
+		if seen := perCluster[e.place().Cluster]; len(seen) < 2 { // It only matters whether there are several.
+			perCluster[e.place().Cluster] = appendNew(seen, e.place().Name)
+		}
 		if queries.Value(e.declared.Disable) {
 			disabled[e.place()] = true
 			continue

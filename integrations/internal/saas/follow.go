@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"qfleet/integrations"
 	"qfleet/internal/fault"
 	"qfleet/internal/plan"
+	"qfleet/internal/words"
 )
 
 type outcome string
@@ -27,8 +27,8 @@ func outcomeOf(succeeded bool) outcome {
 	return failure
 }
 
-// survey is how a release stands in its namespaces.
-type survey struct {
+// standing is how a release stands in its namespaces.
+type standing struct {
 	// Those that are neither behind nor ready have finished.
 	behind, ready []string
 	// moving says that some will get on by themselves.
@@ -39,7 +39,7 @@ type survey struct {
 	unrendered []string
 }
 
-func (d *deployer) survey(ctx context.Context) (s survey) {
+func (d *deployer) standing(ctx context.Context) (s standing) {
 	r := d.Release
 	for _, namespace := range slices.Sorted(maps.Keys(d.Namespaces)) {
 		wake := d.stepOn(namespace)
@@ -77,12 +77,12 @@ func (d *deployer) follow(ctx context.Context) error {
 		d.plan.Ends = fault.Busy("it is being replayed")
 		return nil
 	}
-	s, wait := d.survey(ctx), fault.Gated
+	s, wait := d.standing(ctx), fault.Gated
 	if s.moving {
 		wait = fault.Busy
 	}
 	if s.problem == "" && len(s.behind) > 0 && d.now.Sub(r.Started) > d.Timeout {
-		s.problem = fmt.Sprintf("not ready after %s: %s", d.Timeout, some(s.behind))
+		s.problem = fmt.Sprintf("not ready after %s: %s", d.Timeout, words.Some(s.behind))
 	}
 	switch {
 	case s.problem != "":
@@ -90,7 +90,7 @@ func (d *deployer) follow(ctx context.Context) error {
 		d.plan.Ends = fault.Contested("the deploy has failed: %s", s.problem)
 		return d.conclude(ctx, failure, &s)
 	case len(s.behind) > 0:
-		d.plan.Ends = wait("%d of %d namespaces are not ready: %s", len(s.behind), len(d.Namespaces), some(s.behind))
+		d.plan.Ends = wait("%d of %d namespaces are not ready: %s", len(s.behind), len(d.Namespaces), words.Some(s.behind))
 	case len(s.ready) > 0:
 		if !r.Prune {
 			r.Prune, wait = true, fault.Busy
@@ -98,22 +98,15 @@ func (d *deployer) follow(ctx context.Context) error {
 				d.plan.Followers = append(d.plan.Followers, d.stepOn(namespace))
 			}
 		}
-		d.plan.Ends = wait("all are ready, and what is no longer wanted is yet to be deleted in %s", some(s.ready))
+		d.plan.Ends = wait("all are ready, and what is no longer wanted is yet to be deleted in %s", words.Some(s.ready))
 	default:
 		return d.conclude(ctx, success, &s)
 	}
 	return nil
 }
 
-func some(names []string) string {
-	if len(names) > 3 {
-		names = append(names[:3:3], "…")
-	}
-	return strings.Join(names, ", ")
-}
-
 // conclude publishes an outcome, unless it has been. Each write can be repeated to no effect.
-func (d *deployer) conclude(ctx context.Context, o outcome, s *survey) error {
+func (d *deployer) conclude(ctx context.Context, o outcome, s *standing) error {
 	r := d.Release
 	if r.Outcome == o {
 		return nil

@@ -81,7 +81,7 @@ func unlessEmpty(list any) any {
 // withFloatTargets undoes JavaScript's printing of 1.0 as 1.
 func withFloatTargets(documents any) any {
 	eachMapping(documents, func(d *py.Dict) {
-		if whole, ok := at(d, "SLOTarget").(int64); ok {
+		if whole, ok := py.At(d, "SLOTarget").(int64); ok {
 			d.Set("SLOTarget", float64(whole))
 		}
 	})

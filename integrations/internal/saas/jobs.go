@@ -108,7 +108,7 @@ func (n *rollout) readLog(ctx context.Context, job manifest.Live) (string, error
 	var text strings.Builder
 	var pod corev1.PodSpec
 	err := kube.ErrNoPod
-	convert(job.Get("spec", "template", "spec"), &pod)
+	manifest.Convert(job.Get("spec", "template", "spec"), &pod)
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
 		var log string
 		if log, err = n.view.JobLog(ctx, job, container.Name); err == nil {

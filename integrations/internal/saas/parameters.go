@@ -24,7 +24,7 @@ func merge(levels []queries.SaasParameters, typed bool, secret func(queries.Secr
 			return nil, fault.Permanent("parameters is not a mapping")
 		}
 		for _, key := range slices.SortedFunc(keysOf(plain), strings.Compare) {
-			switch value := at(plain, key); value.(type) {
+			switch value := py.At(plain, key); value.(type) {
 			case bool, []any, *py.Dict:
 				if merged.Set(key, value); !typed {
 					merged.Set(key, pythonJSON(value))
@@ -60,13 +60,13 @@ const longestParameter = 4 << 20
 // expand makes one pass over the names, and puts each one's text into all the others.
 func expand(parameters *py.Dict) error {
 	for name := range keysOf(parameters) {
-		value, ok := at(parameters, name).(string)
+		value, ok := py.At(parameters, name).(string)
 		if !ok {
 			continue
 		}
 		reference := "${" + name + "}"
 		for other := range keysOf(parameters) {
-			text, _ := at(parameters, other).(string)
+			text, _ := py.At(parameters, other).(string)
 			if n := strings.Count(text, reference); n > 0 && len(text)+n*len(value) > longestParameter {
 				return fault.Permanent("the parameter %s expands to more than %d MiB", other, longestParameter>>20)
 			} else if n > 0 {
@@ -92,15 +92,15 @@ func (r *renderer) generated(ctx context.Context, t target, commit string, templ
 		_, ok := given.Get(name)
 		return ok
 	}
-	made, tag := map[string]string{}, py.Str(at(given, "IMAGE_TAG"))
+	made, tag := map[string]string{}, py.Str(py.At(given, "IMAGE_TAG"))
 	if !has("COMMIT_SHA") {
 		made["COMMIT_SHA"] = commit
 	}
-	if !py.Truth(at(given, "IMAGE_TAG")) {
+	if !py.Truth(py.At(given, "IMAGE_TAG")) {
 		if tag = commit[:t.HashLength]; r.Rules.ChannelInTag && !has("CHANNEL") {
 			return nil, fault.Permanent("use_channel_in_image_tag needs the parameter CHANNEL")
 		} else if r.Rules.ChannelInTag {
-			tag = py.Str(at(given, "CHANNEL")) + "-" + tag
+			tag = py.Str(py.At(given, "CHANNEL")) + "-" + tag
 		}
 		made["IMAGE_TAG"] = tag
 	}
@@ -112,7 +112,7 @@ func (r *renderer) generated(ctx context.Context, t target, commit string, templ
 			return nil, fault.Permanent("%s needs the parameter REGISTRY_IMG; a default in the template does not count", parameter)
 		}
 		// A tag can be pushed again. A release keeps the digest that it began with.
-		repository := py.Str(at(given, "REGISTRY_IMG"))
+		repository := py.Str(py.At(given, "REGISTRY_IMG"))
 		id := short(t.UID, t.Config)
 		if r.digests[id] == "" {
 			digest, err := r.out.digest(ctx, repository+":"+tag)

@@ -165,7 +165,7 @@ func (o *outside) promote(ctx context.Context, s subscription, channels map[stri
 
 // deployedBy is the commit of a publisher's release, or its branch's head if this fleet does not know of one.
 func (o *outside) deployedBy(ctx context.Context, p publisher) (string, error) {
-	l, _ := integrations.Peek[ledger](ctx, o.step, p.Deploy, name)
+	l, _ := integrations.Peek[memo](ctx, o.step, p.Deploy, name)
 	if commit := queries.Value(l.Release).Pins.commit(p.source); commit != "" {
 		return commit, nil
 	}

@@ -19,24 +19,19 @@ type address struct {
 	NamespaceFile string `json:"namespaceFile,omitempty"`
 }
 
-func items(value any) []any {
-	list, _ := value.([]any)
-	return list
-}
-
 // paths leads to the entries that are the subscription, and still have the ref that the bundle knows.
 func (p promoted) paths(file any) (found []yamledit.Path) {
 	fits := func(t any) bool {
-		return py.Str(at(t, "ref")) == p.Ref && at(t, "promotion", "auto") == true && pythonJSON(at(t, "promotion", "subscribe")) == pythonJSON(p.Promotion.Subscribe)
+		return py.Str(py.At(t, "ref")) == p.Ref && py.At(t, "promotion", "auto") == true && pythonJSON(py.At(t, "promotion", "subscribe")) == pythonJSON(p.Promotion.Subscribe)
 	}
 	if p.Own && fits(file) {
 		return []yamledit.Path{{}}
 	}
-	for i, template := range items(at(file, "resourceTemplates")) {
-		for k, t := range items(at(template, "targets")) {
-			name, _ := at(t, "name").(string)
-			namespace, _ := at(t, "namespace", "$ref").(string)
-			if at(template, "name") == p.Template && name == p.Name && namespace == p.NamespaceFile && fits(t) {
+	for i, template := range py.ListAt(file, "resourceTemplates") {
+		for k, t := range py.ListAt(template, "targets") {
+			name, _ := py.At(t, "name").(string)
+			namespace, _ := py.At(t, "namespace", "$ref").(string)
+			if py.At(template, "name") == p.Template && name == p.Name && namespace == p.NamespaceFile && fits(t) {
 				found = append(found, yamledit.Path{"resourceTemplates", i, "targets", k})
 			}
 		}
@@ -56,11 +51,11 @@ func (p promoted) edit(text string) (string, error) {
 			}
 		}
 		set(p.commit, "ref")
-		data, added := items(py.Clone(at(target.Get(file), "promotion", "promotion_data"))), false
+		data, added := py.ListAt(py.Clone(py.At(target.Get(file), "promotion", "promotion_data"))), false
 		for _, channel := range slices.Sorted(maps.Keys(p.parents)) {
 			parent := p.parents[channel]
 			if i, k := findParent(data, channel, parent.File); i >= 0 {
-				items(at(data[i], "data"))[k].(*py.Dict).Set("target_config_hash", parent.ConfigHash)
+				py.ListAt(data[i], "data")[k].(*py.Dict).Set("target_config_hash", parent.ConfigHash)
 				set(parent.ConfigHash, "promotion", "promotion_data", i, "data", k, "target_config_hash")
 				continue
 			}
@@ -76,8 +71,8 @@ func (p promoted) edit(text string) (string, error) {
 
 func findParent(data []any, channel, parent string) (entry, item int) {
 	for i, e := range data {
-		for k, d := range items(at(e, "data")) {
-			if at(e, "channel") == channel && at(d, "parent_saas") == parent {
+		for k, d := range py.ListAt(e, "data") {
+			if py.At(e, "channel") == channel && py.At(d, "parent_saas") == parent {
 				return i, k
 			}
 		}

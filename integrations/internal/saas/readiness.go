@@ -3,7 +3,6 @@ package saas
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"qfleet/internal/fault"
 	"qfleet/internal/manifest"
+	"qfleet/internal/words"
 )
 
 // headStart is the time that a controller gets to notice a change, if its status does not say whether it has.
@@ -35,7 +35,7 @@ func (n *rollout) checkReadiness(ctx context.Context) error {
 			lack = "it is gone"
 		case live["status"] == nil:
 			lack = "it has no status yet"
-		case number(live, "status", "observedGeneration") < number(live, "metadata", "generation") && (check.observes || live.Get("status", "observedGeneration") != nil):
+		case live.Int("status", "observedGeneration") < live.Int("metadata", "generation") && (check.observes || live.Get("status", "observedGeneration") != nil):
 			lack = "its controller has not seen the change yet"
 		case live.Get("status", "observedGeneration") == nil && n.step.Now().Sub(n.Updated) < headStart:
 			lack = "its status may be from before the change"
@@ -53,9 +53,9 @@ func (n *rollout) checkReadiness(ctx context.Context) error {
 	case len(errs) > 0 || len(lacking) == 0:
 		return errors.Join(errs...)
 	case n.step.Now().Sub(n.Since) > n.Timeout:
-		return fault.Contested("not ready after %s: %s", n.Timeout, some(lacking))
+		return fault.Contested("not ready after %s: %s", n.Timeout, words.Some(lacking))
 	}
-	return fault.Busy("not ready: %s", some(lacking))
+	return fault.Busy("not ready: %s", words.Some(lacking))
 }
 
 type readiness struct {
@@ -74,7 +74,7 @@ var workloads = map[string]readiness{
 		return ""
 	}},
 	"ClowdApp": {lacks: func(live manifest.Live) string {
-		managed, ready := number(live, "status", "deployments", "managedDeployments"), number(live, "status", "deployments", "readyDeployments")
+		managed, ready := live.Int("status", "deployments", "managedDeployments"), live.Int("status", "deployments", "readyDeployments")
 		if live.Get("status", "deployments") == nil || managed != ready {
 			return fmt.Sprintf("%d of %d deployments are ready", ready, managed)
 		}
@@ -83,16 +83,10 @@ var workloads = map[string]readiness{
 }
 
 func lacksReplicas(live manifest.Live) string {
-	want := number(live, "spec", "replicas")
-	all, ready, updated := number(live, "status", "replicas"), number(live, "status", "readyReplicas"), number(live, "status", "updatedReplicas")
+	want := live.Int("spec", "replicas")
+	all, ready, updated := live.Int("status", "replicas"), live.Int("status", "readyReplicas"), live.Int("status", "updatedReplicas")
 	if want == 0 || all == want && ready == want && updated == want {
 		return ""
 	}
 	return fmt.Sprintf("%d replicas wanted: %d exist, %d are updated, %d are ready", want, all, updated, ready)
-}
-
-func number(live manifest.Live, path ...string) int64 {
-	text, _ := live.Get(path...).(json.Number)
-	n, _ := text.Int64()
-	return n
 }

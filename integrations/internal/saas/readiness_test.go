@@ -94,5 +94,5 @@ func (s *shop) deployKind(kind, group, spec string) string {
 
 // observe makes observedGeneration current, counting its own patch.
 func (s *shop) observe(path string, live manifest.Live) {
-	s.kube.Patch(s.t, path, fmt.Sprintf(`{"status": {"observedGeneration": %d}}`, number(live, "metadata", "generation")+1))
+	s.kube.Patch(s.t, path, fmt.Sprintf(`{"status": {"observedGeneration": %d}}`, live.Int("metadata", "generation")+1))
 }

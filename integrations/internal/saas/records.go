@@ -136,7 +136,7 @@ func (o *outside) planRecords(ctx context.Context, m member, pinned pins) (actio
 	switch build := p.Builds[t.Job]; {
 	case t.Name == onImages:
 		value = p.Commit[:t.HashLength]
-	case t.Name == onBuild && at(r.Value, "number") == build.Number:
+	case t.Name == onBuild && py.At(r.Value, "number") == build.Number:
 		return actions, nil
 	case t.Name == onBuild:
 		value = map[string]any{"number": build.Number, "result": build.Result, "commit_sha": p.Commit}

@@ -13,6 +13,7 @@ import (
 	"qfleet/internal/fault"
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
+	"qfleet/internal/py"
 	"qfleet/internal/queries"
 )
 
@@ -51,13 +52,6 @@ func referencesOf(pod corev1.PodSpec) (all []reference) {
 	return all
 }
 
-// convert passes a value through JSON. What does not fit is left out, for the API server to refuse.
-func convert(from, into any) {
-	if text, err := json.Marshal(from); err == nil {
-		_ = json.Unmarshal(text, into)
-	}
-}
-
 // checkReferences is validatePlannedData. Another step may be about to make what is missing.
 func (n *rollout) checkReferences(ctx context.Context) error {
 	var errs []error
@@ -66,7 +60,7 @@ func (n *rollout) checkReferences(ctx context.Context) error {
 			continue
 		}
 		var pod corev1.PodSpec
-		convert(json.RawMessage(pythonJSON(at(o.Body, "spec", "template", "spec"))), &pod)
+		manifest.Convert(json.RawMessage(pythonJSON(py.At(o.Body, "spec", "template", "spec"))), &pod)
 		for _, r := range referencesOf(pod) {
 			if problem, err := n.lacks(ctx, r); err != nil {
 				return err
@@ -82,7 +76,7 @@ func (n *rollout) lacks(ctx context.Context, r reference) (problem string, err e
 	var found manifest.Live
 	for _, o := range n.objects {
 		if o.Kind() == r.kind && o.Name() == r.name {
-			convert(json.RawMessage(pythonJSON(o.Body)), &found)
+			manifest.Convert(json.RawMessage(pythonJSON(o.Body)), &found)
 		}
 		for _, stage := range []string{"alpha", "beta"} {
 			if o.Kind() == "Service" && r.kind == "Secret" && o.Annotation("service."+stage+".openshift.io/serving-cert-secret-name") == r.name {

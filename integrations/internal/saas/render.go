@@ -76,7 +76,7 @@ func renderNamespace(ctx context.Context, step *integrations.Step) (*apply.Set, 
 
 // released returns the deploy's release if it is of this very piece, or else why not.
 func (r *renderer) released(ctx context.Context) (*release, error) {
-	l, fate := integrations.Peek[ledger](ctx, r.step, r.Deploy, name)
+	l, fate := integrations.Peek[memo](ctx, r.step, r.Deploy, name)
 	switch {
 	case r.step.Previewing():
 		return nil, nil
@@ -141,7 +141,7 @@ func (r *renderer) parameters(ctx context.Context, t target, decoy bool) (*py.Di
 	return merge(t.Levels, t.Provider == providerHelm, func(p queries.SecretParameter) (string, error) {
 		value, err := r.step.SecretField(ctx, *estate.SecretRef(&p.Secret))
 		if decoy {
-			value = py.Str(at(secrets.Decoy(py.DictOf("value", value)), "value"))
+			value = py.Str(py.At(secrets.Decoy(py.DictOf("value", value)), "value"))
 		}
 		return value, err
 	})
@@ -217,7 +217,7 @@ func (r *renderer) adopt(t target, commit string, document any, twin, decoy *py.
 		return w, err
 	}
 	differs := func(other *py.Dict) bool { return other != body && py.Repr(other) != py.Repr(body) }
-	if o.Sensitive = o.Sensitive || at(body, "spec", "tls", "key") != nil; differs(decoy) {
+	if o.Sensitive = o.Sensitive || py.At(body, "spec", "tls", "key") != nil; differs(decoy) {
 		o.Sensitive, o.Decoy = true, func(context.Context) *manifest.Object {
 			if decoy == nil {
 				return nil
@@ -231,7 +231,7 @@ func (r *renderer) adopt(t target, commit string, document any, twin, decoy *py.
 	if err != nil {
 		return w, fmt.Errorf("%s/%s: %w", o.Kind(), o.Name(), err)
 	}
-	return wanted{Object: o, id: idOf(o.Kind(), o.Name()), random: differs(twin), randomName: twin != nil && at(twin, "metadata", "name") != o.Name()}, nil
+	return wanted{Object: o, id: idOf(o.Kind(), o.Name()), random: differs(twin), randomName: twin != nil && py.At(twin, "metadata", "name") != o.Name()}, nil
 }
 
 // checkImages fails a whole target for one image.

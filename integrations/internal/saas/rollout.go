@@ -190,7 +190,7 @@ func (n *rollout) finish(ctx context.Context, stillUnwanted bool) error {
 		return nil
 	}
 	wait := fault.Busy
-	if l, fate := integrations.Peek[ledger](ctx, n.step, n.Deploy, name); l.Held || fate != (integrations.Fate{}) || n.Pruning {
+	if l, fate := integrations.Peek[memo](ctx, n.step, n.Deploy, name); l.Held || fate != (integrations.Fate{}) || n.Pruning {
 		wait = fault.Gated
 	}
 	return wait("it is ready, and deletes what is no longer wanted once all of %s is", n.Deploy)
@@ -236,6 +236,9 @@ func (n *rollout) track(actions []plan.Action) {
 func (n *rollout) noteApplied(done map[string]bool) {
 	drawn, partial := map[int][]string{}, map[int]bool{}
 	for _, o := range n.objects {
+		if !o.random && !isJob(o.Object) {
+			continue
+		}
 		applied := done[idOf(o.Kind(), n.step.Hide(o.Name()))] || done[idOf(o.Kind(), o.Name())]
 		if _, started := n.Jobs[o.id]; started {
 			applied = true

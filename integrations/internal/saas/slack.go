@@ -56,7 +56,7 @@ func code(text string) string {
 }
 
 // announce plans the messages about an outcome, or about the start if there is none.
-func (d *deployer) announce(o outcome, s *survey) {
+func (d *deployer) announce(o outcome, s *standing) {
 	a := d.Slack
 	if a == nil || d.step.Previewing() {
 		return

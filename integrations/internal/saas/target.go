@@ -108,12 +108,3 @@ func pythonJSON(value any) string {
 	text, _ := py.MarshalJSON(py.FromPlain(value))
 	return string(text)
 }
-
-// at returns the value at a path, or nil.
-func at(value any, path ...string) any {
-	for _, step := range path {
-		parent, _ := value.(*py.Dict)
-		value, _ = parent.Get(step)
-	}
-	return value
-}

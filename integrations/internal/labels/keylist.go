@@ -15,28 +15,28 @@ import (
 // annotation holds the keys that we own, on a site that has no state.
 const annotation = "qfleet.managed-labels"
 
-// ledger is where the keys of our labels are listed: upstream's record in S3 or,
+// keyList is where the keys of our labels are listed: upstream's record in S3 or,
 // if store is nil, the annotation.
-type ledger struct {
+type keyList struct {
 	store  *state.Store
 	key    string
 	record *state.Record
 }
 
-func openLedger(ctx context.Context, step *integrations.Step, settings *queries.StateSettings) (*ledger, error) {
+func openKeyList(ctx context.Context, step *integrations.Step, settings *queries.StateSettings) (*keyList, error) {
 	if !state.Named(settings) {
-		return &ledger{}, nil
+		return &keyList{}, nil
 	}
 	store, err := integrations.Shared(step, state.New).Open(ctx, step, settings, name)
 	if err != nil || store == nil {
-		return &ledger{}, err
+		return &keyList{}, err
 	}
 	key := step.Target.Cluster + "/" + step.Target.Name + "-managed-labels"
 	record, err := store.Get(ctx, key)
-	return &ledger{store: store, key: key, record: record}, err
+	return &keyList{store: store, key: key, record: record}, err
 }
 
-func (l *ledger) String() string {
+func (l *keyList) String() string {
 	if l.store == nil {
 		return "the annotation " + annotation
 	}
@@ -44,9 +44,9 @@ func (l *ledger) String() string {
 }
 
 // knownEmpty reports, without the namespace, that no label is ours.
-func (l *ledger) knownEmpty() bool { return l.store != nil && !py.Truth(l.record.Value) }
+func (l *keyList) knownEmpty() bool { return l.store != nil && !py.Truth(l.record.Value) }
 
-func (l *ledger) keys(live manifest.Live) ([]string, error) {
+func (l *keyList) keys(live manifest.Live) ([]string, error) {
 	var value any
 	var err error
 	if l.store != nil {
@@ -68,7 +68,7 @@ func (l *ledger) keys(live manifest.Live) ([]string, error) {
 }
 
 // save lists keys in S3, unless they are there or belong in the annotation.
-func (l *ledger) save(ctx context.Context, keys []string) error {
+func (l *keyList) save(ctx context.Context, keys []string) error {
 	if l.store == nil {
 		return nil
 	}
@@ -79,7 +79,7 @@ func (l *ledger) save(ctx context.Context, keys []string) error {
 }
 
 // annotate lists keys in the metadata of a patch, unless they belong in S3.
-func (l *ledger) annotate(metadata map[string]any, keys []string) error {
+func (l *keyList) annotate(metadata map[string]any, keys []string) error {
 	if l.store != nil {
 		return nil
 	}

@@ -9,9 +9,9 @@ import (
 
 const contentCacheBytes = 32 << 20
 
-// Contents returns a reader of the queue's large contents, for Env.Blob. It
+// Blobs returns a reader of the queue's large contents, for Env.Blob. It
 // keeps recent ones, since many namespaces share them.
-func Contents(q *messages.Queue) func(ctx context.Context, sum string) (string, error) {
+func Blobs(q *messages.Queue) func(ctx context.Context, sum string) (string, error) {
 	var mu sync.Mutex
 	cache, size := map[string]string{}, 0
 	return func(ctx context.Context, sum string) (string, error) {

@@ -1,0 +1,45 @@
+package integrations
+
+import (
+	"context"
+	"errors"
+
+	"qfleet/internal/apply"
+	"qfleet/internal/plan"
+)
+
+// Rendered is the result of the integration's Render, made once in a run.
+func (s *Step) Rendered(ctx context.Context) (*apply.Set, error) { return s.run.Render(ctx, s.part) }
+
+// Apply plans the writes that make the cluster hold what Render returns.
+func (s *Step) Apply(ctx context.Context) (p plan.Plan, _ error) {
+	set, renderErr := s.Rendered(ctx)
+	if set == nil {
+		return p, renderErr
+	}
+	p, err := s.ApplySet(ctx, set)
+	return p, errors.Join(renderErr, err)
+}
+
+// ApplySet plans the writes that make the target's cluster hold a set.
+func (s *Step) ApplySet(ctx context.Context, set *apply.Set) (p plan.Plan, _ error) {
+	set.Claims = s.part.Claims
+	view, err := s.Kube(ctx, set.Admin)
+	if err == nil {
+		p, err = apply.Plan(ctx, view, set, s.run.rivals(s.part))
+	}
+	// Only an object that was made from a secret can be named after one.
+	fromSecret := map[[2]string]bool{}
+	for _, object := range set.Objects {
+		if object.Decoy != nil {
+			fromSecret[[2]string{object.Kind(), object.Name()}] = true
+		}
+	}
+	for i, action := range p.Actions {
+		if fromSecret[[2]string{action.Kind, action.Name}] {
+			p.Actions[i].Name = s.run.Hide(action.Name)
+		}
+	}
+	p.Notes, p.Again = append(p.Notes, set.Notes...), set.Again
+	return p, err
+}

@@ -1,0 +1,96 @@
+package integrations
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"qfleet/internal/fault"
+	"qfleet/internal/kube"
+	"qfleet/internal/spec"
+)
+
+// ErrOffline is returned in place of a connection where no cluster may be contacted.
+var ErrOffline = errors.New("no cluster is contacted")
+
+// Kube connects to the target's cluster.
+func (s *Step) Kube(ctx context.Context, admin bool) (*kube.View, error) {
+	return s.Connect(ctx, s.run.spec.Cluster, admin)
+}
+
+// Connect connects to any cluster.
+func (s *Step) Connect(ctx context.Context, cluster *spec.Cluster, admin bool) (*kube.View, error) {
+	view, err := s.connect(ctx, cluster, admin)
+	if err == nil && reflect.DeepEqual(cluster, s.run.spec.Cluster) {
+		s.run.admin[view] = admin
+	} else {
+		s.readsOutside()
+	}
+	return view, err
+}
+
+func (s *Step) connect(ctx context.Context, cluster *spec.Cluster, admin bool) (*kube.View, error) {
+	if s.run.env.Clusters == nil {
+		return nil, ErrOffline
+	}
+	token, err := s.token(ctx, cluster, admin)
+	if err != nil {
+		return nil, err
+	}
+	view, err := s.view(kube.Endpoint{Cluster: cluster.Name, URL: cluster.ServerURL, Token: token, Insecure: cluster.InsecureSkipTLSVerify})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", cluster.File, err)
+	}
+	return view, nil
+}
+
+// Dial connects with credentials that are not the bundle's.
+func (s *Step) Dial(endpoint kube.Endpoint) (*kube.View, error) {
+	if s.readsOutside(); s.run.env.Clusters == nil {
+		return nil, ErrOffline
+	}
+	s.run.mask.Add([]any{endpoint.Token, endpoint.Key})
+	return s.view(endpoint)
+}
+
+func (s *Step) view(endpoint kube.Endpoint) (*kube.View, error) {
+	if s.run.views[endpoint] == nil {
+		client, err := s.run.env.Clusters.Client(endpoint)
+		if err != nil {
+			return nil, err
+		}
+		s.run.views[endpoint] = kube.NewView(client)
+	}
+	return s.run.views[endpoint], nil
+}
+
+func (s *Step) token(ctx context.Context, cluster *spec.Cluster, admin bool) (string, error) {
+	ref, field := cluster.Token, "automationToken"
+	if admin {
+		ref, field = cluster.AdminToken, "clusterAdminAutomationToken"
+	}
+	switch {
+	case cluster.ServerURL == "":
+		return "", fault.Permanent("%s: cluster %s has no serverUrl", cluster.File, cluster.Name)
+	case ref == nil:
+		return "", fault.Permanent("%s: cluster %s has no %s", cluster.File, cluster.Name, field)
+	}
+	// Only the token is masked: the secret also holds the server's public address.
+	fields, err := s.run.env.Secrets.For(s.run.spec.Settings).Read(ctx, ref.Path, ref.Version)
+	if err != nil {
+		return "", fmt.Errorf("%s: %s: %w", cluster.File, field, err)
+	}
+	// This is what keeps an edited serverUrl from being sent the token.
+	if server, _ := fields.Get("server"); server != cluster.ServerURL {
+		return "", fmt.Errorf("%s: %s: the field server of secret %s is not the cluster's serverUrl, %s", cluster.File, field, ref.Path, cluster.ServerURL)
+	}
+	value, _ := fields.Get(ref.Field)
+	token, _ := value.(string)
+	if token = strings.TrimSpace(token); token == "" {
+		return "", fmt.Errorf("%s: %s: secret %s has no text in its field %s", cluster.File, field, ref.Path, ref.Field)
+	}
+	s.run.mask.Add(token)
+	return token, nil
+}
