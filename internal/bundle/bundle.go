@@ -130,14 +130,11 @@ var byteOrderMark = []byte("\ufeff")
 // Parse indexes a bundle.json. It keeps text, which must not change afterwards.
 // An error is one line that starts with "name:line:column:".
 func Parse(name string, text []byte) (*Bundle, error) {
-	if py.IsUTF16(text) {
-		return nil, fmt.Errorf("%s:1:1: the text is UTF-16; save it as UTF-8", name)
-	}
+	s := &scanner{text: bytes.TrimPrefix(text, byteOrderMark)}
 	sum := make(chan [sha256.Size]byte, 1)
 	go func() { sum <- sha256.Sum256(text) }()
 
 	b := &Bundle{text: text}
-	s := &scanner{text: bytes.TrimPrefix(text, byteOrderMark)}
 	s.members("bundle", func(key []byte) {
 		switch string(key) {
 		case "data":
@@ -163,8 +160,12 @@ func Parse(name string, text []byte) (*Bundle, error) {
 		s.fail(0, `not a bundle: it has no "graphql"`)
 	}
 	hash := <-sum
-	if err := s.finish(); err != nil {
+	// The encoding comes second, as a truncated text may end inside a character.
+	if err := s.finish(); err != nil && !py.IsUTF16(text) {
 		return nil, fmt.Errorf("%s:%w", name, err)
+	}
+	if err := py.CheckUTF8(s.text); err != nil {
+		return nil, py.InFile(name, err)
 	}
 	b.SHA = hex.EncodeToString(hash[:])
 	return b, nil

@@ -59,22 +59,24 @@ func TestParse(t *testing.T) {
 
 func TestParseErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                      "b.json:1:1: the JSON ends too early",
-		"<html>":                                "b.json:1:1: invalid JSON: expected a value",
-		"[]":                                    `b.json:1:1: "bundle" is not an object`,
-		"{\n  \"data\": {}\n  \"a\": 1}":        "b.json:3:3: invalid JSON: expected a comma or }",
-		`{"data":null}`:                         `b.json:1:9: "data" is not an object`,
-		`{"resources":{}}`:                      `it has no "data"`,
-		`{"data":{}}`:                           `it has no "resources"`,
-		`{"data":{},"resources":{}}`:            `it has no "graphql"`,
-		`{"graphql":{"confs":[]}}`:              "b.json:1:12: graphql: confs has no Query type",
-		`{"resources":{"/r":{"path":"/r"}}}`:    `"/r" has no content`,
-		document(`"/a.yml":{"name":"a"}`):       `b.json:1:19: "/a.yml" has no $schema`,
-		document(`"/a":{"a":{"$schema":""}}`):   `"/a" has no $schema`,
-		document(`"/a":{"$schema":null}`):       `"/a" has no $schema`,
-		document(`"/a\n":[]`):                   `"/a\n" is not an object`,
-		document(`"/a":{"$schema":"","n":NaN}`): "expected a value",
-		document("") + "{}":                     "expected nothing more",
+		"":                                       "b.json:1:1: the JSON ends too early",
+		"<html>":                                 "b.json:1:1: invalid JSON: expected a value",
+		"[]":                                     `b.json:1:1: "bundle" is not an object`,
+		"{\n  \"data\": {}\n  \"a\": 1}":         "b.json:3:3: invalid JSON: expected a comma or }",
+		`{"data":null}`:                          `b.json:1:9: "data" is not an object`,
+		`{"resources":{}}`:                       `it has no "data"`,
+		`{"data":{}}`:                            `it has no "resources"`,
+		`{"data":{},"resources":{}}`:             `it has no "graphql"`,
+		`{"graphql":{"confs":[]}}`:               "b.json:1:12: graphql: confs has no Query type",
+		`{"resources":{"/r":{"path":"/r"}}}`:     `"/r" has no content`,
+		document(`"/a.yml":{"name":"a"}`):        `b.json:1:19: "/a.yml" has no $schema`,
+		document(`"/a":{"a":{"$schema":""}}`):    `"/a" has no $schema`,
+		document(`"/a":{"$schema":null}`):        `"/a" has no $schema`,
+		document(`"/a\n":[]`):                    `"/a\n" is not an object`,
+		document(`"/a":{"$schema":"","n":NaN}`):  "expected a value",
+		document("\"/\xe4\":{\"$schema\":\"\"}"): "b.json:1:12: the text is not UTF-8",
+		"\xff\xfe{\x00}\x00":                     "b.json:1:1: the text is UTF-16; save it as UTF-8",
+		document("") + "{}":                      "expected nothing more",
 	} {
 		_, err := Parse("b.json", []byte(text))
 		require.ErrorContains(t, err, want, text)
@@ -88,6 +90,8 @@ func TestEveryTruncationIsAnError(t *testing.T) {
 		_, err := Parse("b.json", []byte(text[:length]))
 		require.EqualError(t, err, fmt.Sprintf("b.json:1:%d: the JSON ends too early; is it truncated?", length+1))
 	}
+	_, err := Parse("b.json", []byte(`{"git_commit":"`+"ä"[:1]))
+	require.ErrorContains(t, err, "is it truncated?")
 }
 
 func TestBackRefs(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -55,15 +54,9 @@ func convertDatafile(name string, text []byte, sum string) ([]byte, error) {
 var schemaLine = regexp.MustCompile(`(?m)^\$schema: (.+\.ya?ml)$`)
 
 func convertResource(name string, text []byte, sum string) ([]byte, error) {
-	if !utf8.Valid(text) {
-		line := 1
-		for content := range bytes.Lines(text) {
-			if !utf8.Valid(content) {
-				break
-			}
-			line++
-		}
-		return nil, &py.SyntaxError{Line: line, Column: 1, Problem: "a resource must be UTF-8 text"}
+	if invalid, ok := errors.AsType[*py.SyntaxError](py.CheckUTF8(text)); ok {
+		invalid.Problem = "a resource must be UTF-8 text"
+		return nil, invalid
 	}
 	var schema any
 	if isYAML(name) && bytes.Contains(text, []byte("$schema: ")) {
