@@ -86,17 +86,14 @@ func (t *Template) Process(passed map[string]string) ([]*py.Dict, error) {
 			return nil, fmt.Errorf("%q cannot be a parameter's name: it may have letters, digits, '-', '.' and '_', and no digit first", name)
 		}
 	}
-	v, err := t.values(passed)
+	values, err := t.values(passed)
 	if err != nil {
 		return nil, err
 	}
 	var objects []*py.Dict
-	inserted := 0
+	s := &substitution{values: values}
 	for i, object := range t.Objects {
-		if err := v.checkSize(object, &inserted); err != nil {
-			return nil, fmt.Errorf("objects[%d]: %w", i, err)
-		}
-		processed, err := t.process(object, v)
+		processed, err := t.process(object, s)
 		if err != nil {
 			return nil, fmt.Errorf("objects[%d]: %w", i, err)
 		}
@@ -107,8 +104,8 @@ func (t *Template) Process(passed map[string]string) ([]*py.Dict, error) {
 
 // values settles each parameter. Of a name that is declared twice, the first gets
 // the passed value and the last counts.
-func (t *Template) values(passed map[string]string) (v values, err error) {
-	v = values{}
+func (t *Template) values(passed map[string]string) (v map[string]string, err error) {
+	v = map[string]string{}
 	for _, p := range t.Parameters {
 		given, isPassed := passed[p.Name]
 		_, repeated := v[p.Name]
@@ -131,11 +128,11 @@ func (t *Template) values(passed map[string]string) (v values, err error) {
 	return v, nil
 }
 
-func (t *Template) process(object map[string]any, v values) (*py.Dict, error) {
+func (t *Template) process(object map[string]any, s *substitution) (*py.Dict, error) {
 	if kind, _ := object["kind"].(string); kind == "" {
 		return nil, errors.New("it has no kind")
 	}
-	substituted, err := v.substitute(object)
+	substituted, err := s.substitute(object)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +142,9 @@ func (t *Template) process(object map[string]any, v values) (*py.Dict, error) {
 		if namespace, _ := written["namespace"].(string); namespace != "" && !textReference.MatchString(namespace) {
 			delete(metadata, "namespace")
 		}
-		t.label(metadata, v)
+		if err := t.label(metadata, s); err != nil {
+			return nil, fmt.Errorf("the template's labels: %w", err)
+		}
 	}
 	version, _ := result["apiVersion"].(string)
 	kind, _ := result["kind"].(string)
@@ -159,19 +158,25 @@ func (t *Template) process(object map[string]any, v values) (*py.Dict, error) {
 	return body, err
 }
 
-func (t *Template) label(metadata map[string]any, v values) {
+func (t *Template) label(metadata map[string]any, s *substitution) error {
 	if len(t.Labels) == 0 {
-		return
+		return nil
 	}
 	labels, ok := metadata["labels"].(map[string]any)
 	if !ok {
 		labels = map[string]any{}
 	}
 	for key, value := range t.Labels {
-		key, _ = v.expand(key)
-		labels[key], _ = v.expand(value)
+		key, _, err := s.expand(key)
+		if err == nil {
+			labels[key], _, err = s.expand(value)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	metadata["labels"] = labels
+	return nil
 }
 
 // legacyKinds were in the core group before OpenShift had groups of its own.

@@ -134,4 +134,9 @@ func TestParametersCannotBlowATemplateUp(t *testing.T) {
 	require.EqualError(t, err, "objects[0]: a string has more than 2000 references to parameters")
 	_, err = process(template(17), map[string]string{"P": strings.Repeat("x", 1<<20)})
 	require.EqualError(t, err, "objects[0]: parameters add more than 16 MiB to the template")
+
+	// Labels are written into every object.
+	labelled := "{kind: Template, parameters: [{name: P}], labels: {a: '${P}'}, objects: [" + strings.Repeat("{kind: A, metadata: {}},", 17) + "]}"
+	_, err = process([]byte(labelled), map[string]string{"P": strings.Repeat("x", 1<<20)})
+	require.EqualError(t, err, "objects[16]: the template's labels: parameters add more than 16 MiB to the template")
 }
