@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/user"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,7 +48,13 @@ func (f *orderFlags) register(cmd *cobra.Command) {
 	complete(cmd, "integration", all.List().Names()...)
 }
 
-func whoAmI() string { return cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME")) }
+func whoAmI() string {
+	name := cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"))
+	if account, err := user.Current(); name == "" && err == nil {
+		return account.Username
+	}
+	return name
+}
 
 // order adds the TARGET argument. A bare cluster stands for all that is on it.
 func (f *orderFlags) order(args []string) (fleet.Order, error) {

@@ -66,11 +66,22 @@ func fleetStatus(ctx context.Context, g *globals, client *api.Client) error {
 	if err != nil {
 		return err
 	}
-	var lists [4][]fleet.Step
-	for i, query := range []fleet.StepQuery{{Planned: true}, {Noted: true}, {Phases: []messages.Phase{messages.Waiting, messages.Retrying}}, {Holding: true}} {
-		if lists[i], err = client.Steps(ctx, query, statusLines); err != nil {
-			return err
+	list := func(query fleet.StepQuery, most int) (steps []fleet.Step) {
+		if err == nil {
+			steps, err = client.Steps(ctx, query, most)
 		}
+		return steps
+	}
+	planned := list(fleet.StepQuery{Planned: true}, statusLines)
+	noted := list(fleet.StepQuery{Noted: true}, statusLines)
+	holding := list(fleet.StepQuery{Holding: true}, statusLines)
+	held := 0 // These wait too, and must not crowd out the others.
+	for _, hold := range status.Holds {
+		held += hold.Steps
+	}
+	underWay := list(fleet.StepQuery{Phases: []messages.Phase{messages.Waiting, messages.Retrying}}, held+statusLines)
+	if err != nil {
+		return err
 	}
 	result := struct {
 		fleet.Status
@@ -78,13 +89,13 @@ func fleetStatus(ctx context.Context, g *globals, client *api.Client) error {
 		WouldWrite []fleet.Step `json:"wouldWrite,omitempty"`
 		// Holding is the first page of the steps whose deletions are held.
 		Holding []fleet.Step `json:"holding,omitempty"`
-	}{status, lists[0], lists[3]}
+	}{status, planned, holding}
 	return show(g, result, func(w io.Writer) {
 		report.Status(w, status)
-		report.Remarks(w, "\nWould write", lists[0], statusLines, report.Planned)
-		report.Remarks(w, "\nWarnings", lists[1], statusLines, report.Notes)
-		report.Remarks(w, "\nHeld deletions", lists[3], statusLines, report.Hold)
-		report.Remarks(w, "\nUnder way", slices.DeleteFunc(lists[2], func(s fleet.Step) bool { return s.Hold != nil }), statusLines, report.Reason)
+		report.Remarks(w, "\nWould write", planned, statusLines, report.Planned)
+		report.Remarks(w, "\nWarnings", noted, statusLines, report.Notes)
+		report.Remarks(w, "\nHeld deletions", holding, statusLines, report.Hold)
+		report.Remarks(w, "\nUnder way", slices.DeleteFunc(underWay, func(s fleet.Step) bool { return s.Hold != nil }), statusLines, report.Reason)
 	})
 }
 
