@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"qfleet/internal/testenv"
+	"qfleet/internal/testsite"
 )
 
 func TestClusterAdminUsesTheAdminToken(t *testing.T) {
@@ -53,4 +54,18 @@ func TestAClusterThatIsEnabledAgainGetsADeploy(t *testing.T) {
 	s.site.Cluster("east", s.kube.URL)
 	s.Load()
 	assert.Equal(t, []string{"start Deploy/shop/production (its configuration has changed)"}, s.done().Did)
+}
+
+func TestParametersThatNeedAnUnreadableNamespaceFailNoDeploy(t *testing.T) {
+	s := newShop(t)
+	s.push(configMap("c", "${VALUE}"))
+	s.saasFile("shop", nil, s.target(0, "parameters: {VALUE: '{{{ resource.namespace.cluster.name }}}'}"))
+	s.done()
+	assert.Equal(t, "east", s.value(0, "c"))
+
+	s.site.Cluster("east", s.kube.URL, "spec: {product: osd}")
+	s.Load()
+	assert.Contains(t, fmt.Sprint(s.Problems), "spec.region is required but missing")
+	assert.Contains(t, fmt.Sprint(s.Problems), "/shop.yml: the parameters of a target of web need "+testsite.NamespaceFile("east", s.namespaces[0])+", which cannot be read")
+	assert.NotContains(t, s.Specs, stage, "the saas file counts as unreadable, so its last good spec would stand")
 }

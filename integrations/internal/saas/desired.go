@@ -129,6 +129,8 @@ func (c *catalog) add(d *draft, e *entry) error {
 	case c.Disables(e.place().Cluster, name):
 		d.Skipped = appendNew(d.Skipped, e.place().String()+" is left out, as its cluster disables "+name)
 		return nil
+	case hasTags(e.declared.SaasParameters) && c.byPath[e.namespace.Path] == nil:
+		return fmt.Errorf("the parameters of a target of %s need %s, which cannot be read", e.template.Name, e.namespace.Path)
 	}
 	t := c.target(e)
 	g := gated{Promotion: e.promotion, Inherited: short(e.namespace.Environment.SaasParameters)}
