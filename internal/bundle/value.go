@@ -64,6 +64,11 @@ func (v *Value) Float() float64 {
 	return f
 }
 
+// StandIn returns a value of v's kind and Place, with other members.
+func (v *Value) StandIn(members []Member) *Value {
+	return &Value{Kind: v.Kind, Members: members, parent: v}
+}
+
 // Place says where v is, or would be its member key unless that is empty:
 // "/ns/web.yml: openshiftResources[2].path".
 func (v *Value) Place(key string) string {
@@ -73,6 +78,9 @@ func (v *Value) Place(key string) string {
 	}
 	for ; v.parent != nil; v = v.parent {
 		i := slices.IndexFunc(v.parent.Members, func(m Member) bool { return m.Value == v })
+		if i < 0 {
+			continue // It is a stand-in for its parent.
+		}
 		if v.parent.Kind == List {
 			path = "[" + strconv.Itoa(i) + "]" + path
 		} else {

@@ -49,6 +49,7 @@ func TestErrorsNameTheFileAndFieldAtFault(t *testing.T) {
 		{`"cluster":{"$ref":7}`, "cluster { name }", "/ns.yml: cluster: $ref is a number, not a path"},
 		{`"cluster":{"$ref":"/c.yml$x"}`, "cluster { name }", "/ns.yml: cluster: $ref /c.yml$x must not contain $ or #"},
 		{`"cluster":"/c.yml"`, "cluster { name }", "/ns.yml: cluster is text, not an object"},
+		{`"cluster":[{"$ref":"/c.yml"}]`, "cluster { name }", "/ns.yml: cluster is a list, not an object"},
 		{`"sharedResources":[{"$ref":"/c.yml"},{"$ref":"/x"}]`, "sharedResources { path }", "/ns.yml: sharedResources[1]: $ref /x does not exist"},
 		{`"openshiftResources":[{"provider":"route"},{"provider":"helm"}]`, "openshiftResources { provider }",
 			`/ns.yml: openshiftResources[1].provider: "helm" is not a known kind of NamespaceOpenshiftResource_v1`},

@@ -107,7 +107,7 @@ func (r *run) stored(holder *bundle.Value, name string) (*bundle.Value, error) {
 	if !onlyRefs {
 		return v, nil
 	}
-	targets := &bundle.Value{Kind: bundle.List, Members: make([]bundle.Member, len(v.Members))}
+	targets := v.StandIn(make([]bundle.Member, len(v.Members)))
 	for i, item := range v.Members {
 		var err error
 		if targets.Members[i].Value, err = r.follow(item.Value); err != nil {
