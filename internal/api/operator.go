@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -150,6 +151,7 @@ func act[O, R any](do func(ctx context.Context, order O, caller string) (R, erro
 		// A caller who hangs up must not leave the action half done.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), orderTimeout)
 		defer cancel()
-		return do(ctx, order, " ("+r.RemoteAddr+")")
+		host, _, _ := net.SplitHostPort(r.RemoteAddr)
+		return do(ctx, order, " ("+host+")")
 	})
 }

@@ -109,6 +109,9 @@ func (r *Rendering) Print(w io.Writer) {
 	for _, note := range r.Notes {
 		fmt.Fprintln(w, "# note:", words.Printable(note.String()))
 	}
+	if len(r.Objects) == 0 && len(r.Errors) == 0 {
+		fmt.Fprintln(w, "# no objects")
+	}
 	for _, o := range r.Objects {
 		fmt.Fprintf(w, "---\n# %s\n%s", words.Printable(o.Target+" "+o.Integration+": "+o.Source), diff.YAML(o.Object))
 	}
