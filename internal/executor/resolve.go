@@ -35,7 +35,7 @@ func (r *run) resolve(f *field, holder *bundle.Value) (*bundle.Value, error) {
 	case schema.ResourceRef:
 		if path := holder.Get(f.conf.Name); path.Is(bundle.String) {
 			if file := r.bundle.Resources.Get(path.Text); file != nil {
-				return file.Value(), nil
+				return r.reach(file), nil
 			}
 		}
 		return null, nil
@@ -137,7 +137,18 @@ func (r *run) follow(ref *bundle.Value) (*bundle.Value, error) {
 	if cut || strings.Contains(path, "#") {
 		return nil, fmt.Errorf("%s: $ref %s must not contain $ or #", ref.Place(""), target.Text)
 	}
-	return file.Value(), nil
+	return r.reach(file), nil
+}
+
+// reach decodes a file that many others may refer to, and holds on to a large one.
+// Decoding that again after each collection could itself bring on the next.
+func (r *run) reach(file *bundle.File) *bundle.Value {
+	const large = 16 << 10
+	v := file.Value()
+	if len(file.Raw) >= large {
+		r.held[v] = true
+	}
+	return v
 }
 
 // dangling returns a null that carries its reason, in case null is not allowed.

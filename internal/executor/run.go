@@ -22,6 +22,7 @@ type run struct {
 	bundle    *bundle.Bundle
 	strict    bool
 	variables map[string]*bundle.Value
+	held      map[*bundle.Value]bool // see reach
 
 	out       []byte
 	scratch   []byte
