@@ -2,6 +2,7 @@ package messages
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,8 @@ type Mirror struct {
 	meta, specs, states follower
 	// targets maps keys to targets, for the markers of deleted keys.
 	targets map[string]spec.Target
+	// texts lets the records of one catching up share the names that they repeat.
+	texts map[string]string
 }
 
 // Records are what a Mirror holds. The maps are keyed for its own use.
@@ -33,7 +36,8 @@ type Records struct {
 	Shards  map[string]ShardConfig
 	Workers map[string]Worker
 	// Specs lack the data of their pieces.
-	Specs  map[spec.Target]*spec.Spec
+	Specs map[spec.Target]*spec.Spec
+	// States lack the memos and bases of their steps.
 	States map[spec.Target]*State
 
 	ledgers map[string]Ledger
@@ -53,6 +57,7 @@ func (m *Mirror) Read(ctx context.Context, look func(*Records)) error {
 		return ctx.Err()
 	}
 	q, c := m.queue, &m.copy
+	m.texts = map[string]string{}
 	// In this order, a bundle that reads as stored has all of its specs.
 	err := m.meta.catchUp(ctx, q, q.meta, m.takeMeta, func() {
 		*c = Records{Past: map[string]Bundle{}, Shards: map[string]ShardConfig{}, Workers: map[string]Worker{}, ledgers: map[string]Ledger{}, Specs: c.Specs, States: c.States}
@@ -149,9 +154,12 @@ func (m *Mirror) takeSpec(ctx context.Context, entry jetstream.KeyValueEntry) er
 	if err != nil {
 		return err
 	}
-	for _, part := range stored.Parts {
-		for i, piece := range part.Pieces {
-			part.Pieces[i] = spec.Piece{File: piece.File}
+	stored.Parts = slices.Clone(stored.Parts) // The decoder leaves room for more.
+	for i := range stored.Parts {
+		part := &stored.Parts[i]
+		part.Integration, part.Since.Commit = m.shared(part.Integration), m.shared(part.Since.Commit)
+		for k, piece := range part.Pieces {
+			part.Pieces[k] = spec.Piece{File: m.shared(piece.File)}
 		}
 	}
 	m.targets[entry.Key()], m.copy.Specs[stored.Target] = stored.Target, stored.Spec
@@ -164,8 +172,20 @@ func (m *Mirror) takeState(entry jetstream.KeyValueEntry) error {
 		return nil
 	}
 	state, err := decodeState(entry)
-	if err == nil {
-		m.targets[entry.Key()], m.copy.States[state.Target] = state.Target, state
+	if err != nil {
+		return err
 	}
-	return err
+	for _, step := range state.Steps {
+		step.Memo, step.Basis, step.Bundle.Commit = nil, nil, m.shared(step.Bundle.Commit)
+	}
+	m.targets[entry.Key()], m.copy.States[state.Target] = state.Target, state
+	return nil
+}
+
+func (m *Mirror) shared(text string) string {
+	if first, ok := m.texts[text]; ok {
+		return first
+	}
+	m.texts[text] = text
+	return text
 }

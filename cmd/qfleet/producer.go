@@ -54,7 +54,7 @@ Several producers may run; one of them leads. It never contacts a cluster.`,
 			defer f.cfg.Queue.Close()
 			// A full pass holds the estate several times over, and is rare enough to pay for collecting.
 			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(50)
+				debug.SetGCPercent(30)
 			}
 			return serveProducer(cmd.Context(), g, &f, nil)
 		},

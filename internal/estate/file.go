@@ -122,6 +122,6 @@ func (f *File) add(target spec.Target, piece spec.Piece, data any) (err error) {
 	piece.File, piece.Instance, piece.Blobs, f.blobs = f.Path, f.instance, slices.Compact(f.blobs), nil
 	piece.Keeps, f.keeps = f.keeps, nil
 	f.pass.dirty[target] = true
-	f.pass.remember(target, want{visit: f.visit, piece: piece})
+	f.pass.remember(target, &want{visit: f.visit, piece: piece})
 	return nil
 }

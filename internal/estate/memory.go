@@ -18,7 +18,7 @@ type memory struct {
 	// joints is keyed by integration.
 	joints map[string]*Joint
 	blobs  map[string]string
-	wants  map[spec.Target][]want
+	wants  map[spec.Target][]*want
 	// targets has, by file, those of which it wants something.
 	targets map[string]map[visit][]spec.Target
 	gone    map[gone]bool
@@ -41,12 +41,12 @@ type want struct {
 func newMemory() *memory {
 	return &memory{
 		began: time.Now(), reads: map[any]*reads{}, lookups: map[any]any{}, blobs: map[string]string{},
-		wants: map[spec.Target][]want{}, targets: map[string]map[visit][]spec.Target{}, gone: map[gone]bool{},
+		wants: map[spec.Target][]*want{}, targets: map[string]map[visit][]spec.Target{}, gone: map[gone]bool{},
 		tables: map[any]refresher{}, joints: map[string]*Joint{},
 	}
 }
 
-func (m *memory) remember(target spec.Target, w want) {
+func (m *memory) remember(target spec.Target, w *want) {
 	m.wants[target] = append(m.wants[target], w)
 	if m.targets[w.piece.File] == nil {
 		m.targets[w.piece.File] = map[visit][]spec.Target{}
@@ -66,7 +66,7 @@ func (m *memory) forget(path string, dirty map[spec.Target]bool) {
 func (m *memory) retract(path string, v visit, dirty map[spec.Target]bool) {
 	for _, target := range m.targets[path][v] {
 		dirty[target] = true
-		m.wants[target] = slices.DeleteFunc(m.wants[target], func(w want) bool { return w.visit == v && w.piece.File == path })
+		m.wants[target] = slices.DeleteFunc(m.wants[target], func(w *want) bool { return w.visit == v && w.piece.File == path })
 	}
 	delete(m.targets[path], v)
 }
