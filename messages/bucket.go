@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,11 +83,13 @@ func (b *bucket) each(ctx context.Context, pattern string, visit func(jetstream.
 
 // replay is each, with the markers of deleted keys.
 func (b *bucket) replay(ctx context.Context, pattern string, visit func(jetstream.KeyValueEntry) error, options ...jetstream.WatchOpt) error {
-	ctx, cancel := context.WithCancel(ctx)
+	// Given a deadline, the library would wait that long for an answer that was lost, and not its usual 5 s.
+	undated, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	watcher, err := b.kv.Watch(ctx, pattern, options...)
+	defer context.AfterFunc(ctx, cancel)()
+	watcher, err := b.kv.Watch(undated, pattern, options...)
 	if err != nil {
-		return b.wrap(pattern, err)
+		return b.wrap(pattern, cmp.Or(ctx.Err(), err))
 	}
 	defer stopWatcher(watcher)
 	silence := time.NewTimer(time.Hour)
@@ -187,6 +190,8 @@ func (b *bucket) compact(ctx context.Context, before time.Time) error {
 		if entry.Operation() == jetstream.KeyValuePut || entry.Created().After(before) {
 			return nil
 		}
+		ctx, cancel := withTimeout(ctx)
+		defer cancel()
 		subject := "$KV." + b.kv.Bucket() + "." + entry.Key()
 		return b.wrap(entry.Key(), b.stream.Purge(ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(entry.Revision()+1)))
 	}, jetstream.MetaOnly())
