@@ -172,7 +172,7 @@ func TestTooManyNamespacesAreAllHeld(t *testing.T) {
 	assert.Len(t, w.once(0, "--critical-deletion-budget", "0", "--allow-deletions").Actions, 1)
 }
 
-func TestANegativeBudgetIsNoLimit(t *testing.T) {
+func TestABudgetOfMinusOneIsNoLimit(t *testing.T) {
 	w := newWorld(t)
 	many := []string{configMap("stays", 1)}
 	for i := range 51 {
@@ -183,6 +183,7 @@ func TestANegativeBudgetIsNoLimit(t *testing.T) {
 		w.Namespace("east", w.nth(i))
 	}
 	noLimit := []string{"--deletion-budget", "-1", "--critical-deletion-budget=-1"}
+	assert.Contains(t, qfleet(t, "plan", "--deletion-budget", "-50").exits(t, 2).stderr, "--deletion-budget cannot be negative")
 	up := w.up(noLimit...)
 	up.verdict(0, up.status().Bundle.Commit)
 	base := w.base()

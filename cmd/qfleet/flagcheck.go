@@ -30,9 +30,9 @@ func fromEnvironment(flags *pflag.FlagSet, flag *pflag.Flag) error {
 // unlimited is the annotation of a flag for which -1 means no limit.
 const unlimited = "unlimited"
 
-// checkRange refuses negative numbers, unless the flag has a use for one.
+// checkRange refuses negative numbers, except for that -1.
 func checkRange(flag *pflag.Flag) error {
-	if _, ok := flag.Annotations[unlimited]; ok {
+	if _, ok := flag.Annotations[unlimited]; ok && flag.Value.String() == "-1" {
 		return nil
 	}
 	if kind := flag.Value.Type(); (kind == "int" || kind == "duration") && strings.HasPrefix(flag.Value.String(), "-") {

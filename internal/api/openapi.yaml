@@ -171,7 +171,7 @@ components:
           description: Datafiles that cannot be read; at most 500.
         leader: {type: string}
         holds: &holds {type: array, items: {$ref: "#/components/schemas/Held"}}
-        budget: {type: object, properties: {objects: {type: integer}, critical: {type: integer}}, description: A negative number means no limit.}
+        budget: {type: object, properties: {objects: {type: integer}, critical: {type: integer}}, description: A budget of -1 means no limit.}
         repoUrl: {type: string, description: app-interface's.}
         oldestItemSeconds: {type: object, additionalProperties: {type: number}}
         clusters:
