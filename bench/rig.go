@@ -127,11 +127,10 @@ func (r *rig) startProducer(ctx context.Context, from source) error {
 	if err := from.publish(r.head); err != nil {
 		return err
 	}
-	ports, err := localcluster.FreePorts(1)
+	address, err := localcluster.FreeAddress()
 	if err != nil {
 		return err
 	}
-	address := "127.0.0.1:" + ports[0]
 	r.producerURL = "http://" + address
 	if r.operator, err = api.NewClient(r.producerURL, ""); err != nil {
 		return err

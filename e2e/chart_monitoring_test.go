@@ -61,9 +61,8 @@ global: {scrape_interval: 1s}
 rule_files: [%q]
 scrape_configs: [{job_name: qfleet, static_configs: [{targets: %s, labels: {namespace: fleet}}]}]`, alertsFile, asJSON(t, addresses))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "config.yaml"), []byte(config), 0o600))
-	ports, err := localcluster.FreePorts(1)
+	address, err := localcluster.FreeAddress()
 	require.NoError(t, err)
-	address := "127.0.0.1:" + ports[0]
 	server, err := localcluster.StartProgram(dir, "prometheus",
 		"--config.file="+filepath.Join(dir, "config.yaml"), "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+address)
 	require.NoError(t, err)

@@ -21,9 +21,8 @@ func TestBadInputGetsOneLineAndNoWrite(t *testing.T) {
 	once := func(w *world, args ...string) []string {
 		return append([]string{"up", "--once", "--config", w.Config, "--bundle", w.Checkout}, args...)
 	}
-	closed, err := localcluster.FreePorts(1)
+	nowhere, err := localcluster.FreeAddress()
 	require.NoError(t, err)
-	nowhere := "127.0.0.1:" + closed[0]
 	for name, c := range map[string]struct {
 		prepare func(*world) []string
 		code    int

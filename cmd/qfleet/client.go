@@ -49,11 +49,13 @@ func (f *orderFlags) register(cmd *cobra.Command) {
 }
 
 func whoAmI() string {
-	name := cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME"))
-	if account, err := user.Current(); name == "" && err == nil {
+	if name := cmp.Or(os.Getenv("USER"), os.Getenv("LOGNAME")); name != "" {
+		return name
+	}
+	if account, err := user.Current(); err == nil {
 		return account.Username
 	}
-	return name
+	return ""
 }
 
 // order adds the TARGET argument. A bare cluster stands for all that is on it.

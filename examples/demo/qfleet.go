@@ -26,11 +26,10 @@ type qfleet struct {
 }
 
 func startQfleet(e estate) (*qfleet, error) {
-	ports, err := localcluster.FreePorts(1)
+	address, err := localcluster.FreeAddress()
 	if err != nil {
 		return nil, err
 	}
-	address := "127.0.0.1:" + ports[0]
 	q := &qfleet{binary: filepath.Join(localcluster.Root(), "bin", "qfleet"), url: "http://" + address}
 
 	r, w, err := os.Pipe()

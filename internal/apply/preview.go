@@ -15,9 +15,7 @@ import (
 	"qfleet/internal/plan"
 )
 
-const (
-	webhookWithoutDryRun = "an admission webhook does not support dry runs"
-)
+const webhookWithoutDryRun = "an admission webhook does not support dry runs"
 
 func noDryRun(err error) bool {
 	return apierrors.IsBadRequest(err) && strings.Contains(err.Error(), "does not support dry run")

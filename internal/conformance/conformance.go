@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"qfleet/internal/localcluster"
-
 	"github.com/stretchr/testify/require"
+
+	"qfleet/internal/localcluster"
 )
 
 // Load decodes the JSON file name into into, keeping numbers as json.Number.

@@ -195,3 +195,12 @@ func FreePorts(n int) ([]string, error) {
 	}
 	return ports, nil
 }
+
+// FreeAddress is FreePorts for one port, with its host.
+func FreeAddress() (string, error) {
+	ports, err := FreePorts(1)
+	if err != nil {
+		return "", err
+	}
+	return "127.0.0.1:" + ports[0], nil
+}

@@ -14,7 +14,9 @@ import (
 func Prometheus(t testing.TB) string {
 	t.Helper()
 	Program(t, "prometheus")
-	address, dir := freeAddress(t), t.TempDir()
+	address, err := localcluster.FreeAddress()
+	require.NoError(t, err)
+	dir := t.TempDir()
 	server, err := localcluster.StartProgram(dir, "prometheus", "--config.file="+os.DevNull, "--storage.tsdb.path="+dir+"/data", "--web.listen-address="+address)
 	require.NoError(t, err)
 	t.Cleanup(server.Kill)

@@ -69,9 +69,3 @@ func Eventually(t testing.TB, what string, cond func() bool) {
 		time.Sleep(pause)
 	}
 }
-
-func freeAddress(t testing.TB) string {
-	ports, err := localcluster.FreePorts(1)
-	require.NoError(t, err)
-	return "127.0.0.1:" + ports[0]
-}

@@ -45,7 +45,8 @@ func Vault(t testing.TB) *VaultServer {
 
 func (v *VaultServer) start(t testing.TB) (log string, up bool) {
 	program, home, token := Program(t, "vault"), t.TempDir(), rand.Text()
-	address := freeAddress(t)
+	address, err := localcluster.FreeAddress()
+	require.NoError(t, err)
 	output, err := os.Create(filepath.Join(home, "vault.log"))
 	require.NoError(t, err)
 	defer output.Close()

@@ -119,7 +119,7 @@ func nestDotted(data *py.Dict) error {
 		if len(steps) == 1 {
 			continue
 		}
-		if _, has := data.Get(steps[0]); !has {
+		if !data.Has(steps[0]) {
 			data.Set(steps[0], py.NewDict())
 		}
 		parent, ok := py.At(data, steps[0]).(*py.Dict)

@@ -19,9 +19,7 @@ import (
 	"qfleet/internal/spec"
 )
 
-const (
-	vaultPrefix = "__vault__:"
-)
+const vaultPrefix = "__vault__:"
 
 // inSeconds is the form of manifest.OutputsUpdatedKey, which sorts as text.
 func inSeconds(t time.Time) string { return t.UTC().Format(time.RFC3339) }

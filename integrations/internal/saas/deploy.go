@@ -44,7 +44,7 @@ type release struct {
 // stands reports whether the release holds under a deploy's present terms.
 func (r *release) stands(terms string) bool { return r.Outcome == success || r.Terms == terms }
 
-// memo is the memo of a deploy's step.
+// memo is what a deploy's step notes for its next run.
 type memo struct {
 	Release *release `json:"release,omitempty"`
 	// Held says that the next release cannot start yet, and WasHeld that a promotion's gate has ever been closed.

@@ -88,16 +88,12 @@ func arguments(parameters *py.Dict) map[string]string {
 
 // generated returns the parameters that come from the commit and its image.
 func (r *renderer) generated(ctx context.Context, t target, commit string, template *octemplate.Template, given *py.Dict) (map[string]string, error) {
-	has := func(name string) bool {
-		_, ok := given.Get(name)
-		return ok
-	}
 	made, tag := map[string]string{}, py.Str(py.At(given, "IMAGE_TAG"))
-	if !has("COMMIT_SHA") {
+	if !given.Has("COMMIT_SHA") {
 		made["COMMIT_SHA"] = commit
 	}
 	if !py.Truth(py.At(given, "IMAGE_TAG")) {
-		if tag = commit[:t.HashLength]; r.Rules.ChannelInTag && !has("CHANNEL") {
+		if tag = commit[:t.HashLength]; r.Rules.ChannelInTag && !given.Has("CHANNEL") {
 			return nil, fault.Permanent("use_channel_in_image_tag needs the parameter CHANNEL")
 		} else if r.Rules.ChannelInTag {
 			tag = py.Str(py.At(given, "CHANNEL")) + "-" + tag
@@ -105,10 +101,10 @@ func (r *renderer) generated(ctx context.Context, t target, commit string, templ
 		made["IMAGE_TAG"] = tag
 	}
 	for _, parameter := range []string{"REPO_DIGEST", "IMAGE_DIGEST"} {
-		if has(parameter) || !template.Declares(parameter) {
+		if given.Has(parameter) || !template.Declares(parameter) {
 			continue
 		}
-		if !has("REGISTRY_IMG") {
+		if !given.Has("REGISTRY_IMG") {
 			return nil, fault.Permanent("%s needs the parameter REGISTRY_IMG; a default in the template does not count", parameter)
 		}
 		// A tag can be pushed again. A release keeps the digest that it began with.

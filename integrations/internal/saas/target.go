@@ -67,8 +67,8 @@ func hasTags(p queries.SaasParameters) bool {
 // renderOwn renders a target's own texts. Even one without tags loses its final newline.
 func (c *catalog) renderOwn(e *entry) (own queries.SaasParameters, failure error) {
 	variables := py.NewDict()
-	if view := c.byPath[e.namespace.Path]; view != nil && hasTags(e.declared.SaasParameters) {
-		variables.Set("resource", py.DictOf("namespace", viewOf(view, false)))
+	if hasTags(e.declared.SaasParameters) {
+		variables.Set("resource", py.DictOf("namespace", viewOf(c.byPath[e.namespace.Path], false)))
 	}
 	render := func(parameter any, text string) string {
 		if !strings.ContainsAny(text, "{\r\n") {
