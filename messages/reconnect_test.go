@@ -3,7 +3,6 @@ package messages_test
 import (
 	"bytes"
 	"context"
-	"io"
 	"log/slog"
 	"net"
 	"strings"
@@ -17,43 +16,45 @@ import (
 	"qfleet/messages"
 )
 
-// cutter forwards connections to NATS. Once, it cuts one in place of delivering the text.
-func cutter(t *testing.T, url, text string) string {
+// relay connects to NATS through meddle, which may edit what passes either way, or refuse it to cut the connection.
+func relay(t *testing.T, url string, meddle func(data []byte) (pass bool)) (*messages.Queue, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
-	var cut atomic.Bool
-	forward := func(client net.Conn) {
-		defer client.Close()
-		server, err := net.Dial("tcp", strings.TrimPrefix(url, "nats://"))
-		if err != nil {
-			return
-		}
-		defer server.Close()
-		go func() { _, _ = io.Copy(server, client) }()
+	carry := func(from, to net.Conn) {
+		defer to.Close()
 		buffer := make([]byte, 1<<16)
 		for {
-			n, err := server.Read(buffer)
-			if err != nil || bytes.Contains(buffer[:n], []byte(text)) && !cut.Swap(true) {
+			n, err := from.Read(buffer)
+			if err != nil || !meddle(buffer[:n]) {
 				return
 			}
-			if _, err := client.Write(buffer[:n]); err != nil {
+			if _, err := to.Write(buffer[:n]); err != nil {
 				return
 			}
 		}
 	}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go forward(client)
+			server, err := net.Dial("tcp", strings.TrimPrefix(url, "nats://"))
+			if err != nil {
+				client.Close()
+				continue
+			}
+			go carry(client, server)
+			go carry(server, client)
 		}
 	}()
-	return "nats://" + listener.Addr().String()
+	return messages.Connect(t.Context(), messages.Config{URL: "nats://" + listener.Addr().String(), Log: slog.New(slog.DiscardHandler)})
 }
 
 func TestAListingWhoseAnswerIsLostDoesNotUseUpItsCallersTime(t *testing.T) {
 	t.Parallel()
 	_, url := testsite.Queue(t)
-	q, err := messages.Connect(t.Context(), messages.Config{URL: cutter(t, url, "consumer_create_response"), Log: slog.New(slog.DiscardHandler)})
+	var cut atomic.Bool
+	q, err := relay(t, url, func(data []byte) bool {
+		return !bytes.Contains(data, []byte("consumer_create_response")) || cut.Swap(true)
+	})
 	require.NoError(t, err)
 	t.Cleanup(q.Close)
 
@@ -61,4 +62,24 @@ func TestAListingWhoseAnswerIsLostDoesNotUseUpItsCallersTime(t *testing.T) {
 	defer cancel()
 	require.ErrorIs(t, q.Compact(ctx), context.DeadlineExceeded)
 	require.NoError(t, q.Compact(ctx))
+}
+
+func TestConnectingOutlastsAStreamThatIsNotFoundForAMoment(t *testing.T) {
+	t.Parallel()
+	_, url := testsite.Queue(t)
+	for denied := int32(1); ; denied++ {
+		var lookups atomic.Int32
+		q, err := relay(t, url, func(data []byte) bool {
+			if _, name, ok := bytes.Cut(data, []byte("$JS.API.STREAM.INFO.")); ok && lookups.Add(1) == denied {
+				name[0] = 'x' // The server has no such stream.
+			}
+			return true
+		})
+		require.NoError(t, err, "lookup %d", denied)
+		q.Close()
+		if lookups.Load() < denied {
+			require.Greater(t, denied, int32(5), "each stream is looked up")
+			return
+		}
+	}
 }

@@ -11,15 +11,17 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// openPatiently outlasts an election. A NATS cluster also leaves unanswered a
-// request for a stream that another process is just creating.
+// openPatiently outlasts an election. While another process is creating a stream,
+// a NATS cluster may also leave a request for it unanswered, or deny that it exists.
 func (q *Queue) openPatiently(ctx context.Context) error {
 	return backoff.Retry(func() error {
 		err := q.open(ctx)
 		var refusal *jetstream.APIError
+		// Temporarily unavailable, too few peers yet, or a stream that is offline.
 		electing := errors.As(err, &refusal) && (refusal.ErrorCode == 10008 || refusal.ErrorCode == 10005 || refusal.ErrorCode == 10118)
-		if electing || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) {
-			return err // Temporarily unavailable, too few peers yet, or a stream that is offline.
+		creating := errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrBucketNotFound)
+		if electing || creating || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) {
+			return err
 		}
 		return backoff.Permanent(err)
 	}, backoff.WithContext(backoff.NewExponentialBackOff(backoff.WithMaxInterval(2*time.Second), backoff.WithMaxElapsedTime(45*time.Second)), ctx))
