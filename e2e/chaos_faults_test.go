@@ -44,9 +44,9 @@ var faults = [][]fault{
 		{"NATS node frozen", pastLease, func(s *storm, r *rand.Rand) func() { return thaw(s.strike(pick(r, s.nodes).process, syscall.SIGSTOP)) }},
 		{"NATS connections cut", brief, func(s *storm, _ *rand.Rand) func() { s.cutWires(); return s.cutWires }},
 		{"NATS connections slow", 2 * brief, func(s *storm, r *rand.Rand) func() {
-			wire := pick(r, s.nodes).wire
-			wire.delay.Store(r.Int64N(int64(time.Second)))
-			return func() { wire.delay.Store(0) }
+			node := pick(r, s.nodes)
+			node.delay.Store(r.Int64N(int64(time.Second)))
+			return func() { node.delay.Store(0) }
 		}},
 	},
 	{
@@ -154,6 +154,6 @@ func (s *storm) ambush(random *rand.Rand, signal syscall.Signal) (victim *proces
 
 func (s *storm) cutWires() {
 	for _, n := range s.nodes {
-		n.wire.cut()
+		n.wire.Cut()
 	}
 }

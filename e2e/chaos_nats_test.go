@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -27,7 +25,8 @@ import (
 // natsNode is one server of a NATS cluster. qfleet reaches it through its wire.
 type natsNode struct {
 	*process
-	wire                              *wire
+	wire                              *testenv.Wire
+	delay                             atomic.Int64
 	program, dir, client, route, http string
 }
 
@@ -38,7 +37,10 @@ func startNATSCluster(t testing.TB) (nodes natsCluster) {
 	var routes []string
 	for range 3 {
 		n := &natsNode{program: program, dir: t.TempDir(), client: quietAddress(t), route: quietAddress(t), http: quietAddress(t)}
-		n.wire = newWire(t, n.client)
+		n.wire = testenv.NewWire(t, n.client, func([]byte) bool {
+			time.Sleep(time.Duration(n.delay.Load()))
+			return true
+		})
 		nodes, routes = append(nodes, n), append(routes, `"nats://`+n.route+`"`)
 	}
 	for i, n := range nodes {
@@ -101,57 +103,4 @@ func (c natsCluster) connect(t testing.TB) *messages.Queue {
 	require.NoError(t, err)
 	t.Cleanup(q.Close)
 	return q
-}
-
-// wire forwards TCP connections, and can cut or slow them.
-type wire struct {
-	net.Listener
-	delay atomic.Int64
-	open  sync.Map
-}
-
-func newWire(t testing.TB, to string) *wire {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	w := &wire{Listener: listener}
-	t.Cleanup(func() { listener.Close(); w.cut() })
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			far, err := net.Dial("tcp", to)
-			if err != nil {
-				near.Close()
-				continue
-			}
-			go w.carry(near, far)
-			go w.carry(far, near)
-		}
-	}()
-	return w
-}
-
-func (w *wire) carry(from, to net.Conn) {
-	w.open.Store(from, true)
-	defer w.open.Delete(from)
-	defer to.Close()
-	_, _ = io.Copy(slowWriter{to, &w.delay}, from) // It ends with either connection.
-}
-
-type slowWriter struct {
-	io.Writer
-	delay *atomic.Int64
-}
-
-func (s slowWriter) Write(data []byte) (int, error) {
-	time.Sleep(time.Duration(s.delay.Load()))
-	return s.Writer.Write(data)
-}
-
-func (w *wire) cut() {
-	for conn := range w.open.Range {
-		conn.(net.Conn).Close()
-	}
 }

@@ -54,7 +54,7 @@ type storm struct {
 func newStorm(t *testing.T, seed uint64) *storm {
 	w := newWorld(t)
 	s := &storm{estate: newEstate(w, seed), nodes: startNATSCluster(t)}
-	s.fleet = &fleet{world: w, queue: s.nodes.connect(t), nats: s.nodes.urls(func(n *natsNode) string { return n.wire.Addr().String() })}
+	s.fleet = &fleet{world: w, queue: s.nodes.connect(t), nats: s.nodes.urls(func(n *natsNode) string { return n.wire.Address })}
 	for _, tenant := range s.estate.tenants {
 		s.intercept(tenant.cluster, tenant.on)
 	}

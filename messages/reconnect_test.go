@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
-	"net"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -12,40 +11,15 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"qfleet/internal/testenv"
 	"qfleet/internal/testsite"
 	"qfleet/messages"
 )
 
-// relay connects to NATS through meddle, which may edit what passes either way, or refuse it to cut the connection.
+// relay connects to NATS over a wire that is meddled with.
 func relay(t *testing.T, url string, meddle func(data []byte) (pass bool)) (*messages.Queue, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { listener.Close() })
-	carry := func(from, to net.Conn) {
-		defer to.Close()
-		buffer := make([]byte, 1<<16)
-		for {
-			n, err := from.Read(buffer)
-			if err != nil || !meddle(buffer[:n]) {
-				return
-			}
-			if _, err := to.Write(buffer[:n]); err != nil {
-				return
-			}
-		}
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			server, err := net.Dial("tcp", strings.TrimPrefix(url, "nats://"))
-			if err != nil {
-				client.Close()
-				continue
-			}
-			go carry(client, server)
-			go carry(server, client)
-		}
-	}()
-	return messages.Connect(t.Context(), messages.Config{URL: "nats://" + listener.Addr().String(), Log: slog.New(slog.DiscardHandler)})
+	wire := testenv.NewWire(t, strings.TrimPrefix(url, "nats://"), meddle)
+	return messages.Connect(t.Context(), messages.Config{URL: "nats://" + wire.Address, Log: slog.New(slog.DiscardHandler)})
 }
 
 func TestAListingWhoseAnswerIsLostDoesNotUseUpItsCallersTime(t *testing.T) {

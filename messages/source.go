@@ -1,8 +1,6 @@
 package messages
 
-import (
-	"context"
-)
+import "context"
 
 // Source is what the leader has found at the source, and not accepted.
 type Source struct {
