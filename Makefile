@@ -5,7 +5,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 # The programs that targets need. scripts/tools has their versions.
 CLUSTER_TOOLS := kube-apiserver etcd
-TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault helm prometheus chromium
+TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault helm helm3 prometheus chromium
 
 .PHONY: help build dist test race chaos fuzz lint generate check-generated conformance demo playground bench clean
 

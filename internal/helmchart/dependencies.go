@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/Masterminds/semver/v3"
-	"helm.sh/helm/v4/pkg/chart/loader/archive"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
 	"sigs.k8s.io/yaml"
 
 	"qfleet/internal/fault"
@@ -100,7 +100,7 @@ func (l *Loader) fetch(ctx context.Context, tree Tree, directory string, d depen
 		packed, err := download(ctx)
 		return packed, time.Hour, err
 	})
-	return Chart{archive.BufferedFile{Name: "charts/" + d.name + ".tgz", Data: packed}}, err
+	return Chart{loader.BufferedFile{Name: "charts/" + d.name + ".tgz", Data: packed}}, err
 }
 
 // newest returns the index of the highest version that fits.

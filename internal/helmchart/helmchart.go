@@ -1,10 +1,10 @@
-// Package helmchart renders a chart as helm template does, in memory.
+// Package helmchart renders a chart in memory, as the helm template of Helm 3.19
+// does. That is the one that qontract-reconcile runs; Helm 4 drops null values.
 package helmchart
 
 import (
 	"archive/tar"
 	"bytes"
-	"context"
 	"fmt"
 	"maps"
 	"path"
@@ -12,25 +12,22 @@ import (
 	"sort"
 	"strings"
 
-	"helm.sh/helm/v4/pkg/chart/common"
-	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
-	"helm.sh/helm/v4/pkg/chart/loader/archive"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/engine"
-	"helm.sh/helm/v4/pkg/ignore"
-	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+	"helm.sh/helm/v3/pkg/ignore"
+	"helm.sh/helm/v3/pkg/releaseutil"
 
 	"qfleet/internal/py"
 )
 
 // Chart is a chart's files, with its dependencies under charts/.
-type Chart []archive.BufferedFile
+type Chart []loader.BufferedFile
 
 // load makes the chart anew, as rendering changes it.
 func (c Chart) load() (*chart.Chart, error) {
-	files := make([]*archive.BufferedFile, len(c))
+	files := make([]*loader.BufferedFile, len(c))
 	for i, file := range c {
 		files[i] = &file
 	}
@@ -50,7 +47,7 @@ func fromFiles(files map[string][]byte) (c Chart, _ error) {
 			ignored = rules.Ignore(dir, (&tar.Header{Name: dir, Typeflag: tar.TypeDir}).FileInfo())
 		}
 		if !ignored {
-			c = append(c, archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(files[name], []byte("\ufeff"))})
+			c = append(c, loader.BufferedFile{Name: name, Data: bytes.TrimPrefix(files[name], []byte("\ufeff"))})
 		}
 	}
 	return c, nil
@@ -58,27 +55,28 @@ func fromFiles(files map[string][]byte) (c Chart, _ error) {
 
 // Render returns the documents, hooks included, of the release "release-name". It
 // contacts nothing. Its errors may quote the values, which are JSON.
-func (c Chart) Render(ctx context.Context, namespace string, values []byte) (documents []any, _ error) {
+func (c Chart) Render(namespace string, values []byte) (documents []any, _ error) {
 	loaded, err := c.load()
 	if err != nil {
 		return nil, err
 	}
-	given, err := loader.LoadValues(bytes.NewReader(values))
+	given, err := chartutil.ReadValues(values)
 	if err != nil {
 		return nil, err
 	}
-	if err := chartutil.ProcessDependencies(loaded, given); err != nil {
+	if err := chartutil.ProcessDependenciesWithMerge(loaded, given); err != nil {
 		return nil, err
 	}
-	capabilities := common.DefaultCapabilities.Copy()
+	capabilities := pinnedCapabilities()
 	if want := loaded.Metadata.KubeVersion; want != "" && !chartutil.IsCompatibleRange(want, capabilities.KubeVersion.String()) {
 		return nil, fmt.Errorf("the chart's kubeVersion is %s, and it is rendered for %s", want, capabilities.KubeVersion.String())
 	}
-	top, err := commonutil.ToRenderValues(loaded, given, common.ReleaseOptions{Name: "release-name", Namespace: namespace, Revision: 1, IsInstall: true}, capabilities)
+	release := chartutil.ReleaseOptions{Name: "release-name", Namespace: namespace, Revision: 1, IsInstall: true}
+	top, err := chartutil.ToRenderValues(loaded, given, release, capabilities)
 	if err != nil {
 		return nil, err
 	}
-	rendered, err := engine.Engine{}.RenderWithContext(ctx, loaded, top)
+	rendered, err := engine.Render(loaded, top)
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +88,8 @@ func (c Chart) Render(ctx context.Context, namespace string, values []byte) (doc
 		order := slices.Collect(maps.Keys(parts))
 		sort.Sort(releaseutil.BySplitManifestsOrder(order))
 		for _, key := range order {
-			// This is how Helm 3 prints it, which decides a last block scalar's final newline.
-			document, err := py.ParseYAML([]byte(strings.TrimSpace(parts[key]) + "\n"))
+			// This is how Helm prints it, which decides a last block scalar's final newline.
+			document, err := py.ParseManifest([]byte(strings.TrimSpace(parts[key]) + "\n"))
 			if err != nil {
 				return nil, fmt.Errorf("%s, once rendered: %w", name, err)
 			}

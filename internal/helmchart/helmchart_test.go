@@ -51,7 +51,7 @@ func texts(documents []any) (all []string) {
 }
 
 func helm(t *testing.T, args ...string) []byte {
-	cmd := exec.Command(testenv.Program(t, "helm"), args...)
+	cmd := exec.Command(testenv.Program(t, "helm3"), args...)
 	cmd.Env, cmd.Stderr = []string{"HOME=" + t.TempDir()}, t.Output()
 	output, err := cmd.Output()
 	require.NoError(t, err)
@@ -59,23 +59,26 @@ func helm(t *testing.T, args ...string) []byte {
 }
 
 func TestItRendersAsHelmTemplateDoes(t *testing.T) {
-	root, values := t.TempDir(), `{"big": 12345678, "image": {"tag": "2"}, "off": {"enabled": false}}`
+	root, values := t.TempDir(), `{"big": 12345678, "nulls": {"c": null, "d": null}, "image": {"tag": "2"}, "off": {"enabled": false}}`
 	write(t, root, map[string]string{
 		"Chart.yaml":  "{apiVersion: v2, name: shop, version: 1.0.0, dependencies: [{name: sub, version: 1.0.0}, {name: sub, alias: 'off', version: 1.0.0, condition: off.enabled}]}",
-		"values.yaml": "image: {repository: shop, tag: '1'}\nglobal: {tier: web}", "given.json": values, ".helmignore": "*.bak\nold/\n",
-		"templates/a.yaml":       "kind: A\nv: {{ toJson .Values.image }}\nbig: {{ .Values.big }}\nrelease: {{ include \"name\" . }}\n---\nkind: B\nfile: {{ .Files.Get \"file.txt\" }}\n",
-		"templates/hook.yaml":    "kind: Job\nmetadata: {name: j, annotations: {helm.sh/hook: pre-install}}\n",
-		"templates/_helpers.tpl": `{{ define "name" }}{{ .Release.Name }}.{{ .Release.Namespace }}{{ end }}`, "templates/empty.yaml": "{{ if false }}a{{ end }}",
+		"values.yaml": "image: {repository: shop, tag: '1'}\nglobal: {tier: web}\nnulls: {a: 1, b: null, c: 2}\nopt:\n", "given.json": values, ".helmignore": "*.bak\nold/\n",
+		"templates/a.yaml":            "kind: A\nv: {{ toJson .Values.image }}\nbig: {{ .Values.big }}\nrelease: {{ include \"name\" . }}\n---\nkind: B\nfile: {{ .Files.Get \"file.txt\" }}\n",
+		"templates/nulls.yaml":        "kind: Nulls\nv: {{ toJson .Values.nulls }}\nhas: {{ hasKey .Values \"opt\" }}\n",
+		"templates/capabilities.yaml": "kind: Capabilities\nkube: {{ toJson .Capabilities.KubeVersion }}\napis: {{ toJson .Capabilities.APIVersions }}\nhelm: {{ substr 0 6 .Capabilities.HelmVersion.Version }}\n",
+		"templates/hook.yaml":         "kind: Job\nmetadata: {name: j, annotations: {helm.sh/hook: pre-install}}\n",
+		"templates/_helpers.tpl":      `{{ define "name" }}{{ .Release.Name }}.{{ .Release.Namespace }}{{ end }}`, "templates/empty.yaml": "{{ if false }}a{{ end }}",
 		"templates/NOTES.txt": "not: [YAML", "templates/a.bak": "kind: Ignored", "templates/old/b.yaml": "kind: Ignored", "crds/c.yaml": "kind: Ignored", "file.txt": "text",
 		"charts/sub/Chart.yaml": "{apiVersion: v2, name: sub, version: 1.0.0}", "charts/sub/templates/a.yaml": "kind: Sub\nof: {{ .Chart.Name }} {{ .Values.global.tier }}\n",
 	})
 	want, err := py.ParseYAMLStream(helm(t, "template", root, "--namespace", "web", "--values", filepath.Join(root, "given.json")))
 	require.NoError(t, err)
-	require.Len(t, want, 4)
+	require.Len(t, want, 6)
+	require.Contains(t, fmt.Sprint(texts(want)), "'b': None", "helm3 is not Helm 3.19")
 	chart, err := helmchart.NewLoader().Load(t.Context(), treeOf(root), "/")
 	require.NoError(t, err)
 	for range 2 {
-		got, err := chart.Render(t.Context(), "web", []byte(values))
+		got, err := chart.Render("web", []byte(values))
 		require.NoError(t, err)
 		assert.ElementsMatch(t, texts(want), texts(got))
 	}
@@ -108,7 +111,7 @@ func TestDependencies(t *testing.T) {
 	})
 	chart, err := helmchart.NewLoader().Load(t.Context(), treeOf(root), "/shop")
 	require.NoError(t, err)
-	documents, err := chart.Render(t.Context(), "web", []byte("{}"))
+	documents, err := chart.Render("web", []byte("{}"))
 	require.NoError(t, err)
 	assert.ElementsMatch(t, []any{"ranged-1.10.0", "locked-1.0.0", "pushed-3.0.0", "local-0.1.0"}, documents)
 

@@ -8,22 +8,31 @@ import (
 )
 
 // ParseYAML reads one YAML 1.1 document as PyYAML's pure-Python safe loader
-// does, which is how resource files and rendered templates are read. A text
-// without a document is nil. Aliases become copies. Errors are of type
-// *SyntaxError.
-func ParseYAML(text []byte) (any, error) { return (&builder{pure: true}).parse(text) }
+// does, which is how templates read their inputs. A text without a document is
+// nil. Aliases become copies. Errors are of type *SyntaxError.
+func ParseYAML(text []byte) (any, error) { return (&builder{dialect: purePython}).parse(text) }
 
 // ParseDatafile is ParseYAML for the bundle's datafiles, which PyYAML reads
 // through libyaml: tabs may separate tokens and '?' may stand inside a plain
 // flow scalar, but escaped surrogates are errors.
-func ParseDatafile(text []byte) (any, error) { return new(builder).parse(text) }
+func ParseDatafile(text []byte) (any, error) { return (&builder{dialect: libyaml}).parse(text) }
+
+// dialect says whose reading of YAML is followed.
+type dialect int
+
+const (
+	purePython dialect = iota
+	libyaml
+	// kubernetes gives purePython's values, and also accepts what only kubectl does.
+	kubernetes
+)
 
 // parse may be called for each document of a file. They then share the limit on aliases.
 func (b *builder) parse(text []byte) (any, error) {
 	if len(text) > maxYAML {
 		return nil, &SyntaxError{Line: 1, Column: 1, Problem: fmt.Sprintf("the YAML document is larger than %d MiB", maxYAML>>20)}
 	}
-	root, err := compose(text, b.pure)
+	root, err := compose(text, b.dialect)
 	if root == nil || err != nil {
 		return nil, err
 	}
@@ -45,7 +54,7 @@ const (
 
 // builder turns a node tree into values.
 type builder struct {
-	pure     bool
+	dialect  dialect
 	anchors  map[string]bool
 	aliases  int // how many aliases the current node is reached through
 	expanded int
@@ -54,7 +63,7 @@ type builder struct {
 // check refuses what the parser accepts and PyYAML does not.
 func (b *builder) check(n *yaml.Node, inFlow bool) error {
 	if n.Anchor != "" {
-		if b.anchors[n.Anchor] {
+		if b.anchors[n.Anchor] && b.dialect != kubernetes {
 			return errorOn(n, "an anchor name is used twice")
 		}
 		if strings.ContainsFunc(n.Anchor, func(r rune) bool { return !isWordRune(r) }) {
@@ -65,11 +74,11 @@ func (b *builder) check(n *yaml.Node, inFlow bool) error {
 		}
 		b.anchors[n.Anchor] = true
 	}
-	if !b.pure && n.Column == 1 && isPlain(n) && strings.HasPrefix(n.Value, "\ufeff") {
+	if b.dialect == libyaml && n.Column == 1 && isPlain(n) && strings.HasPrefix(n.Value, "\ufeff") {
 		return errorOn(n, "a byte order mark stands inside the file; remove it")
 	}
 	if inFlow && isPlain(n) && n.Value != "" {
-		if n.Value[0] == '?' || b.pure && strings.Contains(n.Value, "?") {
+		if n.Value[0] == '?' || b.dialect == purePython && strings.Contains(n.Value, "?") {
 			return errorOn(n, "text with '?' must be quoted inside [] or {}")
 		}
 		if n.Value[0] == ':' {
@@ -98,8 +107,10 @@ func (b *builder) value(n *yaml.Node, depth int) (any, error) {
 		b.aliases++
 		defer func() { b.aliases-- }()
 		return b.value(n.Alias, depth)
-	case n.Kind == yaml.ScalarNode && !b.pure && n.Tag == "!" && n.Value == "":
+	case n.Kind == yaml.ScalarNode && b.dialect == libyaml && n.Tag == "!" && n.Value == "":
 		return "", nil // null without libyaml
+	case b.dialect == kubernetes && tag == "" && isPlain(n) && (n.Value == "=" || n.Value == "<<"):
+		return n.Value, nil
 	case n.Kind == yaml.ScalarNode:
 		return scalar(n)
 	case n.Kind == yaml.MappingNode && (tag == "" || tag == "!!map"):

@@ -16,16 +16,18 @@ import (
 // a text differently, this file gets its answer by parsing an altered text.
 
 // compose returns the root node of the only document, or nil if there is none.
-func compose(text []byte, pure bool) (*yaml.Node, error) {
+func compose(text []byte, d dialect) (*yaml.Node, error) {
 	text = bytes.TrimPrefix(text, byteOrderMark)
 	if err := checkCharacters(text); err != nil {
 		return nil, err
 	}
-	if !pure {
+	if d == libyaml {
 		return parseLeniently(text)
 	}
-	if err := checkTabs(text); err != nil {
-		return nil, err
+	if d == purePython {
+		if err := checkTabs(text); err != nil {
+			return nil, err
+		}
 	}
 	if bytes.Contains(text, []byte(`\u`)) && surrogateEscape.Match(text) {
 		return parseWithSurrogates(text)
@@ -233,6 +235,8 @@ func respell(text []byte, err *SyntaxError) []byte {
 	return nil
 }
 
+const secondDocument = "a second document starts here; only one is allowed"
+
 func parse(text []byte) (*yaml.Node, *SyntaxError) {
 	loader, err := yaml.NewLoader(bytes.NewReader(text))
 	if err != nil {
@@ -245,7 +249,7 @@ func parse(text []byte) (*yaml.Node, *SyntaxError) {
 		return nil, syntaxError(text, err)
 	}
 	if err := loader.Load(&second); err == nil {
-		return nil, &SyntaxError{second.Line, second.Column, "a second document starts here; only one is allowed"}
+		return nil, &SyntaxError{second.Line, second.Column, secondDocument}
 	} else if !errors.Is(err, io.EOF) {
 		return nil, syntaxError(text, err)
 	}

@@ -11,21 +11,52 @@ var (
 	directives   = regexp.MustCompile(`\A(?:[ \t]*(?:#[^\r\n]*)?[\r\n])*%`)
 )
 
-// ParseYAMLStream is ParseYAML for a file with any number of documents, in an
+// ParseManifest is ParseYAML for a Kubernetes object. It also accepts what kubectl does:
+// a lone '=', tabs between tokens, an anchor name that is used again, and empty documents
+// around the one that counts.
+func ParseManifest(text []byte) (any, error) {
+	only, err := (&builder{dialect: kubernetes}).parse(text)
+	if syntax, ok := errors.AsType[*SyntaxError](err); !ok || syntax.Problem != secondDocument {
+		return only, err
+	}
+	documents, err := parseStream(text)
+	switch {
+	case err != nil || len(documents) == 0:
+		return nil, err
+	case len(documents) > 1:
+		return nil, errorAt(text, documents[1].offset, secondDocument)
+	}
+	return documents[0].value, nil
+}
+
+// ParseYAMLStream is ParseManifest for a file with any number of documents, in an
 // encoding of DecodeFile. It leaves out the empty ones.
-func ParseYAMLStream(file []byte) (documents []any, _ error) {
+func ParseYAMLStream(file []byte) (values []any, _ error) {
 	text, err := DecodeFile(file)
 	if err != nil {
 		return nil, err
 	}
-	start, b := 0, builder{pure: true}
+	documents, err := parseStream(text)
+	for _, d := range documents {
+		values = append(values, d.value)
+	}
+	return values, err
+}
+
+type document struct {
+	value  any
+	offset int
+}
+
+func parseStream(text []byte) (documents []document, _ error) {
+	start, b := 0, builder{dialect: kubernetes}
 	take := func(end int) error {
-		document, err := b.parse(text[start:end])
+		value, err := b.parse(text[start:end])
 		if syntax, ok := errors.AsType[*SyntaxError](err); ok {
 			syntax.Line += countLineBreaks(text[:start])
 		}
-		if document != nil {
-			documents = append(documents, document)
+		if value != nil {
+			documents = append(documents, document{value, start})
 		}
 		start = end
 		return err

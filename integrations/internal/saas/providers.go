@@ -61,7 +61,7 @@ func (r *renderer) helmMaker(ctx context.Context, repository *gitsource.Reposito
 	}
 	chart, err := integrations.Shared(r.step, helmchart.NewLoader).Load(ctx, tree, t.Path)
 	return maker{random: true, make: func(parameters *py.Dict, _ bool) ([]any, error) {
-		return chart.Render(ctx, t.Namespace.Name, []byte(pythonJSON(parameters)))
+		return chart.Render(t.Namespace.Name, []byte(pythonJSON(parameters)))
 	}}, err
 }
 
