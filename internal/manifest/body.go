@@ -26,21 +26,19 @@ func asDict(v any, path string) (*py.Dict, error) {
 	return d, nil
 }
 
-// optionalDict allows key to be absent, but not null.
+// optionalDict allows key to be absent or null.
 func optionalDict(d *py.Dict, key, path string) (*py.Dict, error) {
-	v, ok := d.Get(key)
-	if !ok {
-		return nil, nil
-	}
+	v := py.At(d, key)
 	if v == nil {
-		return nil, fmt.Errorf("%s is null; give it a mapping or leave it out", path)
+		return nil, nil
 	}
 	return asDict(v, path)
 }
 
+// asDicts takes null for an empty list, as Kubernetes does.
 func asDicts(v any, path string) ([]*py.Dict, error) {
 	list, ok := v.([]any)
-	if !ok {
+	if !ok && v != nil {
 		return nil, wrongType(v, path, "a list")
 	}
 	dicts := make([]*py.Dict, len(list))

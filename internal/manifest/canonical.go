@@ -23,7 +23,8 @@ func (o *Object) Hash() (string, error) {
 }
 
 // Canonical returns the bytes that qontract-reconcile hashes for the object.
-// Its rules go by the kind alone, whatever the group.
+// Its rules go by the kind alone, whatever the group. Where it fails on a null or
+// a missing field that Kubernetes accepts, the rule is skipped.
 func (o *Object) Canonical() ([]byte, error) {
 	body, err := o.essentials()
 	if err != nil {
@@ -128,7 +129,7 @@ func foldStringData(body *py.Dict) error {
 }
 
 func canonicalRoute(body *py.Dict) error {
-	spec, err := asDict(py.At(body, "spec"), "spec")
+	spec, err := optionalDict(body, "spec", "spec")
 	if err != nil {
 		return err
 	}
@@ -146,7 +147,7 @@ func canonicalRoute(body *py.Dict) error {
 }
 
 func canonicalService(body *py.Dict) error {
-	spec, err := asDict(py.At(body, "spec"), "spec")
+	spec, err := optionalDict(body, "spec", "spec")
 	if err != nil {
 		return err
 	}
@@ -170,7 +171,7 @@ func canonicalServiceAccount(body *py.Dict) error {
 	var kept []any
 	for i, secret := range secrets {
 		name, ok := py.At(secret, "name").(string)
-		if !ok {
+		if !ok && py.At(secret, "name") != nil {
 			return fmt.Errorf("%s[%d].name must be a string", key, i)
 		}
 		if !strings.Contains(name, "-dockercfg-") {
@@ -190,7 +191,7 @@ func canonicalRole(body *py.Dict) error {
 	for i, rule := range rules {
 		dropEmpty(rule, "attributeRestrictions")
 		for _, key := range []string{"resources", "verbs"} {
-			if rule.Has(key) && !sortStrings(py.At(rule, key)) {
+			if py.At(rule, key) != nil && !sortStrings(py.At(rule, key)) {
 				return fmt.Errorf("rules[%d].%s must be a list of strings", i, key)
 			}
 		}
@@ -242,7 +243,7 @@ func canonicalRoleBinding(body *py.Dict) error {
 
 // dropOwnGroup drops an apiGroup that is any part of the binding's apiVersion.
 func dropOwnGroup(binding, reference *py.Dict, path string) error {
-	if !reference.Has("apiGroup") {
+	if py.At(reference, "apiGroup") == nil {
 		return nil
 	}
 	group, ok := py.At(reference, "apiGroup").(string)

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,12 @@ import (
 	"qfleet/internal/conformance"
 	"qfleet/internal/py"
 )
+
+// onlyKubernetesAccepts names the recorded cases that qontract-reconcile refuses and kubectl applies.
+var onlyKubernetesAccepts = []string{
+	"anchor-redefined", "equals-sign", "tab-after-colon", "tab-trailing", "question-mark-in-flow", "trailing-separator", "json-with-tabs",
+	"error-labels-null", "error-role-without-rules", "error-rolebinding-without-subjects",
+}
 
 func TestConformanceYAML(t *testing.T) {
 	var file struct {
@@ -24,6 +31,10 @@ func TestConformanceYAML(t *testing.T) {
 				c.Stage = "parse" // aliases become copies, so a cycle shows at once
 			}
 			sent, hash, stage, err := send(c.Text)
+			if slices.Contains(onlyKubernetesAccepts, c.Name) {
+				require.NoError(t, err)
+				return
+			}
 			require.Equal(t, c.Stage, stage, "error: %v", err)
 			assert.Equal(t, c.JSON, sent)
 			assert.Equal(t, c.SHA256Sum, hash)
@@ -33,7 +44,7 @@ func TestConformanceYAML(t *testing.T) {
 
 // send takes a resource file as far as it goes, and names the stage that fails.
 func send(text string) (sent, hash, stage string, err error) {
-	if _, err := py.ParseYAML([]byte(text)); err != nil {
+	if _, err := py.ParseManifest([]byte(text)); err != nil {
 		return "", "", "parse", err
 	}
 	o, err := load(text)
@@ -66,7 +77,7 @@ func TestConformanceHashes(t *testing.T) {
 				if err == nil {
 					_, err = o.Hash()
 				}
-				require.Error(t, err)
+				require.Equal(t, slices.Contains(onlyKubernetesAccepts, c.Name), err == nil, "error: %v", err)
 				return
 			}
 			require.NoError(t, err)

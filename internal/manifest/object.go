@@ -27,7 +27,7 @@ type Object struct {
 
 // ParseBody reads a resource file or a rendered template, and drops its $schema.
 func ParseBody(text []byte) (*py.Dict, error) {
-	v, err := py.ParseYAML(text)
+	v, err := py.ParseManifest(text)
 	if err != nil {
 		return nil, err
 	}
@@ -64,18 +64,10 @@ func New(body *py.Dict, source string) (*Object, error) {
 
 var freelyNamedKinds = []string{"Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
 
+// checkContainers passes over any other shape of spec.template, which a custom resource may have.
 func checkContainers(body *py.Dict) error {
-	parent, path := body, ""
-	for _, key := range []string{"spec", "template", "spec"} {
-		var err error
-		path = py.JoinPath(path, key)
-		if parent, err = optionalDict(parent, key, path); err != nil || parent == nil {
-			return err
-		}
-	}
-	if !parent.Has("containers") {
-		return nil
-	}
+	const path = "spec.template.spec"
+	parent, _ := py.At(body, "spec", "template", "spec").(*py.Dict)
 	containers, err := asDicts(py.At(parent, "containers"), path+".containers")
 	if err != nil {
 		return err

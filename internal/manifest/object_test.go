@@ -61,22 +61,20 @@ func TestErrorsNameTheFieldAndNoValue(t *testing.T) {
 		"kind: K":                "metadata.name must be",
 		"kind: K\nmetadata: [a]": "metadata.name must be",
 		"kind: K\nmetadata: {name: " + strings.Repeat("a", 254) + "}":               "DNS-1123 subdomain",
-		"kind: K\nmetadata: {name: x, labels: null}":                                "metadata.labels is null",
 		"kind: K\nmetadata: {name: x, annotations: hunter2}":                        "metadata.annotations must be",
-		"kind: K\nspec: {template: hunter2}\n" + m:                                  "spec.template must be",
 		"kind: K\nspec: {template: {spec: {containers: hunter2}}}\n" + m:            "containers must be a list",
 		"kind: K\nspec: {template: {spec: {containers: [{image: hunter2}]}}}\n" + m: "containers[0].name",
 		"kind: K\nspec: {a: [.nan]}\n" + m:                                          "spec.a[0]: a number that is not finite",
 		"kind: K\nstatus: {at: 2031-01-31}\n" + m:                                   "status.at: a date",
-		"kind: Role\n" + m: "rules is missing",
-		"kind: Role\nrules: [{verbs: [hunter2, on]}]\n" + m:         "rules[0].verbs",
-		"kind: RoleBinding\nsubjects: [hunter2]\n" + m:              "subjects[0] must be",
-		"kind: ClusterRoleBinding\nroleRef: {apiGroup: null}\n" + m: "roleRef.apiGroup",
-		"kind: Route\n" + m:   "spec is missing",
-		"kind: Service\n" + m: "spec is missing",
-		"kind: ServiceAccount\nimagePullSecrets: [{}]\n" + m:  "imagePullSecrets[0].name",
-		"kind: Secret\nstringData: hunter2\n" + m:             "stringData must be",
-		"kind: Secret\nstringData: {a: hunter2}\ndata:\n" + m: "data is null",
+		"kind: Role\nrules: [{verbs: [hunter2, on]}]\n" + m:                         "rules[0].verbs",
+		"kind: RoleBinding\nsubjects: [hunter2]\n" + m:                              "subjects[0] must be",
+		"kind: ServiceAccount\nimagePullSecrets: [{name: [hunter2]}]\n" + m:         "imagePullSecrets[0].name",
+		"kind: K\nmetadata: {name: x, labels: hunter2}":                             "metadata.labels must be",
+		"kind: Role\nrules: hunter2\n" + m:                                          "rules must be a list",
+		"kind: ClusterRoleBinding\nroleRef: {apiGroup: [hunter2]}\n" + m:            "roleRef.apiGroup",
+		"kind: Service\nspec: hunter2\n" + m:                                        "spec must be",
+		"kind: K\n" + m + "\n---\n---\na: hunter2":                                  "line 4, column 1: a second document",
+		"kind: Secret\nstringData: hunter2\n" + m:                                   "stringData must be",
 	} {
 		o, err := load(text)
 		if err == nil {
@@ -85,6 +83,39 @@ func TestErrorsNameTheFieldAndNoValue(t *testing.T) {
 		require.ErrorContains(t, err, want, text)
 		assert.NotContains(t, err.Error(), "hunter2")
 		assert.NotContains(t, err.Error(), "source.yml")
+	}
+}
+
+func TestWhatKubernetesAcceptsIsAccepted(t *testing.T) {
+	const m = "\nmetadata: {name: x}\n"
+	for text, want := range map[string]string{
+		"kind: K" + m + "v: =":                                        `"v":"="`,
+		"kind: K" + m + "v: [=, <<]":                                  `"v":["=","\u003c\u003c"]`,
+		"kind: K" + m + "v: |\n  a\n---\n":                            `"v":"a\n"`,
+		"kind: K" + m + "v: 1\r\n---\r\n# the end\r\n":                `"v":1`,
+		"---\n# nothing\n---\nkind: K" + m + "v: 1\n...\n":            `"v":1`,
+		"{\n\t\"kind\": \"K\",\n\t\"metadata\": {\"name\": \"x\"}\n}": `"kind":"K"`,
+		"kind: K" + m + "v: [&a 1, *a, &a 2, *a]":                     `"v":[1,1,2,2]`,
+		"kind: K" + m + "v: [http://h/?q]":                            `"v":["http://h/?q"]`,
+		"kind: K\nmetadata: {name: x, labels: null}":                  `"labels":null`,
+		"kind: K" + m + "spec:":                                       `"spec":null`,
+		"kind: K" + m + "spec: {template: text}":                      `"template":"text"`,
+		"kind: Role" + m:                                              `"kind":"Role"`,
+		"kind: Role" + m + "rules:":                                   `"rules":null`,
+		"kind: Role" + m + "rules: [{resources: null}]":               `"resources":null`,
+		"kind: RoleBinding" + m:                                       `"kind":"RoleBinding"`,
+		"kind: RoleBinding" + m + "roleRef: {apiGroup: null}":         `"apiGroup":null`,
+		"kind: Route" + m:                                             `"kind":"Route"`,
+		"kind: Service" + m:                                           `"kind":"Service"`,
+		"kind: ServiceAccount" + m + "imagePullSecrets:":              `"imagePullSecrets":null`,
+		"kind: ServiceAccount" + m + "imagePullSecrets: [{}]":         `"imagePullSecrets":[{}]`,
+		"kind: Secret" + m + "data:\nstringData: {a: b}":              `"data":null`,
+	} {
+		stamped, err := object(t, text).Stamped(testStamp, time.Now())
+		require.NoError(t, err, text)
+		sent, err := json.Marshal(stamped)
+		require.NoError(t, err)
+		assert.Contains(t, string(sent), want, text)
 	}
 }
 

@@ -38,7 +38,7 @@ func Parse(file []byte) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	document, err := py.ParseYAML(text)
+	document, err := py.ParseManifest(text)
 	if err != nil {
 		return nil, err
 	}
