@@ -23,7 +23,8 @@ func (s *Step) Apply(ctx context.Context) (p plan.Plan, _ error) {
 
 // ApplySet plans the writes that make the target's cluster hold a set.
 func (s *Step) ApplySet(ctx context.Context, set *apply.Set) (p plan.Plan, _ error) {
-	set.Claims = s.part.Claims
+	set.Claims, set.Findings = s.part.Claims, s.run.Findings(s.part)
+	set.Strict, set.Rewrite, set.Previewing = s.run.env.Strict, s.Rewriting(), s.Previewing()
 	view, err := s.Kube(ctx, set.Admin)
 	if err == nil {
 		p, err = apply.Plan(ctx, view, set, s.run.rivals(s.part))
@@ -40,6 +41,7 @@ func (s *Step) ApplySet(ctx context.Context, set *apply.Set) (p plan.Plan, _ err
 			p.Actions[i].Name = s.run.Hide(action.Name)
 		}
 	}
-	p.Notes, p.Again = append(p.Notes, set.Notes...), set.Again
+	p.Notes = append(p.Notes, set.Notes...)
+	p.AgainBy(set.Again)
 	return p, err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 
+	"qfleet/internal/finding"
 	"qfleet/internal/spec"
 )
 
@@ -14,6 +15,12 @@ type Memo struct {
 	Text json.RawMessage
 	// Replayed says that an operator has asked for this run.
 	Replayed bool
+	// Forced says that the run is a resync's or a wake's, and no change or timer has brought it.
+	Forced bool
+	// Rewrite says that it is to write what an earlier apply has left wrong.
+	Rewrite bool
+	// Findings are those of its last run.
+	Findings finding.Records
 	// Only Env.Peek gives the fate.
 	Fate
 }
@@ -52,7 +59,9 @@ func Recall[T any](s *Step) (memo T, found bool) {
 // Remember keeps a small value, without secrets, for the step's next run.
 func (s *Step) Remember(memo any) {
 	if text, err := json.Marshal(memo); err == nil {
-		s.run.memos[s.part.Step()] = Memo{Text: text, Replayed: s.Replayed()}
+		known := s.run.memos[s.part.Step()]
+		known.Text = text
+		s.run.memos[s.part.Step()] = known
 	}
 }
 

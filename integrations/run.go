@@ -11,6 +11,7 @@ import (
 
 	"qfleet/internal/apply"
 	"qfleet/internal/fault"
+	"qfleet/internal/finding"
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
@@ -35,6 +36,12 @@ type Env struct {
 	Lock func(ctx context.Context, name string, do func(context.Context) error) error
 	// Preview says that plans are for people to read, and are never performed.
 	Preview bool
+	// Compared says that a preview plans only the steps that differ from those of a base.
+	Compared bool
+	// Strict makes a field that an API server does not know a refusal, and not only a warning.
+	Strict bool
+	// Rewrite is Memo.Rewrite for every step.
+	Rewrite bool
 	// Setup is what a step's outcome depends on in the process's configuration.
 	Setup string
 
@@ -58,6 +65,7 @@ type Run struct {
 	// outside has the steps that can have no basis.
 	outside map[string]bool
 	memos   Memos
+	books   map[string]*finding.Book
 }
 
 type rendering struct {
@@ -69,7 +77,7 @@ type rendering struct {
 func (e *Env) NewRun(s *spec.Spec) *Run {
 	return &Run{
 		env: e, spec: s, views: map[kube.Endpoint]*kube.View{}, rendered: map[string]rendering{}, answers: map[asked]json.RawMessage{},
-		admin: map[*kube.View]bool{}, outside: map[string]bool{}, memos: Memos{},
+		admin: map[*kube.View]bool{}, outside: map[string]bool{}, memos: Memos{}, books: map[string]*finding.Book{},
 	}
 }
 

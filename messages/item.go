@@ -37,6 +37,8 @@ type Item struct {
 	Integration string `json:"integration,omitempty"`
 	// Steps, if there are any, limits Force to those.
 	Steps []string `json:"steps,omitempty"`
+	// Rewrite has the forced steps also write what an earlier apply has left wrong.
+	Rewrite bool `json:"rewrite,omitempty"`
 	// Survey asks which targets of Target's cluster have drifted, and runs none itself.
 	Survey bool `json:"survey,omitempty"`
 	// Unpark runs the parked steps, as their cluster is back.
@@ -50,6 +52,7 @@ const (
 	timerBusy = "busy" // a plain item found its target held
 	timerBack = "back" // an unparking item did
 	timerRedo = "redo" // a forced item did; the integration's token may follow
+	timerAnew = "anew" // a rewriting one did; likewise
 )
 
 const deferral = time.Second
@@ -118,6 +121,9 @@ func (q *Queue) Defer(ctx context.Context, item Item) error {
 	} else if item.Force {
 		// It may replace the timer of an item that forces other steps.
 		why, item.Steps = timerRedo, nil
+		if item.Rewrite {
+			why = timerAnew
+		}
 		if item.Integration != "" {
 			why += "-" + token(item.Integration)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"qfleet/internal/basis"
 	"qfleet/internal/fault"
+	"qfleet/internal/finding"
 	"qfleet/internal/plan"
 	"qfleet/internal/spec"
 )
@@ -78,6 +79,8 @@ type Step struct {
 	Prospect fault.Prospect `json:"prospect,omitempty"`
 	// Replayed is set from an operator's replay until the step has run.
 	Replayed bool `json:"replayed,omitempty"`
+	// Rewrite is set from an operator's resync --rewrite until the step is done, or a dead letter.
+	Rewrite bool `json:"rewrite,omitempty"`
 	// Discarded silences a dead letter.
 	Discarded bool `json:"discarded,omitempty"`
 	// Suspect is set when a worker died with this step among others. It then
@@ -96,6 +99,9 @@ type Step struct {
 	Planned []plan.Summary `json:"planned,omitempty"`
 	// Memo is the step's own note to its next run. It outlasts changes of the part.
 	Memo json.RawMessage `json:"memo,omitempty"`
+	// Findings keeps the servers' warnings, which Notes repeats, through runs that write nothing.
+	// Without it they are lost, and each doubtful object costs a dry run.
+	Findings finding.Records `json:"findings,omitempty"`
 	// Basis lets a survey pass over the step. Without one, every resync runs it.
 	Basis *basis.Basis `json:"basis,omitempty"`
 }

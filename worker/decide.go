@@ -39,6 +39,9 @@ func (w *Worker) decide(state *messages.State, stored *messages.StoredSpec, item
 			newSpec && looksAgain(step) || item.Unpark && step.Phase == messages.Parked {
 			step.Due = now
 		}
+		if forced && item.Rewrite {
+			step.Rewrite, changed = true, true
+		}
 		isDue := !step.Due.IsZero() && !step.Due.After(now)
 		paused := pauses.Covering(stored.Target, part.Integration) != nil
 		if held := paused && (isDue || step.Phase == messages.Waiting); held != step.Paused {
@@ -74,6 +77,7 @@ func begin(state *messages.State, part *spec.Part, now time.Time) *messages.Step
 	step := &messages.Step{Phase: messages.Pending, Entered: now, Fingerprint: part.Fingerprint, Bundle: part.Since, Due: now}
 	if old := state.Steps[part.Step()]; old != nil {
 		step.Applied, step.Landings, step.Owed, step.Counts, step.Memo = old.Applied, old.Landings, old.Owed, old.Counts, old.Memo
+		step.Findings, step.Rewrite = old.Findings, old.Rewrite
 	}
 	step.Owed = cmp.Or(step.Owed, part.OldestAfter(step.Applied))
 	state.Steps[part.Step()] = step

@@ -89,7 +89,8 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 	defer w.watchdog.Watch("the run of "+d.Target.String(), time.Duration(len(parts))*(w.cfg.StepTimeout+abandonAfter)+3*d.Lease+time.Minute)()
 	memos, owed := integrations.Memos{}, map[string]uint64{}
 	for name, step := range state.Steps {
-		memos[name], owed[name] = integrations.Memo{Text: step.Memo, Replayed: step.Replayed}, step.Owed
+		memos[name] = integrations.Memo{Text: step.Memo, Replayed: step.Replayed, Forced: d.Force, Rewrite: step.Rewrite, Findings: step.Findings}
+		owed[name] = step.Owed
 	}
 	lease, err := takeLease(ctx, q, state, w.id, d)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"qfleet/internal/basis"
 	"qfleet/internal/fault"
+	"qfleet/internal/finding"
 	"qfleet/internal/plan"
 	"qfleet/internal/spec"
 	"qfleet/messages"
@@ -42,12 +43,15 @@ type StepReport struct {
 
 	// Applied is set the first time that the step is done for this Bundle.
 	Applied bool
+	// Provisional is set if the server has dropped fields that another target may yet add to a CRD.
+	Provisional bool
 	// Interrupted is set if the run ended under the step, through no fault of its own.
 	Interrupted bool
 
 	counts    map[string]plan.Count
 	basis     *basis.Basis
 	memo      json.RawMessage
+	findings  finding.Records
 	discarded bool
 	owed      uint64
 	hold      *messages.Hold

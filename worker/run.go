@@ -13,8 +13,10 @@ import (
 	"qfleet/integrations"
 	"qfleet/internal/basis"
 	"qfleet/internal/fault"
+	"qfleet/internal/finding"
 	"qfleet/internal/plan"
 	"qfleet/internal/spec"
+	"qfleet/internal/words"
 	"qfleet/messages"
 )
 
@@ -24,6 +26,7 @@ const (
 	abandonAfter = 5 * time.Second
 	// A state record must fit in one message, however much its steps have to say.
 	longestText = 4 << 10
+	longestNote = 1 << 10
 	mostNotes   = 10
 )
 
@@ -55,8 +58,10 @@ func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, memos i
 				result.hold.First[i] = run.Hide(name)
 			}
 		}
-		for _, note := range outcome.plan.Notes[:min(len(outcome.plan.Notes), mostNotes)] {
-			result.Notes = append(result.Notes, shorten(run.Hide(note), longestText/8))
+		result.Notes, result.findings = notesOf(run, outcome), memos[part.Step()].Findings
+		if outcome.findings != nil {
+			result.findings = outcome.findings.Close(func(text string) string { return asNote(run, text) })
+			result.Provisional = !outcome.findings.Provisional.IsZero()
 		}
 		report.Steps, report.wakes = append(report.Steps, result), append(report.wakes, outcome.plan.Wakes...)
 		if abandoned {
@@ -66,14 +71,35 @@ func (w *Worker) run(held heldContext, s *spec.Spec, parts []*spec.Part, memos i
 	return report
 }
 
+func asNote(run *integrations.Run, text string) string { return shorten(run.Hide(text), longestNote) }
+
+// notesOf puts the servers' warnings first, as there may not be room for all.
+func notesOf(run *integrations.Run, o outcome) (notes []string) {
+	all := o.plan.Notes
+	if o.findings != nil {
+		all = append(o.findings.Texts(), all...)
+	}
+	for _, note := range all {
+		if note = asNote(run, note); len(notes) < mostNotes && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	if more := len(all) - mostNotes; more > 0 {
+		notes = append(notes, fmt.Sprintf("and %s; 'qfleet plan' lists more", words.Count(more, "more note")))
+	}
+	return notes
+}
+
 type outcome struct {
-	plan    plan.Plan
-	actions []plan.Summary
-	basis   *basis.Basis
-	memo    json.RawMessage
-	owed    uint64
-	hold    *messages.Hold
-	err     error
+	// findings is nil if the step did not end.
+	findings *finding.Book
+	plan     plan.Plan
+	actions  []plan.Summary
+	basis    *basis.Basis
+	memo     json.RawMessage
+	owed     uint64
+	hold     *messages.Hold
+	err      error
 }
 
 // runStep gives a step its deadline, and survives its panic or its hanging.
@@ -96,6 +122,7 @@ func (w *Worker) runStep(held heldContext, run *integrations.Run, a account) (_ 
 				log.Error("panic", "error", run.Hide(o.err.Error()), "stack", string(debug.Stack()))
 			}
 			o.memo, o.owed, o.hold = run.Memo(part), a.owed, a.hold
+			o.findings = run.Findings(part)
 			finished <- o
 		}()
 		o.plan, o.err = run.Plan(ctx, part)
@@ -113,6 +140,7 @@ func (w *Worker) runStep(held heldContext, run *integrations.Run, a account) (_ 
 				o.plan.Notef("%v", o.plan.Ends)
 			}
 		}
+		o.err = w.closeFindings(run.Findings(part), o.err)
 		if settled := o.err == nil && (!w.cfg.DryRun || len(o.actions) == 0); settled {
 			if o.basis = run.Basis(part); o.basis != nil {
 				o.basis.Epoch = w.epoch
@@ -131,6 +159,19 @@ func (w *Worker) runStep(held heldContext, run *integrations.Run, a account) (_ 
 	case <-time.After(abandonAfter):
 		return outcome{err: context.Cause(ctx)}, true
 	}
+}
+
+// closeFindings takes a step's error, and returns what it comes to.
+func (w *Worker) closeFindings(findings *finding.Book, err error) error {
+	if err != nil {
+		return err
+	}
+	findings.DropUnvisited()
+	// With Once, the step runs again if another has written since.
+	if w.cfg.Once == nil && time.Now().Before(findings.Provisional) {
+		return fault.Busy("the server drops fields of a custom resource; its CRD may be about to gain them")
+	}
+	return nil
 }
 
 // withCause says why the context ended, in place of "context canceled".

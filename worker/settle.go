@@ -75,11 +75,13 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 		}
 		if !result.Interrupted {
 			step.Notes, step.Ran = result.Notes, now
+			step.Rewrite = step.Rewrite && step.Phase != messages.Done && step.Phase != messages.Dead
 			step.Prospect, step.Discarded, step.Replayed = "", step.Discarded || silent, step.Replayed && !result.replayed
 			if step.Phase == messages.Waiting {
 				step.Prospect = result.prospect
 			}
 		}
+		step.Findings = result.findings
 		if result.memo != nil {
 			step.Memo = result.memo
 		}

@@ -74,6 +74,32 @@ func registerBudget(cmd *cobra.Command, limits *budget.Limits) {
 	}
 }
 
+// validationFlag is --field-validation.
+type validationFlag struct{ strict bool }
+
+func (f *validationFlag) register(cmd *cobra.Command) {
+	cmd.Flags().Var(f, "field-validation", "`mode` for a field that the API server does not know: warn, or strict to refuse its object")
+	complete(cmd, "field-validation", "warn", "strict")
+}
+
+func (f *validationFlag) Type() string { return "string" }
+
+func (f *validationFlag) String() string {
+	if f.strict {
+		return "strict"
+	}
+	return "warn"
+}
+
+func (f *validationFlag) Set(value string) error {
+	mode := strings.ToLower(value) // kubectl's are capitalised.
+	if mode != "warn" && mode != "strict" {
+		return errors.New("want warn or strict")
+	}
+	f.strict = mode == "strict"
+	return nil
+}
+
 type natsFlags struct{ messages.Config }
 
 func (f *natsFlags) register(cmd *cobra.Command) {

@@ -66,6 +66,9 @@ func resyncCommand(g *globals) *cobra.Command {
 are run. A namespace or an integration that is named is always run, as is all with --full.`,
 		Example: `  qfleet resync prod-1/web
 
+  # Put right what the status reports as left wrong; 'qfleet plan --rewrite' shows it first
+  qfleet resync --rewrite prod-1/web
+
   # Go back on purpose: the source now holds an older bundle
   qfleet resync --accept-older`,
 		// A resync only does sooner what happens anyway.
@@ -73,6 +76,7 @@ are run. A namespace or an integration that is named is always run, as is all wi
 	}
 	f.register(cmd)
 	cmd.Flags().BoolVar(&f.Full, "full", false, "run every step, even where a survey would find no change")
+	cmd.Flags().BoolVar(&f.Rewrite, "rewrite", false, "also write what earlier applies have left wrong, and charts that now render differently; this may restart pods")
 	cmd.Flags().BoolVar(&f.AcceptOlder, "accept-older", false, "first accept the source's bundle, even if it is older than the last")
 	return orderCommand(g, cmd, &f, "Queued a resync of %s.")
 }

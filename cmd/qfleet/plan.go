@@ -16,10 +16,17 @@ import (
 	"qfleet/internal/preview"
 )
 
+type planFlags struct {
+	previewFlags
+	base       string
+	limits     budget.Limits
+	validation validationFlag
+	rewrite    bool
+}
+
 func planCommand(g *globals) *cobra.Command {
-	var f previewFlags
-	var base, suffix string
-	var limits budget.Limits
+	var f planFlags
+	var suffix string
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "Show what a bundle would change on the live clusters",
@@ -38,24 +45,26 @@ would be refused or something cannot be checked; changes alone give 0.`,
 			if suffix != "" {
 				f.integrations.options = append(f.integrations.options, "external-resources.dry-run-job-suffix="+suffix)
 			}
-			return showPlan(cmd.Context(), g, &f, base, limits)
+			return showPlan(cmd.Context(), g, &f)
 		},
 	}
-	cmd.Flags().StringVar(&base, "base", "", "`source` of the bundle before the change (default: visit every target)")
+	cmd.Flags().StringVar(&f.base, "base", "", "`source` of the bundle before the change (default: visit every target)")
 	cmd.Flags().StringVar(&suffix, "dry-run-job-suffix", "", "run the modules of changed external resources as dry-run Jobs, with this `text` in their names, and show their logs")
+	cmd.Flags().BoolVar(&f.rewrite, "rewrite", false, "also show what 'qfleet resync --rewrite' would write")
 	f.register(cmd)
-	registerBudget(cmd, &limits)
+	f.validation.register(cmd)
+	registerBudget(cmd, &f.limits)
 	return cmd
 }
 
-func showPlan(ctx context.Context, g *globals, f *previewFlags, baseLocation string, limits budget.Limits) error {
+func showPlan(ctx context.Context, g *globals, f *planFlags) error {
 	src, list, env, err := f.prepare(g)
 	if err != nil {
 		return err
 	}
 	var base *preview.Bundle
-	if baseLocation != "" {
-		baseSource, err := (&bundleFlags{location: baseLocation, schema: f.bundle.schema}).open(f.file)
+	if f.base != "" {
+		baseSource, err := (&bundleFlags{location: f.base, schema: f.bundle.schema}).open(f.file)
 		if err == nil {
 			base, err = preview.Load(ctx, baseSource, list, nil)
 		}
@@ -70,11 +79,12 @@ func showPlan(ctx context.Context, g *globals, f *previewFlags, baseLocation str
 	// The report names an unreachable cluster; there is no quarantine to log.
 	env.Clusters = kube.NewPool(slog.New(slog.DiscardHandler))
 	defer env.Clusters.Close()
+	env.Strict, env.Rewrite = f.validation.strict, f.rewrite
 	report, err := bundle.Plan(ctx, env, base, f.filter)
 	if err != nil {
 		return err
 	}
-	report.CheckBudget(limits)
+	report.CheckBudget(f.limits)
 	if !f.filter.Empty() && len(bundle.Targets(f.filter.Match))+len(report.Left)+len(bundle.Problems) == 0 {
 		return once.ErrNoTarget
 	}

@@ -25,6 +25,7 @@ type upFlags struct {
 	filter   spec.Filter
 	once     bool
 	dryRun   bool
+	rewrite  bool
 }
 
 func upCommand(g *globals) *cobra.Command {
@@ -49,6 +50,7 @@ is 1 if a step failed, a file was unreadable or a cluster was unreachable.`,
 	flags.BoolVar(&f.once, "once", false, "run every step once, print a summary and exit")
 	registerFilter(cmd, &f.filter, "with --once: ")
 	flags.BoolVar(&f.worker.cfg.AllowDeletions, "allow-deletions", false, "with --once: delete all that the bundle asks to, whatever the budget")
+	flags.BoolVar(&f.rewrite, "rewrite", false, "with --once: also write what earlier applies have left wrong, which may restart pods")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "write nothing, and use a queue apart from the real one")
 	flags.StringVar(&f.server.Dir, "data-dir", "", "`directory` that keeps the queue between runs (default: a temporary one)")
 	f.producer.register(cmd)
@@ -64,6 +66,8 @@ func (f *upFlags) check() error {
 		return errors.New("--cluster and --namespace need --once")
 	case !f.once && f.worker.cfg.AllowDeletions:
 		return errors.New("--allow-deletions needs --once; a fleet that stays up has 'qfleet approve'")
+	case !f.once && f.rewrite:
+		return errors.New("--rewrite needs --once; a fleet that stays up has 'qfleet resync --rewrite'")
 	case f.once && f.server.Listen != "":
 		return errors.New("--once works alone, so it takes no --nats-listen")
 	case f.server.Listen != "" && !api.IsLoopback(f.server.Listen) && f.server.Token == "":
@@ -104,6 +108,7 @@ func (f *upFlags) runOn(ctx context.Context, g *globals, server *messages.Server
 		}
 	}
 	if f.once {
+		work.Env.Rewrite = f.rewrite
 		return runOnce(ctx, g, producer.New(f.producer.cfg), work, f.filter)
 	}
 	var details []any

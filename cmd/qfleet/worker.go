@@ -113,7 +113,10 @@ func (f *workerCommandFlags) run(ctx context.Context, g *globals) error {
 }
 
 // workerFlags are those of every command that runs a worker.
-type workerFlags struct{ cfg worker.Config }
+type workerFlags struct {
+	cfg        worker.Config
+	validation validationFlag
+}
 
 func (f *workerFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -121,6 +124,7 @@ func (f *workerFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&f.cfg.MaxAttempts, "max-attempts", worker.DefaultMaxAttempts, "failures after which a step is a dead letter")
 	flags.DurationVar(&f.cfg.StepTimeout, "step-timeout", worker.DefaultStepTimeout, "deadline of one step")
 	flags.DurationVar(&f.cfg.DrainTimeout, "drain-timeout", worker.DefaultDrainTimeout, "how long running steps get to finish after SIGTERM")
+	f.validation.register(cmd)
 }
 
 func (f *workerFlags) check() error {
@@ -132,7 +136,8 @@ func (f *workerFlags) config(g *globals, file *config.File, q *messages.Queue, d
 	cfg := f.cfg
 	cfg.Queue, cfg.Log, cfg.DryRun, cfg.Env = q, g.Log, dryRun, newEnv(g, file)
 	cfg.Version, cfg.Env.Preview = currentVersion(), dryRun
-	cfg.Env.Setup = fmt.Sprint(file.Vault.Server, " ", state.Named(nil))
+	cfg.Env.Strict = f.validation.strict
+	cfg.Env.Setup = fmt.Sprint(file.Vault.Server, " ", state.Named(nil), " ", f.validation.String())
 	cfg.Env.Blob, cfg.Env.Ask, cfg.Env.Peek, cfg.Env.Lock = worker.Blobs(q), q.Ask, worker.Memos(q), q.Lock
 	return cfg
 }

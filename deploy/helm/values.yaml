@@ -64,6 +64,8 @@ worker:
   slots: 16
   # How long running steps get after SIGTERM. The pod's grace period is 10 seconds longer.
   drainSeconds: 25
+  # warn, or strict to refuse an object with a field that its API server does not know.
+  fieldValidation: warn
   # all, internal or external: by `internal` in the cluster's file.
   scope: all
   # Default: all of the scope.

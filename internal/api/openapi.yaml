@@ -301,6 +301,14 @@ components:
         holds: *holds
         applied: {type: string, format: date-time, description: "When the last step was done, if all are and that is known."}
         behindTotal: {type: integer, description: behind has at most 100 of them.}
+        warnings:
+          type: array
+          description: The notes of the steps that the commit touched, such as fields that a server has dropped. They do not change the outcome.
+          items:
+            type: object
+            required: [target, integration, text]
+            properties: {target: {type: string}, integration: {type: string}, text: {type: string}}
+        warningsTotal: {type: integer, description: warnings has at most 100 of them.}
         problems: *problems
         sourceError: {type: string}
         rolledBackTo: {type: string, description: The older commit that an operator has had the fleet go back to.}
@@ -316,6 +324,7 @@ components:
         dryRun: {type: boolean, description: For replay and discard.}
         reason: {type: string, description: For pause.}
         acceptOlder: {type: boolean, description: For resync.}
+        rewrite: {type: boolean, description: "For resync: also write what earlier applies have left wrong. It implies full."}
         full: {type: boolean, description: "For resync: run every step, and survey nothing."}
         by: {type: string, description: "Who asks, for the log."}
     Result:

@@ -7,6 +7,7 @@ import (
 
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
+	"qfleet/internal/merge"
 	"qfleet/internal/plan"
 )
 
@@ -14,7 +15,7 @@ import (
 // If it has come to exist meanwhile, it stays as it is.
 func Create(view *kube.View, ref kube.Ref, body manifest.Live) plan.Action {
 	create := func(ctx context.Context, mode kube.Mode) error {
-		if _, err := view.Create(ctx, ref, forCreating(withLastApplied(body)), mode); !apierrors.IsAlreadyExists(err) {
+		if _, err := view.Create(ctx, ref, merge.ForCreating(withLastApplied(body)), mode); !apierrors.IsAlreadyExists(err) {
 			return err
 		}
 		return nil

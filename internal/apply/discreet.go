@@ -19,6 +19,9 @@ var harmless = regexp.MustCompile(strings.Join([]string{
 	`exceeded quota: [\w.-]+`,
 	`illegal base64 data`,
 	`cannot unmarshal \w+ into Go struct field [\w.]+ of type [\w.\[\]]+`,
+	`strict decoding error: unknown field`,
+	`would violate PodSecurity "[\w:.]+"`,
+	`[\w./]+ \w+ is deprecated in v[\d.]+`,
 	`field is immutable( when .immutable. is set)?`,
 }, "|"))
 
@@ -47,4 +50,13 @@ func discreet(status metav1.Status) error {
 		text += ": " + strings.Join(facts, ", ")
 	}
 	return fmt.Errorf("%s; its full message is withheld, as the object holds secrets", text)
+}
+
+// discreetWarning is the same for a warning. It starts with its own punctuation.
+func discreetWarning(warning string) string {
+	const withheld = "; its full text is withheld, as the object holds secrets"
+	if fact := harmless.FindString(warning); fact != "" {
+		return ": " + fact + withheld
+	}
+	return withheld
 }

@@ -8,8 +8,10 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"qfleet/internal/fault"
+	"qfleet/internal/finding"
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
@@ -21,11 +23,13 @@ import (
 type Rivals func(ctx context.Context, stampedBy, group, kind, name string) (step string, err error)
 
 type planner struct {
-	view   *kube.View
-	set    *Set
+	*batch
 	rivals Rivals
 	plan   plan.Plan
 	errs   []error
+
+	writes   []write
+	removals []*removal
 
 	// read holds the types whose live objects are known. Nothing is written to the others.
 	read map[*Type]*liveType
@@ -33,6 +37,12 @@ type planner struct {
 	pruning map[kube.Ref]bool
 	// occupied is set once an object was seen in the namespace, which proves that it exists.
 	occupied bool
+}
+
+// write is a planned action with its writer.
+type write struct {
+	*writer
+	action plan.Action
 }
 
 type liveType struct {
@@ -46,7 +56,7 @@ type liveType struct {
 // With an error it still returns the actions that are certain; the caller must
 // then drop those that remove.
 func Plan(ctx context.Context, view *kube.View, set *Set, rivals Rivals) (plan.Plan, error) {
-	p := &planner{view: view, set: set, rivals: rivals, read: map[*Type]*liveType{}, pruning: map[kube.Ref]bool{}}
+	p := newPlanner(view, set, rivals)
 	for i := range set.Types {
 		if err := p.readType(ctx, &set.Types[i]); p.fail(ctx, err) {
 			return plan.Plan{}, err
@@ -73,12 +83,46 @@ func Plan(ctx context.Context, view *kube.View, set *Set, rivals Rivals) (plan.P
 			return plan.Plan{}, err
 		}
 	}
+	p.backendFailed = set.Incomplete
 	for i := range set.Types {
 		if err := p.planPruning(ctx, &set.Types[i]); p.fail(ctx, err) {
 			return plan.Plan{}, err
 		}
 	}
+	p.plan.Actions = p.actions()
 	return p.plan, errors.Join(p.errs...)
+}
+
+func newPlanner(view *kube.View, set *Set, rivals Rivals) *planner {
+	p := &planner{rivals: rivals, read: map[*Type]*liveType{}, pruning: map[kube.Ref]bool{}}
+	p.batch = &batch{view: view, set: set, findings: set.Findings, redefining: map[schema.GroupKind]manifest.Live{}, isPruned: p.isUnwanted}
+	if p.findings == nil {
+		p.findings = finding.Open(nil, false)
+	}
+	return p
+}
+
+// actions puts the writes first and the removals last, with the passing of node ports between.
+func (p *planner) actions() []plan.Action {
+	var writes, holders, heirs, removals []plan.Action
+	for _, w := range p.writes {
+		if w.findHolders(p.removals); len(w.holders) == 0 {
+			writes = append(writes, w.action)
+			continue
+		}
+		heir := w.action
+		heir.Removes, heir.Halts = true, true
+		heir.Do, heir.Preview = w.takePorts, w.previewWithoutPorts
+		heirs = append(heirs, heir)
+	}
+	for _, r := range p.removals {
+		if len(r.heirs) > 0 {
+			holders = append(holders, r.action())
+		} else {
+			removals = append(removals, r.action())
+		}
+	}
+	return slices.Concat(writes, holders, heirs, removals)
 }
 
 // countWanted goes by what was read, so an object counts even if it cannot be planned.
@@ -110,19 +154,6 @@ func (p *planner) fail(ctx context.Context, err error) bool {
 	}
 	p.errs = append(p.errs, err)
 	return ctx.Err() != nil || fault.Is(err, fault.Unreachable)
-}
-
-// rank puts first what other objects depend on.
-func rank(o *manifest.Object) int {
-	switch o.Kind() {
-	case "CustomResourceDefinition", "Namespace":
-		return 0
-	case "ServiceAccount", "Role", "ClusterRole":
-		return 1
-	case "Secret", "ConfigMap":
-		return 2
-	}
-	return 3
 }
 
 func (p *planner) readType(ctx context.Context, t *Type) error {
@@ -203,10 +234,14 @@ func (p *planner) planObject(ctx context.Context, o *manifest.Object) error {
 	if p.read[p.set.typeOf(o)] == nil {
 		return nil
 	}
-	w := &writer{view: p.view, set: p.set, want: o, ref: p.ref(kube.Resource{}, o.Name())}
+	w := &writer{batch: p.batch, want: o, ref: p.ref(kube.Resource{}, o.Name())}
 	action, err := p.actionFor(ctx, w)
 	if action != nil {
-		p.plan.Actions = append(p.plan.Actions, *action)
+		p.writes = append(p.writes, write{w, *action})
+		if w.ref.Resource == definitions {
+			crd, _ := w.body(nil) // If it has none, its write fails.
+			p.redefining[definedKind(crd)] = crd
+		}
 	}
 	if err == nil || fault.Is(err, fault.Unreachable) {
 		return err
@@ -217,15 +252,16 @@ func (p *planner) planObject(ctx context.Context, o *manifest.Object) error {
 // actionFor is nil for an object that needs no write.
 func (p *planner) actionFor(ctx context.Context, w *writer) (*plan.Action, error) {
 	action := &plan.Action{Summary: plan.Summary{Verb: plan.Create, Kind: w.want.Kind(), Name: w.want.Name()}, Do: w.do, Preview: w.preview}
-	if err := w.resolve(ctx); errors.Is(err, kube.ErrNotServed) {
-		return action, nil // Its definition may be among this step's objects, or another target's.
-	} else if err != nil {
+	var live manifest.Live
+	err := w.resolve(ctx)
+	if err == nil {
+		live, err = p.view.Get(ctx, w.ref)
+	}
+	// A kind that is not served may have its definition among this step's objects, or another target's.
+	if err != nil && !errors.Is(err, kube.ErrNotServed) {
 		return nil, err
 	}
-	live, err := p.view.Get(ctx, w.ref)
-	if err != nil {
-		return nil, err
-	}
+	p.findings.Get(findingID(w.ref)) // Its record stands, whatever becomes of this run.
 	if p.set.Guard != nil {
 		if leave, err := p.set.Guard(ctx, w.want, live); leave || err != nil {
 			return nil, err
@@ -236,7 +272,7 @@ func (p *planner) actionFor(ctx context.Context, w *writer) (*plan.Action, error
 		if live.Terminating() {
 			return nil, errTerminating(w.ref)
 		}
-		if settled, err := w.settled(ctx, live); settled || err != nil {
+		if needed, err := w.needsWrite(ctx, live, &p.plan); !needed || err != nil {
 			return nil, err
 		}
 		if err := p.checkRival(ctx, w, live); err != nil {

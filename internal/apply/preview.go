@@ -87,9 +87,9 @@ func (w *writer) try(ctx context.Context, live manifest.Live, outlook plan.Outlo
 		p.Unchecked = plan.OnProject
 		return p, nil
 	}
-	result, err := w.send(ctx, live, body, kube.DryRun)
+	tried, err := w.send(ctx, request{live: live, body: body, afresh: w.afresh(live), mode: kube.DryRun})
 	switch missing := awaited(body, err, outlook); {
-	case crd != nil && (err == nil || apierrors.IsInvalid(err)):
+	case crd != nil && (err == nil || apierrors.IsInvalid(err) || isStrictRefusal(err)):
 		// The old schema would refuse, or silently drop, what the new one allows.
 		p.Unchecked = "its CRD changes too"
 	case missing != "":
@@ -101,10 +101,20 @@ func (w *writer) try(ctx context.Context, live manifest.Live, outlook plan.Outlo
 		return p, w.tryRecreating(ctx, body)
 	case err != nil:
 		return p, err
-	case live != nil: // A new object reads better without the server's defaults.
-		p.Before, p.After = live, result
+	default:
+		if live != nil { // A new object reads better without the server's defaults.
+			p.Before, p.After = live, tried.object
+		}
+		p.Warnings, err = w.warningsIn(ctx, body, tried)
+		return p, err
 	}
 	return p, nil
+}
+
+func (w *writer) warningsIn(ctx context.Context, body manifest.Live, tried answer) ([]string, error) {
+	c, err := w.compare(ctx, tried.object, body)
+	faults, others := w.describeAnswer(ctx, c.amiss, tried.warnings)
+	return append(faults, others...), err
 }
 
 // awaited names the object whose absence caused a refusal, if the change creates it.

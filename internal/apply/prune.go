@@ -2,17 +2,15 @@ package apply
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"qfleet/internal/budget"
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
 	"qfleet/internal/plan"
+	"qfleet/internal/py"
 )
 
 func (p *planner) planPruning(ctx context.Context, t *Type) error {
@@ -22,7 +20,13 @@ func (p *planner) planPruning(ctx context.Context, t *Type) error {
 	}
 	for _, live := range known.objects {
 		ref := p.ref(known.resource, live.Name())
-		if p.pruning[ref] || !p.prunable(live) || p.wanted(t, ref) {
+		if p.pruning[ref] || p.wanted(t, ref) {
+			continue
+		}
+		if live.Terminating() && p.set.Stamp.Owns(live) {
+			p.noteLingering(ref, live)
+		}
+		if !p.prunable(live) {
 			continue
 		}
 		if other := p.claimant(ref); other != "" {
@@ -42,45 +46,46 @@ func (p *planner) planPruning(ctx context.Context, t *Type) error {
 		}
 		p.pruning[ref] = true
 		p.plan.Tally(ref.Kind, plan.Count{Present: 1})
-		p.plan.Actions = append(p.plan.Actions, p.removal(ref, live))
+		p.removals = append(p.removals, &removal{planner: p, ref: ref, live: live})
+		if len(finalizers(live)) > 0 {
+			p.plan.AgainBy(time.Now().Add(firstLook))
+		}
 	}
 	return nil
 }
 
-func (p *planner) removal(ref kube.Ref, live manifest.Live) plan.Action {
-	remove := func(ctx context.Context, mode kube.Mode, sensitive bool) error {
-		err := p.view.Change(ctx, ref, func(now manifest.Live) error {
-			if now == nil || now.UID() != live.UID() || !p.prunable(now) {
-				return nil
-			}
-			return p.view.Delete(ctx, ref, now, metav1.DeletePropagationBackground, mode)
-		})
-		// An admission policy may quote what it protects.
-		if status := apierrors.APIStatus(nil); (sensitive || live.HasSecretFields()) && errors.As(err, &status) && !noDryRun(err) {
-			return discreet(status.Status())
-		}
-		return err
+// isUnwanted is the short test of whether a live object will be pruned.
+func (p *planner) isUnwanted(live manifest.Live) bool {
+	managed := p.set.Manages(&manifest.Object{Body: py.DictOf("apiVersion", live.APIVersion(), "kind", live.Kind(), "metadata", py.DictOf("name", live.Name()))})
+	return managed && !p.set.Incomplete && p.prunable(live) && !p.set.Wants(live.Group(), live.Kind(), live.Name())
+}
+
+// A step looks again for a pruned object that finalizers keep: soon at first, then ever less often.
+const (
+	firstLook = 5 * time.Second
+	lastLook  = 10 * time.Minute
+)
+
+func (p *planner) noteLingering(ref kube.Ref, live manifest.Live) {
+	if len(finalizers(live)) == 0 {
+		return
 	}
-	var charge *budget.Charge
-	if !slices.Contains(p.set.Expired, ref.Name) {
-		charge = &budget.Charge{ID: live.UID(), Critical: ref.Resource == kube.Namespaces || ref.Group == kube.Project.Group}
+	p.plan.Notef("%s", lingering(ref, live))
+	p.plan.Tally(ref.Kind, plan.Count{Present: 1})
+	since, _ := time.Parse(time.RFC3339, live.String("metadata", "deletionTimestamp"))
+	p.plan.AgainBy(time.Now().Add(min(max(time.Since(since)/2, firstLook), lastLook)))
+}
+
+func finalizers(live manifest.Live) (names []string) {
+	list, _ := live.Get("metadata", "finalizers").([]any)
+	for _, name := range list {
+		names = append(names, fmt.Sprint(name))
 	}
-	return plan.Action{
-		Summary: plan.Summary{Verb: plan.Delete, Kind: ref.Kind, Name: ref.Name},
-		Charge:  charge,
-		Removes: true,
-		Do:      func(ctx context.Context) error { return remove(ctx, kube.Real, false) },
-		Preview: func(ctx context.Context, outlook plan.Outlook) (plan.Preview, error) {
-			if ref.Group == kube.Project.Group {
-				return plan.Preview{Before: live, Unchecked: plan.OnProject}, nil
-			}
-			err := remove(ctx, kube.DryRun, outlook.Discreet)
-			if noDryRun(err) {
-				return plan.Preview{Before: live, Unchecked: webhookWithoutDryRun}, nil
-			}
-			return plan.Preview{Before: live}, err
-		},
-	}
+	return names
+}
+
+func lingering(ref kube.Ref, live manifest.Live) string {
+	return fmt.Sprintf("%s/%s is being deleted, and is still there: it waits for the finalizer %s", ref.Kind, ref.Name, strings.Join(finalizers(live), " and "))
 }
 
 // claimant is another namespace that manages the same cluster-scoped object.
@@ -112,8 +117,7 @@ func (p *planner) inherited(ctx context.Context, live manifest.Live) (bool, erro
 	if len(live.Owners()) == 0 && (live.Kind() != "ReplicaSet" || live.Label("pod-template-hash") == "") {
 		return false, nil
 	}
-	var applied manifest.Live
-	if json.Unmarshal([]byte(live.Annotation(manifest.LastAppliedKey)), &applied) == nil && applied.Kind() != "" {
+	if applied := live.LastApplied(); applied.Kind() != "" {
 		return applied.Kind() != live.Kind() || applied.Name() != live.Name(), nil
 	}
 	if live.Kind() == "ReplicaSet" {

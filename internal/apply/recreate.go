@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,88 +16,123 @@ import (
 	"qfleet/internal/fault"
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
+	"qfleet/internal/merge"
 	"qfleet/internal/plan"
+	"qfleet/internal/py"
 )
 
-var errNotRecreated = errors.New("it must be recreated, and stays as it is because the new one would be refused")
+var (
+	errNotRecreated = errors.New("it must be recreated, and stays as it is because the new one would be refused")
+	// The server takes a missing clusterIP for an unchanged one, and so refuses nothing.
+	errHeadless = errors.New("a headless Service cannot be given an address")
+)
+
+func losesHeadless(live, merged manifest.Live) bool {
+	return live.String("spec", "clusterIP") == "None" && merged.String("spec", "clusterIP") == "" && merged.String("spec", "type") != "ExternalName"
+}
 
 // needsRecreating reports whether the refusal of a patch is one that deleting
 // and creating cures, for a kind where that loses nothing.
 func (w *writer) needsRecreating(refusal error) bool {
 	if !apierrors.IsInvalid(refusal) {
-		return false
+		return errors.Is(refusal, errHeadless)
 	}
 	says := func(text string) bool { return strings.Contains(refusal.Error(), text) }
-	// Without "Invalid value", it is a Secret that was made immutable on purpose.
 	immutable := says("Invalid value: ") && says(": field is immutable")
 	switch {
+	case (w.is("", "Secret") || w.is("", "ConfigMap")) && says("when `immutable` is set"):
+		return py.At(w.want.Body, "immutable") != true // Else it is so on purpose.
 	case w.is("", "Service"):
 		return immutable || says(": may not change once set") || says(": primary clusterIP can not be unset")
 	case w.is("", "Secret"), w.is("batch", "Job"), w.is("route.openshift.io", "Route"), w.is("apps", "Deployment"):
 		return immutable
 	case w.is("apps", "StatefulSet"):
 		return says("updates to statefulset spec for fields other than") || immutable
+	case w.ref.Kind == "RoleBinding", w.ref.Kind == "ClusterRoleBinding":
+		return says("cannot change roleRef") || immutable && slices.Contains(refusedFields(refusal), "roleRef")
 	}
-	return w.set.Rebind && says("cannot change roleRef")
+	return false
 }
 
-func (w *writer) recreate(ctx context.Context, live, body manifest.Live) error {
+func (w *writer) recreate(ctx context.Context, live, body manifest.Live) (answer, error) {
 	if err := w.tryRecreating(ctx, body); err != nil {
-		return err
+		return answer{}, err
 	}
+	serving, err := w.giveUp(ctx, live, body)
+	if err != nil {
+		return answer{}, err
+	}
+	created, err := w.send(ctx, request{body: body, replaces: live, mode: kube.Real})
+	if err != nil {
+		w.restoreAfter(ctx, live, err)
+		return answer{}, err
+	}
+	return created, w.handOver(ctx, serving, body, created.object.UID())
+}
+
+// giveUp deletes the old object, and returns the ReplicaSets that go on serving.
+func (w *writer) giveUp(ctx context.Context, live, body manifest.Live) (serving []manifest.Live, err error) {
 	// Where the pods can outlive their owner, they do, and are rolled as usual.
 	dependents := metav1.DeletePropagationBackground
-	var serving []manifest.Live
 	switch {
 	case w.is("apps", "StatefulSet"):
 		dependents, w.claimsErr = metav1.DeletePropagationOrphan, w.growClaims(ctx, body)
 	case w.is("apps", "Deployment") && live.String("spec", "strategy", "type") != "Recreate":
 		dependents = metav1.DeletePropagationOrphan
-		var err error
 		if serving, err = w.replicaSetsOf(ctx, live); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if err := w.view.Delete(ctx, w.ref, live, dependents, kube.Real); err != nil {
-		return err
+		return nil, err
 	}
 	plan.Remark(ctx, "recreated, as an immutable field changed")
 	// With these labels the new Deployment adopts them, even if we die now.
 	if err := w.handOver(ctx, serving, body, ""); err != nil {
-		return err
+		return nil, err
 	}
-	if err := w.awaitGone(ctx); err != nil {
-		return err
+	return serving, w.awaitGone(ctx, w.ref)
+}
+
+// inherit gives a new object the labels and annotations that others gave the old one, and its autoscaler's replicas.
+func (w *writer) inherit(ctx context.Context, object, old manifest.Live) error {
+	labels, annotations := merge.Foreign(old)
+	for section, entries := range map[string]map[string]any{"labels": labels, "annotations": annotations} {
+		own, _ := metadata(object)[section].(map[string]any)
+		was, _ := old.LastApplied().Get("metadata", section).(map[string]any)
+		maps.DeleteFunc(entries, func(key string, _ any) bool { return was[key] != nil })
+		if maps.Copy(entries, own); len(entries) > 0 {
+			metadata(object)[section] = entries
+		}
 	}
-	if _, err := w.send(ctx, nil, body, kube.Real); err != nil || len(serving) == 0 {
-		return w.restoreAfter(ctx, live, err)
+	merged, err := w.merge(ctx, old, object, true)
+	spec, _ := object["spec"].(map[string]any)
+	if replicas := merged.Object.Get("spec", "replicas"); replicas != nil && spec != nil {
+		spec["replicas"] = replicas
 	}
-	created, err := w.view.Get(ctx, w.ref)
-	if err != nil {
-		return err
-	}
-	return w.handOver(ctx, serving, body, created.UID())
+	return err
+}
+
+func isRefusal(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
 }
 
 // restoreAfter puts the old object back if the server has refused the new one,
 // for a reason that a dry run does not show, such as an address in use.
-func (w *writer) restoreAfter(ctx context.Context, old manifest.Live, refusal error) error {
-	refused := apierrors.IsInvalid(refusal) || apierrors.IsForbidden(refusal) || apierrors.IsBadRequest(refusal)
-	if !refused || w.is("batch", "Job") { // A Job would run again.
-		return refusal
+func (w *writer) restoreAfter(ctx context.Context, old manifest.Live, failure error) {
+	if !isRefusal(failure) || w.is("batch", "Job") { // A Job would run again.
+		return
 	}
-	if _, err := w.view.Create(ctx, w.ref, forCreating(old), kube.Real); err != nil {
-		return refusal
+	if w.restore(ctx, w.ref, old) == nil {
+		plan.Remark(ctx, "then put back as it was")
+		w.hopeless = true
 	}
-	plan.Remark(ctx, "then put back as it was")
-	w.hopeless = true
-	return refusal
 }
 
 // tryRecreating makes sure that the new object will be accepted, before the old
 // one is given up. Only the objections that the old one causes may remain.
 func (w *writer) tryRecreating(ctx context.Context, body manifest.Live) error {
-	_, err := w.send(ctx, nil, body, kube.DryRun)
+	_, err := w.send(ctx, request{body: body, mode: kube.DryRun})
 	if err == nil || apierrors.IsAlreadyExists(err) || strings.Contains(err.Error(), "exceeded quota") || strings.Contains(err.Error(), "already allocated") {
 		return nil
 	}
@@ -107,13 +144,12 @@ func errTerminating(ref kube.Ref) error {
 }
 
 // awaitGone gives the garbage collector a moment. Beyond that, the step looks again later.
-func (w *writer) awaitGone(ctx context.Context) error {
-	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(25*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(10*time.Second))
-	return backoff.Retry(func() error {
-		live, err := w.view.Reread(ctx, w.ref)
+func (b *batch) awaitGone(ctx context.Context, ref kube.Ref) error {
+	return briefly(ctx, 10*time.Second, func() error {
+		live, err := b.view.Reread(ctx, ref)
 		if err == nil && live != nil {
-			return errTerminating(w.ref)
+			return errTerminating(ref)
 		}
 		return backoff.Permanent(err)
-	}, backoff.WithContext(pauses, ctx))
+	})
 }

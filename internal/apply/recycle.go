@@ -10,6 +10,7 @@ import (
 
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
+	"qfleet/internal/merge"
 )
 
 // workloadsUsing returns the workloads to restart after the object is applied:
@@ -102,8 +103,7 @@ func lastRestart(workload manifest.Live) time.Time {
 // no workload is restarted twice for one change.
 func (w *writer) restartTime(ctx context.Context, live, body manifest.Live) time.Time {
 	if text, ok := strings.CutPrefix(live.Annotation(manifest.HashKey), pending+body.Annotation(manifest.HashKey)+" "); ok {
-		drift, diffErr := manifest.Diff(live, w.want)
-		if earlier, err := time.Parse(time.RFC3339, text); err == nil && diffErr == nil && len(drift) == 0 {
+		if earlier, err := time.Parse(time.RFC3339, text); err == nil && merge.Satisfies(live, body) {
 			return earlier
 		}
 	}

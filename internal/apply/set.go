@@ -1,5 +1,5 @@
 // Package apply makes a cluster hold a set of objects: it plans what to create,
-// update and prune, and writes the way that oc apply does.
+// update and prune, writes what package merge works out, and checks the server's answer.
 package apply
 
 import (
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"qfleet/internal/fault"
+	"qfleet/internal/finding"
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
 	"qfleet/internal/py"
@@ -44,8 +45,14 @@ type Set struct {
 	Spare func(manifest.Live) bool
 	// Guard, if set, may have a wanted object left as it is. Live is nil if there is none.
 	Guard func(ctx context.Context, want *manifest.Object, live manifest.Live) (leave bool, err error)
-	// Rebind recreates a binding whose roleRef has changed.
-	Rebind bool
+	// Strict has the server refuse the fields that it would otherwise drop as unknown.
+	Strict bool
+	// Rewrite also writes the objects that an earlier apply has left wrong.
+	Rewrite bool
+	// Previewing also notes what others have added and changed.
+	Previewing bool
+	// Findings, if set, gets what the server says of the objects.
+	Findings *finding.Book
 	// Declared is for types and objects that come from people's files: a
 	// cluster-scoped type needs names, and what Argo CD's operator has
 	// labelled is never pruned.

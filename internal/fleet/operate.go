@@ -28,6 +28,8 @@ type Order struct {
 	AcceptOlder bool `json:"acceptOlder,omitempty"`
 	// Full has a resync run every step, in place of surveying whole clusters.
 	Full bool `json:"full,omitempty"`
+	// Rewrite has a resync also write what earlier applies have left wrong. It implies Full.
+	Rewrite bool `json:"rewrite,omitempty"`
 	// By is who the caller says that they are.
 	By string `json:"by,omitempty"`
 }
@@ -80,6 +82,9 @@ func (f *Fleet) act(ctx context.Context, action string, o Order, pick func(step)
 		if extra[1] != "" {
 			attrs = append(attrs, extra[0], extra[1])
 		}
+	}
+	if o.Rewrite {
+		attrs = append(attrs, "rewrite", true)
 	}
 	if err != nil {
 		attrs = append(attrs, "error", err)
@@ -186,10 +191,10 @@ func (f *Fleet) Resync(ctx context.Context, o Order) (*Result, error) {
 		}
 	}
 	return f.act(ctx, "resync", o, nil, func(picked map[spec.Target][]Step, _ *Result) error {
-		item := messages.Item{Lane: messages.Low, Force: true, Integration: o.Integration}
+		item := messages.Item{Lane: messages.Low, Force: true, Integration: o.Integration, Rewrite: o.Rewrite}
 		if len(picked) == 1 {
 			item.Lane = messages.High // Someone is waiting for this one.
-		} else if !o.Full && o.Selector == (spec.Selector{Cluster: o.Cluster}) {
+		} else if !o.Full && !o.Rewrite && o.Selector == (spec.Selector{Cluster: o.Cluster}) {
 			_, err := f.queue.PublishAll(ctx, messages.ResyncItems(slices.Collect(maps.Keys(picked))), false)
 			return err
 		}

@@ -24,7 +24,7 @@ const (
 	Applied  Outcome = "applied"
 )
 
-// A verdict lists no more steps than this.
+// A verdict lists no more steps, or warnings, than this.
 const mostBehind = 100
 
 // Verdict says how far a commit has come.
@@ -40,6 +40,10 @@ type Verdict struct {
 	Behind      []Step         `json:"behind"`
 	BehindTotal int            `json:"behindTotal"`
 	Problems    []spec.Problem `json:"problems"`
+	// Warnings lists the first of WarningsTotal notes of the steps that it touched, such as
+	// fields that a server has dropped. They do not change the outcome.
+	Warnings      []Warning `json:"warnings"`
+	WarningsTotal int       `json:"warningsTotal"`
 	// Holds has the deletions among those that wait for approval, by the commit to approve.
 	Holds []Held `json:"holds"`
 	// Applied is when the last step was done, if all are and that is known.
@@ -52,13 +56,21 @@ type Verdict struct {
 	DryRun bool `json:"dryRun"`
 }
 
+// Warning is one note of one step.
+type Warning struct {
+	Target string `json:"target"`
+	// Integration has the instance, if there is one.
+	Integration string `json:"integration"`
+	Text        string `json:"text"`
+}
+
 // Settled reports whether waiting is pointless unless a person acts, or a cluster comes back.
 func (v *Verdict) Settled() bool { return v.Outcome != Unseen && v.Outcome != Applying }
 
 // Verdict judges a commit, which may be abbreviated. With its time, it is also
 // found if a newer bundle overtook it unseen.
 func (f *Fleet) Verdict(ctx context.Context, commit string, committed time.Time) (*Verdict, error) {
-	v := &Verdict{Commit: commit, Outcome: Unseen, Behind: []Step{}, Holds: []Held{}, Problems: []spec.Problem{}, DryRun: f.queue.Shadow()}
+	v := &Verdict{Commit: commit, Outcome: Unseen, Behind: []Step{}, Warnings: []Warning{}, Holds: []Held{}, Problems: []spec.Problem{}, DryRun: f.queue.Shadow()}
 	return v, f.mirror.Read(ctx, func(c *messages.Records) {
 		all, refusal := history(c), messages.Refusal{}
 		if i := slices.IndexFunc(c.Source.Refused, func(r messages.Refusal) bool { return sameCommit(r.Commit, commit) }); i >= 0 {
@@ -156,7 +168,7 @@ func (v *Verdict) judge(c *messages.Records, all, bundles []messages.Bundle) {
 	}
 
 	moving, failed := !last.Stored, len(v.Problems) > 0
-	var behind []step
+	var behind, noted []step
 	late := mended(all, last)
 	landed, dated := last.Accepted, true
 	for _, s := range c.Specs {
@@ -170,6 +182,9 @@ func (v *Verdict) judge(c *messages.Records, all, bundles []messages.Bundle) {
 				if s.Cluster != nil && s.Cluster.File == file || slices.Contains(found.part.Files(), file) {
 					needed = max(needed, found.part.ChangedBy(number, number))
 				}
+			}
+			if needed > 0 && found.state != nil && len(found.state.Notes) > 0 {
+				noted = append(noted, found)
 			}
 			if touched = touched || needed > 0; found.applied < needed {
 				behind, v.Holds = append(behind, found), addHold(v.Holds, found.hold())
@@ -206,11 +221,23 @@ func (v *Verdict) judge(c *messages.Records, all, bundles []messages.Bundle) {
 		}
 	}
 
+	v.addWarnings(noted)
 	slices.SortStableFunc(behind, func(a, b step) int {
 		return cmp.Or(slices.Index(Phases, b.phase())-slices.Index(Phases, a.phase()), a.target.Compare(b.target))
 	})
 	v.BehindTotal = len(behind)
 	for _, s := range behind[:min(len(behind), mostBehind)] {
 		v.Behind = append(v.Behind, s.describe())
+	}
+}
+
+func (v *Verdict) addWarnings(noted []step) {
+	slices.SortStableFunc(noted, func(a, b step) int { return a.target.Compare(b.target) })
+	for _, s := range noted {
+		for _, note := range s.state.Notes {
+			if v.WarningsTotal++; v.WarningsTotal <= mostBehind {
+				v.Warnings = append(v.Warnings, Warning{Target: s.target.String(), Integration: s.part.Step(), Text: note})
+			}
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -95,6 +96,10 @@ func (k *catalog) find(cluster string, kind Kind, version string) (Resource, err
 		return Resource{}, fault.Permanent("the type %s is ambiguous on cluster %s: write %s", kind, cluster, strings.Join(names, " or "))
 	case kind.Qualified && k.broken[kind.Group]:
 		return Resource{}, fmt.Errorf("the API %s of cluster %s is not available", kind.Group, cluster)
+	case !kind.Qualified && len(k.broken) > 0:
+		groups := strings.Join(slices.Sorted(maps.Keys(k.broken)), ", ")
+		// It is Premature, as the kind's CRD may be on its way too.
+		return Resource{}, fault.Mark(fault.Premature, fmt.Errorf("cluster %s cannot say whether it serves %s, as its API %s is not available", cluster, kind, groups))
 	}
 	name := kind.String()
 	if version != "" {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,7 +18,7 @@ import (
 )
 
 // Upstream writes with oc. Under its name, managedFields stay as they were.
-const fieldManager = "kubectl-client-side-apply"
+const defaultManager = "kubectl-client-side-apply"
 
 const pageSize = "500"
 
@@ -27,15 +28,28 @@ type Ref struct {
 	Namespace, Name string
 }
 
-// Mode says whether a write is real.
-type Mode bool
+// Mode says how a write is made.
+type Mode struct {
+	// Dry has the server validate, admit and answer, and store nothing.
+	Dry bool
+	// Strict has it refuse the fields that it would drop as unknown.
+	Strict bool
+	// Manager is the field manager. Empty means oc's.
+	Manager string
+	// Warnings, if set, gets those of the answer. They can quote the object, secret values and all.
+	Warnings *[]string
+}
 
-// The modes of a write.
-const (
-	Real Mode = false
-	// DryRun has the server validate, admit and answer, and store nothing.
-	DryRun Mode = true
+// The plain modes of a write.
+var (
+	Real   = Mode{}
+	DryRun = Mode{Dry: true}
 )
+
+// warningSink gathers the warnings of one request.
+type warningSink struct{ texts *[]string }
+
+func (s warningSink) HandleWarningHeader(_ int, _, text string) { *s.texts = append(*s.texts, text) }
 
 func (c *Client) request(method string, ref Ref) *rest.Request {
 	root := "/apis"
@@ -146,12 +160,19 @@ func (c *Client) write(ctx context.Context, method string, ref Ref, contentType 
 	if err != nil {
 		return nil, err
 	}
-	return send[manifest.Live](ctx, c, mode == Real, func() *rest.Request {
+	return send[manifest.Live](ctx, c, !mode.Dry, func() *rest.Request {
 		request := c.request(method, ref).SetHeader("Content-Type", contentType).Body(data)
 		if method != http.MethodDelete {
-			request.Param("fieldManager", fieldManager)
+			request.Param("fieldManager", cmp.Or(mode.Manager, defaultManager))
 		}
-		if mode == DryRun {
+		if mode.Strict {
+			request.Param("fieldValidation", metav1.FieldValidationStrict)
+		}
+		if mode.Warnings != nil {
+			*mode.Warnings = nil
+			request.WarningHandler(warningSink{mode.Warnings})
+		}
+		if mode.Dry {
 			request.Param("dryRun", metav1.DryRunAll)
 		}
 		return request
@@ -169,10 +190,9 @@ func (c *Client) Replace(ctx context.Context, ref Ref, body manifest.Live, mode 
 	return c.write(ctx, http.MethodPut, ref, "application/json", body, mode)
 }
 
-// Patch is a change to an object.
+// Patch is a JSON merge patch.
 type Patch struct {
-	Strategic bool
-	Body      map[string]any
+	Body map[string]any
 }
 
 // Patch changes an object, unless it has changed since it was read as live.
@@ -183,11 +203,7 @@ func (c *Client) Patch(ctx context.Context, ref Ref, live manifest.Live, patch P
 		patch.Body["metadata"] = metadata
 	}
 	metadata["resourceVersion"] = live.ResourceVersion()
-	contentType := types.MergePatchType
-	if patch.Strategic {
-		contentType = types.StrategicMergePatchType
-	}
-	return c.write(ctx, http.MethodPatch, ref, string(contentType), patch.Body, mode)
+	return c.write(ctx, http.MethodPatch, ref, string(types.MergePatchType), patch.Body, mode)
 }
 
 // Delete deletes an object, unless it has changed since it was read as live.
@@ -197,7 +213,7 @@ func (c *Client) Delete(ctx context.Context, ref Ref, live manifest.Live, depend
 		PropagationPolicy: &dependents,
 		Preconditions:     &metav1.Preconditions{UID: new(types.UID(live.UID())), ResourceVersion: new(live.ResourceVersion())},
 	}
-	if mode == DryRun {
+	if mode.Dry {
 		options.DryRun = []string{metav1.DryRunAll} // With a body, the server ignores the query.
 	}
 	_, err := c.write(ctx, http.MethodDelete, ref, "application/json", options, mode)

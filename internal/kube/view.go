@@ -102,7 +102,7 @@ func (v *View) List(ctx context.Context, r Resource, namespace string) ([]manife
 
 func (v *View) wrote(ref Ref, mode Mode) func(manifest.Live, error) (manifest.Live, error) {
 	return func(live manifest.Live, err error) (manifest.Live, error) {
-		if err == nil && mode == Real {
+		if err == nil && !mode.Dry {
 			v.remember(ref, live)
 		}
 		return live, err

@@ -40,8 +40,8 @@ func (o *Object) Canonical() ([]byte, error) {
 	return py.MarshalJSON(body)
 }
 
-// essentials returns a copy of the body without what neither the hash nor the
-// comparison looks at. It always has mappings for metadata and annotations.
+// essentials returns a copy of the body without what the hash leaves out
+// for every kind. It always has mappings for metadata and annotations.
 func (o *Object) essentials() (*py.Dict, error) {
 	body := py.Clone(o.Body).(*py.Dict)
 	metadata, err := asDict(py.At(body, "metadata"), "metadata")
@@ -57,7 +57,7 @@ func (o *Object) essentials() (*py.Dict, error) {
 	}
 	drop(body, "status")
 	drop(metadata, "creationTimestamp", "resourceVersion", "generation", "selfLink", "uid", "namespace", "managedFields")
-	drop(annotations, IntegrationKey, VersionKey, HashKey, UpdateKey, CallerKey, LastAppliedKey)
+	drop(annotations, ApplyKeys...)
 	switch o.Kind() { // these belong to controllers
 	case "Deployment":
 		drop(annotations, "deployment.kubernetes.io/revision")

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -90,43 +89,6 @@ func TestConformanceHashes(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, c.SHA256Sum, hash)
 			assert.Equal(t, before, py.Repr(o.Body), "the body was changed")
-		})
-	}
-}
-
-func TestConformanceUnchanged(t *testing.T) {
-	var file struct {
-		Cases []struct {
-			Name, Fault      string
-			Current          Live
-			Desired          json.RawMessage
-			Unchanged, Error bool
-		}
-	}
-	conformance.Load(t, "unchanged.json", &file)
-	require.NotEmpty(t, file.Cases)
-	for _, c := range file.Cases {
-		t.Run(c.Name, func(t *testing.T) {
-			desired, err := py.ParseJSON(c.Desired)
-			require.NoError(t, err)
-			want, err := New(desired.(*py.Dict), c.Name)
-			require.NoError(t, err)
-
-			unchanged, err := Unchanged(c.Current, want, testStamp)
-			if c.Error && c.Fault == "" {
-				require.Error(t, err)
-				return
-			}
-			require.NoError(t, err)
-			verdict, known := map[string]bool{
-				"":                                  c.Unchanged,
-				"rewrites on every run":             true,
-				"misses real drift":                 false,
-				"aborts the run":                    false, // on a stamp or a field that the live object lacks
-				"rewrites once after every restart": false, // kept, or hashes would differ at take-over
-			}[c.Fault]
-			require.True(t, known, "unknown fault %q", c.Fault)
-			assert.Equal(t, verdict, unchanged)
 		})
 	}
 }

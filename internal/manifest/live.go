@@ -52,6 +52,9 @@ func (l Live) Items(path ...string) (objects []Live) {
 // APIVersion returns apiVersion.
 func (l Live) APIVersion() string { return l.String("apiVersion") }
 
+// Group returns the API group, which is empty for the core group.
+func (l Live) Group() string { return groupOf(l.APIVersion()) }
+
 // Kind returns kind.
 func (l Live) Kind() string { return l.String("kind") }
 
@@ -72,6 +75,14 @@ func (l Live) Annotation(key string) string { return l.String("metadata", "annot
 
 // Label returns the value of a label.
 func (l Live) Label(key string) string { return l.String("metadata", "labels", key) }
+
+// LastApplied returns the manifest in LastAppliedKey, or nil if that is missing or unreadable.
+func (l Live) LastApplied() (last Live) {
+	if Decode([]byte(l.Annotation(LastAppliedKey)), &last) != nil {
+		return nil
+	}
+	return last
+}
 
 // Terminating reports whether the object's deletion has begun.
 func (l Live) Terminating() bool { return l.String("metadata", "deletionTimestamp") != "" }

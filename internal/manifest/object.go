@@ -1,4 +1,4 @@
-// Package manifest stamps, hashes and compares one Kubernetes object, in a way
+// Package manifest reads, stamps and hashes one Kubernetes object, in a way
 // that lets qfleet and qontract-reconcile take over from each other.
 package manifest
 

@@ -137,7 +137,7 @@ func TestStamped(t *testing.T) {
 
 	for caller, want := range map[string]bool{"file": true, "": true, "other": false} {
 		stamp.Caller = caller
-		unchanged, err := Unchanged(stamped, o, stamp)
+		unchanged, err := stamp.Bears(stamped, o)
 		require.NoError(t, err)
 		assert.Equal(t, want, unchanged, caller)
 		assert.Equal(t, want, stamp.Owns(stamped), caller)

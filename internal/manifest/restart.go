@@ -6,7 +6,8 @@ import (
 	"qfleet/internal/py"
 )
 
-var restartKeys = []string{RestartedAtKey, "openshift.openshift.io/restartedAt"}
+// RestartKeys are the annotations of a pod template that restart its pods.
+var RestartKeys = []string{RestartedAtKey, "openshift.openshift.io/restartedAt"}
 
 // Restartable reports whether a kind's pods restart when their template changes.
 func Restartable(kind string) bool {
@@ -25,7 +26,7 @@ func (o *Object) WithRestarts(live Live) *Object {
 	current, _ := live.Get(path...).(map[string]any)
 	own, _ := py.At(o.Body, path...).(*py.Dict)
 	carried := py.NewDict()
-	for _, key := range restartKeys {
+	for _, key := range RestartKeys {
 		if at, _ := current[key].(string); at != "" && !own.Has(key) {
 			carried.Set(key, at)
 		}

@@ -25,6 +25,9 @@ const (
 	RestartedAtKey = "kubectl.kubernetes.io/restartedAt"
 )
 
+// ApplyKeys are the annotations that an apply adds to a manifest.
+var ApplyKeys = []string{IntegrationKey, VersionKey, HashKey, UpdateKey, CallerKey, LastAppliedKey}
+
 // Stamp names the writer of an object. Caller is empty unless an integration
 // has independent instances, such as saas files.
 type Stamp struct {
@@ -43,6 +46,12 @@ func (s Stamp) Owns(live Live) bool {
 	}
 	theirs, err := semver.StrictNewVersion(live.Annotation(VersionKey))
 	return err == nil && theirs.Major() == ours.Major()
+}
+
+// Bears reports whether live has the stamps that applying o would give it, version and time aside.
+func (s Stamp) Bears(live Live, o *Object) (bool, error) {
+	hash, err := o.WithRestarts(live).Hash()
+	return err == nil && s.wrote(live) && live.Annotation(HashKey) == hash, err
 }
 
 func (s Stamp) wrote(live Live) bool {

@@ -109,7 +109,8 @@ func (t *tally) again() []messages.Item {
 	defer t.mu.Unlock()
 	var items []messages.Item
 	for key, step := range t.steps {
-		if (step.Class == fault.Premature || step.Class == fault.Waiting) && step.Started.Before(t.lastWrite) {
+		lacked := step.Class == fault.Premature || step.Class == fault.Waiting || step.Provisional
+		if lacked && step.Started.Before(t.lastWrite) {
 			items = append(items, messages.Item{Target: key.target, Lane: messages.High, Force: true, Integration: step.Integration})
 		}
 	}

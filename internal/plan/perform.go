@@ -71,6 +71,7 @@ func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 	var errs []error
 	for _, removals := range []bool{false, true} {
 		if len(errs) > 0 {
+			p.DropRemovals("the step has an error")
 			break
 		}
 		actions := slices.DeleteFunc(slices.Clone(p.Actions), func(a Action) bool { return a.Removes != removals })
@@ -96,7 +97,8 @@ func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 				Remark(doing, "unfinished")
 				done(action.Summary)
 			}
-			if p.InOrder || ctx.Err() != nil || fault.Is(err, fault.Unreachable) {
+			halts := action.Halts && !fault.Is(err, fault.Waiting)
+			if p.InOrder || halts || ctx.Err() != nil || fault.Is(err, fault.Unreachable) {
 				return errors.Join(errs...)
 			}
 		}

@@ -91,6 +91,8 @@ type Action struct {
 	// Removes marks an action that rests on something not being wanted. Those
 	// come last, and only if all else went well.
 	Removes bool
+	// Halts says that no removal follows if it fails.
+	Halts bool
 	// Charge is what a removal costs of the deletion budget. Nil is nothing.
 	Charge *budget.Charge
 	// Routine marks bookkeeping, which a preview only mentions.
@@ -109,6 +111,13 @@ type Action struct {
 func (p *Plan) Notef(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, note) {
 		p.Notes = append(p.Notes, note)
+	}
+}
+
+// AgainBy makes Again no later than a time, unless that is zero.
+func (p *Plan) AgainBy(at time.Time) {
+	if !at.IsZero() && (p.Again.IsZero() || at.Before(p.Again)) {
+		p.Again = at
 	}
 }
 

@@ -14,6 +14,8 @@ type Preview struct {
 	Recreates bool
 	// Effects are consequences that the two objects do not show.
 	Effects []string
+	// Warnings are what the server says of the write, and what it would not keep.
+	Warnings []string
 	// Log is the output of a trial run.
 	Log string
 }

@@ -61,6 +61,9 @@ func (v *visit) describe(ctx context.Context, t *trial) Change {
 	if p.Want != nil {
 		c.Source = p.Want.Source
 	}
+	for _, warning := range p.Warnings {
+		c.Warnings = append(c.Warnings, v.hide(warning))
+	}
 	for _, text := range []*string{&c.Kind, &c.Name, &c.Detail, &c.Source, &c.Unchecked, &c.Refusal, &c.Log} {
 		*text = v.hide(*text)
 	}
@@ -94,10 +97,7 @@ func (v *visit) hideIn(value any) any {
 
 var (
 	noisyMetadata    = []string{"namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"}
-	noisyAnnotations = []string{
-		manifest.IntegrationKey, manifest.VersionKey, manifest.HashKey, manifest.UpdateKey, manifest.CallerKey, manifest.LastAppliedKey,
-		"deprecated.daemonset.template.generation",
-	}
+	noisyAnnotations = append([]string{"deprecated.daemonset.template.generation"}, manifest.ApplyKeys...)
 )
 
 // substance copies an object without what the server and the stamps add.

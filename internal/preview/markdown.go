@@ -55,6 +55,9 @@ func (c *comment) write(r *Report) string {
 	}
 	for _, change := range r.Changes {
 		object := change.Kind + "/" + change.Name
+		for _, warning := range change.Warnings {
+			risks = append(risks, "warning: "+change.Target+" "+warning)
+		}
 		switch {
 		case change.Refusal != "":
 			problems = append(problems, "refused: "+change.Target+" "+change.Verb+" "+object+": "+change.Refusal)

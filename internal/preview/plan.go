@@ -35,6 +35,7 @@ type planner struct {
 func (b *Bundle) Plan(ctx context.Context, env *integrations.Env, base *Bundle, filter spec.Filter) (*Report, error) {
 	b.attach(env)
 	env.Preview, filter = true, filter.Widen(b.Specs)
+	env.Compared = base != nil
 	p := &planner{bundle: b, base: base, env: env, offline: b.offline(env)}
 	if base != nil {
 		p.baseEnv, p.baseClusters = base.offline(env), map[string][]*spec.Spec{}

@@ -67,6 +67,8 @@ type Change struct {
 	Unchecked string `json:"unchecked,omitempty"`
 	// Refusal is the error that the write would end in.
 	Refusal string `json:"refusal,omitempty"`
+	// Warnings are the server's, and name the fields that it would drop.
+	Warnings []string `json:"warnings,omitempty"`
 	// Object is what a create makes.
 	Object manifest.Live `json:"object,omitempty"`
 	Fields []Field       `json:"fields"`

@@ -75,6 +75,9 @@ func (c Change) heading() []diff.Line {
 	}
 	say(c.Recreates, '!', "recreates the object: an immutable field changes")
 	say(c.Refusal != "", '!', "refused: "+c.Refusal)
+	for _, warning := range c.Warnings {
+		say(true, '!', "warning: "+warning)
+	}
 	say(c.Unchecked != "", '#', "unchecked: "+c.Unchecked)
 	say(c.Restamps, '#', "only restamps: no field changes")
 	return lines

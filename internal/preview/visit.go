@@ -55,7 +55,7 @@ func (v *visit) plan(ctx context.Context) {
 		if p.Ends != nil && !slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Preview != nil }) {
 			p.Notef("%v", p.Ends)
 		}
-		for _, note := range p.Notes {
+		for _, note := range append(v.run.Findings(part).Texts(), p.Notes...) {
 			if !slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return saysUnserved(note, a.Kind) }) {
 				v.notes = append(v.notes, v.remark(part, note))
 			}

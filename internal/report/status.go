@@ -111,7 +111,11 @@ func clusterState(c fleet.Cluster) string {
 	}
 	c.Steps = maps.Clone(c.Steps)
 	delete(c.Steps, messages.Done)
-	return strings.Replace(phases(c.Tally), "none", "up to date", 1)
+	state := strings.Replace(phases(c.Tally), "none", "up to date", 1)
+	if c.Noted > 0 {
+		state += "; warnings on " + words.Count(c.Noted, "step")
+	}
+	return state
 }
 
 // Remarks writes, under a title, up to most of the lines that say gives for steps.

@@ -56,4 +56,10 @@ func Verdict(w io.Writer, v fleet.Verdict) {
 	if more := v.BehindTotal - len(v.Behind); more > 0 {
 		fmt.Fprintf(w, "  and %s\n", words.Count(more, "more step"))
 	}
+	for _, warning := range v.Warnings {
+		Line(w, "  warning: %s %s: %s", warning.Target, warning.Integration, warning.Text)
+	}
+	if more := v.WarningsTotal - len(v.Warnings); more > 0 {
+		fmt.Fprintf(w, "  and %s\n", words.Count(more, "more warning"))
+	}
 }

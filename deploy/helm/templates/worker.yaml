@@ -7,6 +7,7 @@
 {{- $name := print (include "qfleet.name" $) "-worker" (ternary "" (print "-" $pool) (eq $pool "default")) }}
 {{- $args := list (print "--slots=" (int $values.slots)) (printf "--drain-timeout=%ds" (int $values.drainSeconds)) }}
 {{- if ne ($values.scope | default "all") "all" }}{{ $args = append $args (print "--" $values.scope) }}{{ end }}
+{{- if eq ($values.fieldValidation | default "warn") "strict" }}{{ $args = append $args "--field-validation=strict" }}{{ end }}
 {{- with $values.clusters }}{{ $args = append $args (print "--clusters=" (join "," .)) }}{{ end }}
 {{- $it := dict "root" $ "name" $name "component" "worker" "pool" $pool "values" $values "args" $args }}
 ---

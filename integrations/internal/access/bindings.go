@@ -90,7 +90,7 @@ func (b binder) render(_ context.Context, step *integrations.Step) (*apply.Set, 
 	if err != nil {
 		return nil, err
 	}
-	set := &apply.Set{Stamp: b.stamp, Namespace: step.Target.Namespace(), Again: a.expiry, Rebind: true}
+	set := &apply.Set{Stamp: b.stamp, Namespace: step.Target.Namespace(), Again: a.expiry}
 	var errs []error
 	for _, p := range a.places {
 		set.Admin, errs = set.Admin || p.Admin, append(errs, set.Manage(p.Type))

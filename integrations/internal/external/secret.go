@@ -15,6 +15,7 @@ import (
 	"qfleet/internal/fault"
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
+	"qfleet/internal/merge"
 	"qfleet/internal/plan"
 	"qfleet/internal/py"
 	"qfleet/internal/queries"
@@ -131,6 +132,7 @@ func planSecrets(ctx context.Context, step *integrations.Step) (p plan.Plan, _ e
 			errs = append(errs, err)
 		}
 		p.Actions = append(p.Actions, one.Actions...)
+		p.Notes = append(p.Notes, one.Notes...)
 		p.Tally("Secret", one.Counts["Secret"])
 	}
 	return p, errors.Join(errs...)
@@ -146,16 +148,22 @@ func planSecret(ctx context.Context, step *integrations.Step, all *apply.Set, o 
 	// If it cannot be read, the apply says why.
 	live, _ := view.Get(ctx, kube.Ref{Resource: kube.Secrets, Namespace: set.Namespace, Name: o.Name()})
 	theirs, ours := live.Annotation(manifest.OutputsUpdatedKey), o.Annotation(manifest.OutputsUpdatedKey)
-	if theirs != "" {
-		// A time alone is no reason to write, as that would restart pods.
-		unchanged, _ := manifest.Unchanged(live, updatedAt(o, theirs), set.Stamp)
-		if unchanged || ours != "" && theirs > ours {
-			p.Tally("Secret", plan.Count{Wanted: 1, Present: 1})
-			return p, nil
-		}
+	switch {
+	case theirs == "":
+	case isUnchanged(live, updatedAt(o, theirs), set.Stamp):
+		ours = theirs // A time alone is no reason to write, as that would restart pods.
+	case ours != "" && theirs > ours:
+		p.Tally("Secret", plan.Count{Wanted: 1, Present: 1})
+		return p, nil
 	}
 	set.Objects[0] = updatedAt(o, cmp.Or(ours, theirs, inSeconds(time.Unix(0, 0))))
 	return step.ApplySet(ctx, set)
+}
+
+func isUnchanged(live manifest.Live, o *manifest.Object, stamp manifest.Stamp) bool {
+	stamped, _ := stamp.Bears(live, o) // The apply reports an error.
+	body, err := o.Stamped(stamp, time.Time{})
+	return stamped && err == nil && merge.Satisfies(live, body)
 }
 
 func updatedAt(o *manifest.Object, updated string) *manifest.Object {

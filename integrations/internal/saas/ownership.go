@@ -11,7 +11,7 @@ import (
 	"qfleet/internal/queries"
 )
 
-// guard leaves alone what must not be made twice, and what is another saas file's.
+// guard leaves alone what must not be made or applied twice, and what is another saas file's.
 func (n *rollout) guard(ctx context.Context, o *manifest.Object, live manifest.Live) (leave bool, _ error) {
 	w := n.objects[slices.IndexFunc(n.objects, func(w wanted) bool { return w.Object == o })]
 	if _, started := n.Jobs[w.id]; isJob(o) && (started || n.Finished) {
@@ -25,7 +25,7 @@ func (n *rollout) guard(ctx context.Context, o *manifest.Object, live manifest.L
 	}
 	owner := live.Annotation(manifest.CallerKey)
 	if live.Annotation(manifest.IntegrationKey) != name || owner == "" || owner == n.Name || n.Rules.TakeOver && !n.Finished {
-		return false, nil
+		return n.staysAsDeployed(ctx, w, live), nil
 	}
 	files, err := queries.SaasFileDeprecated(ctx, n.step.GraphQL(), owner)
 	switch {

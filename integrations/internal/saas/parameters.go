@@ -14,9 +14,9 @@ import (
 	"qfleet/internal/queries"
 )
 
-// merge settles a target's parameters. Unless they stay typed, as for Helm, booleans,
+// mergeLevels settles a target's parameters. Unless they stay typed, as for Helm, booleans,
 // lists and mappings become text before references are expanded.
-func merge(levels []queries.SaasParameters, typed bool, secret func(queries.SecretParameter) (string, error)) (*py.Dict, error) {
+func mergeLevels(levels []queries.SaasParameters, typed bool, secret func(queries.SecretParameter) (string, error)) (*py.Dict, error) {
 	merged := py.NewDict()
 	for _, level := range levels {
 		plain, ok := parseJSON(cmp.Or(level.Parameters, "{}")).(*py.Dict)

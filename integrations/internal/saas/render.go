@@ -138,7 +138,7 @@ func (r *renderer) parameters(ctx context.Context, t target, decoy bool) (*py.Di
 	if t.Provider == providerDirectory {
 		return py.NewDict(), nil
 	}
-	return merge(t.Levels, t.Provider == providerHelm, func(p queries.SecretParameter) (string, error) {
+	return mergeLevels(t.Levels, t.Provider == providerHelm, func(p queries.SecretParameter) (string, error) {
 		value, err := r.step.SecretField(ctx, *estate.SecretRef(&p.Secret))
 		if decoy {
 			value = py.Str(py.At(secrets.Decoy(py.DictOf("value", value)), "value"))

@@ -30,6 +30,9 @@ type progress struct {
 	// Jobs has, by id, those that have been started.
 	Jobs map[string]jobRun `json:"jobs,omitempty"`
 
+	// Applied has the ids of the release's objects, once all are applied. From then on it only
+	// waits for them. It is empty for a release that was adopted.
+	Applied []string `json:"applied,omitempty"`
 	// Updated is when an object was last changed.
 	Updated time.Time `json:"updated,omitzero"`
 
@@ -55,6 +58,8 @@ type rollout struct {
 	notes   []string
 	// repairing says that a finished release has something to write.
 	repairing bool
+	// renderedAnew says that a chart no longer renders what was deployed.
+	renderedAnew bool
 }
 
 func planRollout(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
@@ -91,7 +96,8 @@ func (r *renderer) preview(ctx context.Context) (plan.Plan, error) {
 		n := &rollout{renderer: r, release: imagined}
 		n.resume()
 		p, err := n.plan(ctx)
-		if !imagined.Adopted || len(p.Actions) == 0 {
+		changed := len(p.Actions) > 0 || n.renderedAnew && r.step.Compared()
+		if !imagined.Adopted || !changed {
 			p.Ends = nil
 			return p, err
 		}
@@ -107,6 +113,7 @@ func (n *rollout) resume() (afresh bool) {
 	case n.Release != n.release.ID:
 		n.progress = progress{Release: n.release.ID, Since: n.step.Now(), Finished: n.release.Adopted || n.release.Outcome == success}
 	case !n.Finished && (n.step.Replayed() || n.Replays != n.release.Replays):
+		n.Applied = nil
 		before := len(n.Jobs)
 		maps.DeleteFunc(n.Jobs, func(_ string, run jobRun) bool { return run.Failure != "" })
 		if n.Since = n.step.Now(); len(n.Jobs) < before {
@@ -166,6 +173,8 @@ func (n *rollout) plan(ctx context.Context) (p plan.Plan, err error) {
 	}
 	// Until every namespace is ready, the old objects may be all that works.
 	unwanted := slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Removes })
+	// A Service that takes over a node port is written with the removals.
+	writesLater := slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Removes && a.Verb != plan.Delete })
 	if n.Pruning = n.release.Prune && (n.Ready || n.step.Previewing()); !n.Pruning {
 		p.Actions = slices.DeleteFunc(p.Actions, func(a plan.Action) bool { return a.Removes })
 	}
@@ -173,6 +182,9 @@ func (n *rollout) plan(ctx context.Context) (p plan.Plan, err error) {
 	if err == nil {
 		p.Then = func(ctx context.Context) error {
 			defer n.remember()
+			if !writesLater || n.Pruning {
+				n.noteAllApplied()
+			}
 			return n.finish(ctx, unwanted && (!n.Pruning || n.step.InDoubt()))
 		}
 	}
@@ -216,7 +228,7 @@ func (n *rollout) track(actions []plan.Action) {
 				return err
 			}
 			verb := "applied"
-			if action.Removes {
+			if action.Verb == plan.Delete {
 				verb = "deleted"
 			} else if action.Verb == plan.Update {
 				n.Updated = n.step.Now()
@@ -224,7 +236,7 @@ func (n *rollout) track(actions []plan.Action) {
 			if len(n.Events) < mostEvents {
 				n.Events = appendNew(n.Events, fmt.Sprintf("[%s] %s %s %s", n.step.Target.Cluster, action.Kind, action.Name, verb))
 			}
-			done[idOf(action.Kind, action.Name)] = !action.Removes
+			done[idOf(action.Kind, action.Name)] = action.Verb != plan.Delete
 			n.noteApplied(done)
 			n.remember()
 			return nil

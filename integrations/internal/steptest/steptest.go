@@ -85,7 +85,8 @@ func (r *Runner) Forget() { clear(r.memos) }
 // Replay has the next run of a target's steps be an operator's.
 func (r *Runner) Replay(target spec.Target) {
 	for step, memo := range r.memos[target] {
-		r.memos[target][step] = integrations.Memo{Text: memo.Text, Replayed: true}
+		memo.Replayed, memo.Fate = true, integrations.Fate{}
+		r.memos[target][step] = memo
 	}
 }
 
@@ -112,8 +113,10 @@ func (r *Runner) Run(target spec.Target) (o Outcome) {
 		} else {
 			err = errors.Join(err, p.Perform(plan.Permit(r.t.Context(), func() error { return nil }), done))
 		}
+		findings := run.Findings(&s.Parts[i])
+		o.Notes = append(o.Notes, findings.Texts()...)
 		o.Notes, o.Wakes, o.Again, o.Err = append(o.Notes, p.Notes...), append(o.Wakes, p.Wakes...), p.Again, errors.Join(o.Err, err)
-		memo := integrations.Memo{Text: run.Memo(&s.Parts[i])}
+		memo := integrations.Memo{Text: run.Memo(&s.Parts[i]), Findings: findings.Close(run.Hide), Forced: true}
 		if fault.Is(err, fault.Hopeless) {
 			memo.Failure = err.Error()
 		}

@@ -34,6 +34,7 @@ async function commit(name) {
   const meaning = verdict.sourceError ? "The source's bundle was refused: " + verdict.sourceError
     : verdict.rolledBackTo ? ["The fleet was rolled back to ", commitLink(verdict.rolledBackTo), "."] : meanings[verdict.outcome];
   const more = verdict.behindTotal - verdict.behind.length;
+  const moreWarnings = verdict.warningsTotal - verdict.warnings.length;
   return (status) => [
     heading("Commit " + short(verdict.commit), hasCommits(status) && inRepository(status, "commit/" + verdict.commit, verdict.commit)),
     h("div.card.summary." + toneOf(verdict.outcome),
@@ -43,5 +44,7 @@ async function commit(name) {
     verdict.problems.length > 0 && section("Unreadable files", h("ul.card.lines", verdict.problems.map((problem) => h("li", problem.error)))),
     verdict.behind.length > 0 && section("Behind", stepTable(verdict.behind, (step) => (step.hold && step.phase === "waiting" ? "deleting " + heldNames(step) : step.error)),
       more > 0 && h("p.pager.dim", "and " + count(more, "more step"))),
+    verdict.warnings.length > 0 && section("Warnings", h("ul.card.lines", verdict.warnings.map((warning) => h("li", `${warning.target} ${warning.integration}: ${warning.text}`))),
+      moreWarnings > 0 && h("p.pager.dim", "and " + count(moreWarnings, "more warning"))),
   ];
 }

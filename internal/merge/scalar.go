@@ -1,10 +1,12 @@
-package manifest
+package merge
 
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -76,4 +78,45 @@ func parseQuantity(v any) (resource.Quantity, bool) {
 	}
 	q, err := resource.ParseQuantity(s)
 	return q, err == nil
+}
+
+func isScalar(v any) bool {
+	switch v.(type) {
+	case nil, bool, string, json.Number:
+		return true
+	}
+	return false
+}
+
+// scalarID is equal for scalars that the API server cannot tell apart. It holds
+// a number as an int64 if it can, and else as a float64.
+func scalarID(v any) any {
+	number, ok := v.(json.Number)
+	if !ok {
+		return v
+	}
+	if n, err := number.Int64(); err == nil {
+		return n
+	}
+	f, _ := number.Float64()
+	if f == math.Trunc(f) && math.Abs(f) < math.MaxInt64 {
+		return int64(f)
+	}
+	return f
+}
+
+// isZero reports whether v is null, false, 0 or "".
+func isZero(v any) bool {
+	return isScalar(v) && slices.Contains([]any{nil, false, int64(0), ""}, scalarID(v))
+}
+
+// isEmpty reports whether v is null, "", {} or [].
+func isEmpty(v any) bool {
+	switch v := v.(type) {
+	case map[string]any:
+		return len(v) == 0
+	case []any:
+		return len(v) == 0
+	}
+	return v == nil || v == ""
 }

@@ -1,35 +1,56 @@
-package manifest
+package merge
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"qfleet/internal/manifest"
 	"qfleet/internal/py"
 )
 
+var testStamp = manifest.Stamp{Integration: "openshift_resources", Version: "1.9.3"}
+
+func plain(t testing.TB, value any) manifest.Live {
+	t.Helper()
+	object, err := py.Plain(value)
+	require.NoError(t, err)
+	return object.(map[string]any)
+}
+
+func parse(t testing.TB, text string) manifest.Live {
+	t.Helper()
+	body, err := manifest.ParseBody([]byte(text))
+	require.NoError(t, err)
+	return plain(t, body)
+}
+
+func paths(differences Differences) string {
+	var all []string
+	for _, d := range differences {
+		all = append(all, d.Path.String())
+	}
+	return strings.Join(all, " ")
+}
+
 // served.json pairs manifests, as sent by kubectl apply, with what a real
 // kube-apiserver then served.
-func TestDiffIsEmptyAfterApply(t *testing.T) {
+func TestOnlyDroppedFieldsDifferAfterAnApply(t *testing.T) {
 	text, err := os.ReadFile("testdata/served.json")
 	require.NoError(t, err)
 	pairs, err := py.ParseJSON(text)
 	require.NoError(t, err)
 	require.NotEmpty(t, pairs)
+	// The version in which each was read has no such field. That must show.
+	dropped := map[string]string{"ConfigMap": "type", "RoleBinding": "userNames", "HorizontalPodAutoscaler": "spec.targetCPUUtilizationPercentage"}
 	for _, pair := range pairs.([]any) {
-		want, err := New(py.At(pair.(*py.Dict), "sent").(*py.Dict), "")
-		require.NoError(t, err)
-		served, err := plainObject(py.At(pair.(*py.Dict), "served").(*py.Dict))
-		require.NoError(t, err)
-		changes, err := Diff(served, want)
-		require.NoError(t, err)
-		assert.Empty(t, changes, want.Kind())
+		sent, served := plain(t, py.At(pair, "sent")), plain(t, py.At(pair, "served"))
+		result := Merge(served, sent, Options{})
+		assert.Equal(t, dropped[sent.Kind()], paths(result.Differences.Of(Drift, Removed)), sent.Kind())
 	}
 }
 
@@ -65,9 +86,9 @@ func TestDiff(t *testing.T) {
 
 		// Unset fields: a default is no drift, another value is.
 		{pod, `hostNetwork: false`, `hostNetwork: true`, `spec.hostNetwork`},
-		{pod, `nodeSelector: null`, `nodeSelector: {a: b}`, `spec.nodeSelector`},
+		{pod, `nodeSelector: null`, `nodeSelector: {a: b}`, `spec.nodeSelector.a`},
 		{spec, `replicas: null`, `replicas: 0`, `spec.replicas`},
-		{spec, `strategy: null`, `strategy: {type: Recreate}`, `spec.strategy`},
+		{spec, `strategy: null`, `strategy: {type: Recreate}`, `spec.strategy.type`},
 		{container, `imagePullPolicy: ""`, `imagePullPolicy: Never`, `spec.containers[0].imagePullPolicy`},
 		{container, `env: [{value: null}]`, `env: [{value: x}]`, `spec.containers[0].env[0].value`},
 		{container, `resources: {limits: {cpu: null}}`, `resources: {limits: {cpu: "0"}}`, ``},
@@ -96,30 +117,17 @@ func TestDiff(t *testing.T) {
 		{custom, `a: 9007199254740993`, `a: 9007199254740992`, `spec.a`},
 
 		// Lists.
-		{custom, `l: [a, 1.0]`, `l: [z, 1, a]`, ``},
-		{custom, `l: [a, a]`, `l: [a, b]`, `spec.l`},
-		{custom, `l: [{a: 1}, {b: 2}]`, `l: [{a: 2}]`, `spec.l[0].a spec.l[1]`},
+		{custom, `l: [a, 1.0]`, `l: [z, 1, a]`, `spec.l`},
+		{custom, `l: [a, 1.0]`, `l: [a, 1]`, ``},
+		{custom, `l: [a, a]`, `l: [a, b]`, `spec.l[1]`},
+		{custom, `l: [{a: 1}, {b: 2}]`, `l: [{a: 2}]`, `spec.l`},
 		{custom, `l: [[a]], m: {a: 1}, s: x`, `l: [a], m: [1], s: {}`, `spec.l[0] spec.m spec.s`},
 	} {
 		t.Run(c.want+" against "+c.live, func(t *testing.T) {
-			changes, err := Diff(live(t, fmt.Sprintf(c.frame, c.live)), object(t, fmt.Sprintf(c.frame, c.want)))
-			require.NoError(t, err)
-			var paths []string
-			for _, change := range changes {
-				paths = append(paths, change.Path)
-			}
-			assert.Equal(t, c.paths, strings.Join(paths, " "))
+			result := Merge(parse(t, fmt.Sprintf(c.frame, c.live)), parse(t, fmt.Sprintf(c.frame, c.want)), Options{})
+			assert.Equal(t, c.paths, paths(result.Differences.Of(Drift)))
 		})
 	}
-}
-
-func TestDiffSeesAnEditThroughAnotherVersion(t *testing.T) {
-	changes, err := Diff(
-		live(t, `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: x}, `+
-			`spec: {metrics: [{resource: {name: cpu, target: {averageUtilization: 90}}}]}}`),
-		object(t, `{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {name: x}, spec: {targetCPUUtilizationPercentage: 70}}`))
-	require.NoError(t, err)
-	assert.Equal(t, []Change{{"spec.metrics[0].resource.target.averageUtilization", json.Number("90"), json.Number("70")}}, changes)
 }
 
 func BenchmarkParseAndCompare(b *testing.B) {
@@ -139,11 +147,8 @@ spec:
         env: [{name: A, value: "1"}, {name: B, value: b}]
         resources: {limits: {cpu: 500m, memory: 1Gi}}
 `
-	current, err := object(b, text).Stamped(testStamp, time.Now())
-	require.NoError(b, err)
+	current := parse(b, text)
 	for b.Loop() {
-		unchanged, err := Unchanged(current, object(b, text), testStamp)
-		require.NoError(b, err)
-		require.True(b, unchanged)
+		require.True(b, Satisfies(current, parse(b, text)))
 	}
 }

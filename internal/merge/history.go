@@ -1,0 +1,89 @@
+package merge
+
+import (
+	"slices"
+
+	"qfleet/internal/manifest"
+)
+
+// history is what a live object tells of its past.
+type history struct {
+	// previous is the manifest in last-applied, or nil.
+	previous manifest.Live
+	claims   claims
+	// tracked says that it has managedFields, and stamped that it has been applied before.
+	tracked, stamped bool
+	// verified says that Manager made the last apply.
+	verified bool
+	// versionMoved says that it may hold what was declared in another API version.
+	versionMoved bool
+}
+
+func historyOf(live, body manifest.Live) history {
+	h := history{stamped: live.Annotation(manifest.IntegrationKey) != "", verified: Verified(live)}
+	if last := live.LastApplied(); last != nil {
+		h.previous = declared(last)
+		h.versionMoved = last.APIVersion() != "" && last.APIVersion() != body.APIVersion()
+	}
+	for _, entry := range live.Items("metadata", "managedFields") {
+		fields, _ := entry["fieldsV1"].(map[string]any)
+		if len(fields) == 0 {
+			continue
+		}
+		o := owner{role: roleOf(entry), manager: entry.String("manager"), scaled: entry.String("subresource") == "scale"}
+		h.claims = append(h.claims, newClaim(o, fields))
+		h.tracked = true
+		if o.role == earlierApply && !h.verified && entry.APIVersion() != body.APIVersion() {
+			h.versionMoved = true
+		}
+	}
+	return h
+}
+
+func roleOf(entry manifest.Live) role {
+	manager := entry.String("manager")
+	switch {
+	case entry.String("subresource") != "":
+		return other
+	case manager == Manager:
+		return thisApply
+	case manager == KubectlManager:
+		return earlierApply
+	// So qontract-reconcile writes what it recreates, and what is too large for last-applied.
+	case slices.Contains([]string{"kubectl-create", "kubectl-replace"}, manager) && ownsStamp(entry, manifest.IntegrationKey, manifest.HashKey):
+		return earlierApply
+	case ownsStamp(entry, manifest.IntegrationKey):
+		return restorer
+	}
+	return other
+}
+
+func ownsStamp(entry manifest.Live, keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool {
+		return entry.Get("fieldsV1", "f:metadata", "f:annotations", "f:"+key) != nil
+	})
+}
+
+// Verified reports whether Manager made an object's last apply, and so left nothing wrong.
+func Verified(live manifest.Live) bool {
+	return slices.ContainsFunc(live.Items("metadata", "managedFields"), func(entry manifest.Live) bool {
+		return entry.String("manager") == Manager && ownsStamp(entry, manifest.HashKey, manifest.UpdateKey)
+	})
+}
+
+// Foreign returns the labels that others have set, and the annotations that people have.
+// They outlive the object, if it is recreated.
+func Foreign(live manifest.Live) (labels, annotations map[string]any) {
+	metadata := rootOf(live, historyOf(live, live)).member("metadata", live)
+	pick := func(section string, keep func(owner) bool) map[string]any {
+		all, _ := live.Get("metadata", section).(map[string]any)
+		picked := map[string]any{}
+		for key, value := range all {
+			if p := metadata.member(section, nil).member(key, all); keep(p.owner()) && !p.isNotApplied() {
+				picked[key] = value
+			}
+		}
+		return picked
+	}
+	return pick("labels", owner.isForeign), pick("annotations", owner.isPerson)
+}
