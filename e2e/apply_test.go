@@ -83,15 +83,14 @@ func TestImmutableFieldsAreChangedByRecreating(t *testing.T) {
 func TestWhatIsImmutableOnPurposeStays(t *testing.T) {
 	w := newWorld(t)
 	write := func(value string) {
-		w.Resources("east", w.ns, "Secret, ConfigMap, RoleBinding",
+		w.Resources("east", w.ns, "Secret, ConfigMap",
 			"{apiVersion: v1, kind: Secret, metadata: {name: x}, immutable: true, stringData: {k: "+value+"}}",
-			"{apiVersion: v1, kind: ConfigMap, metadata: {name: x}, immutable: true, data: {k: "+value+"}}",
-			"{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: x}, subjects: [], roleRef: {kind: ClusterRole, name: "+value+"}}")
+			"{apiVersion: v1, kind: ConfigMap, metadata: {name: x}, immutable: true, data: {k: "+value+"}}")
 	}
 	write("view")
 	w.once(0)
 	write("edit")
-	assert.Equal(t, 3, strings.Count(failures(w.once(1)), "update "))
+	assert.Equal(t, 2, strings.Count(failures(w.once(1)), "update "))
 	for _, write := range w.east.proxy.Writes() {
 		assert.NotEqual(t, http.MethodDelete, write.Method)
 	}

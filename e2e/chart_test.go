@@ -108,7 +108,7 @@ spec:
 	// refusal is empty if the server would create the object without a warning.
 	refusal := func(t *testing.T, apiVersion, kind string, object any) string {
 		resource, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(apiVersion, kind))
-		url := k.URL + collectionOf(apiVersion, kind, ns)
+		url := k.URL + testenv.CollectionOf(apiVersion, kind, ns)
 		url = url[:strings.LastIndex(url, "/")+1] + resource.Resource + "?dryRun=All&fieldValidation=Strict"
 		response, err := client.Post(url, "application/json", strings.NewReader(asJSON(t, object)))
 		require.NoError(t, err)

@@ -105,20 +105,7 @@ func (s *stage) overlay(step string) {
 	}))
 }
 
-func collectionOf(apiVersion, kind, namespace string) string {
-	path := "/apis/" + apiVersion
-	if apiVersion == "v1" {
-		path = "/api/v1"
-	}
-	if namespace != "" {
-		path += "/namespaces/" + namespace
-	}
-	return path + "/" + strings.Replace(strings.ToLower(kind)+"s", "policys", "policies", 1)
-}
-
-func pathOf(o manifest.Live) string {
-	return collectionOf(o.APIVersion(), o.Kind(), o.Namespace()) + "/" + o.Name()
-}
+func pathOf(o manifest.Live) string { return testenv.PathOf(o, o.Namespace()) }
 
 func asJSON[T any](t testing.TB, value T) string {
 	text, err := json.MarshalIndent(value, "", " ")
@@ -128,7 +115,7 @@ func asJSON[T any](t testing.TB, value T) string {
 
 func (s *stage) create(objects []manifest.Live) {
 	for _, o := range objects {
-		s.Create(s.t, collectionOf(o.APIVersion(), o.Kind(), o.Namespace()), asJSON(s.t, o))
+		s.Create(s.t, testenv.CollectionOf(o.APIVersion(), o.Kind(), o.Namespace()), asJSON(s.t, o))
 	}
 }
 
@@ -187,7 +174,7 @@ func (s *stage) objects() map[string]string {
 	} {
 		words := strings.Fields(group)
 		for _, kind := range words[1:] {
-			for _, item := range s.Get(s.t, collectionOf(words[0], kind, ""))["items"].([]any) {
+			for _, item := range s.Get(s.t, testenv.CollectionOf(words[0], kind, ""))["items"].([]any) {
 				o := manifest.Live(item.(map[string]any))
 				o["apiVersion"], o["kind"] = words[0], kind
 				namespace := o.Namespace()

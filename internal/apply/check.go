@@ -92,7 +92,7 @@ func (w *writer) needsWrite(ctx context.Context, live manifest.Live, p *plan.Pla
 		// webhook, a schema that drops fields). Only the server can tell which.
 		tried, err := w.send(ctx, request{live: live, body: body, mode: kube.DryRun})
 		switch {
-		case w.needsRecreating(err) && !merge.Verified(live) && len(c.amiss.Of(merge.Drift)) == 0:
+		case w.needsRecreating(live, err) && !merge.Verified(live) && len(c.amiss.Of(merge.Drift)) == 0:
 			c.amiss, c.leftovers = nil, append(c.leftovers, c.amiss...) // The removal may be years old.
 		case err != nil:
 			return true, nil //nolint:nilerr // The real write reports it.
@@ -152,7 +152,7 @@ func (w *writer) confirm(ctx context.Context, c comparison) (merge.Differences, 
 	switch {
 	case err == nil:
 		return changed(c.leftovers, c.live, tried.object), nil
-	case w.needsRecreating(err), apierrors.IsInvalid(err):
+	case w.needsRecreating(c.live, err), apierrors.IsInvalid(err):
 		return c.leftovers, nil
 	case fault.Is(err, fault.Unreachable):
 		return nil, err

@@ -72,9 +72,10 @@ func (w *writer) noteEdits(ctx context.Context, c comparison, p *plan.Plan) {
 	}
 }
 
-// isNews leaves out the bookkeeping that the platform's controllers add to most objects.
+// isNews leaves out the bookkeeping that the platform's controllers add to most objects, and
+// the replicas of a manifest that leaves them to others.
 func isNews(d merge.Difference) bool {
-	return !slices.Contains([]string{"kube-controller-manager", "kube-scheduler", "openshift-controller-manager"}, d.Manager())
+	return d.Path.String() != "spec.replicas" && !slices.Contains([]string{"kube-controller-manager", "kube-scheduler", "openshift-controller-manager"}, d.Manager())
 }
 
 func (w *writer) isSensitive() bool { return w.want.Sensitive || w.discreet }

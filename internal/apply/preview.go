@@ -96,7 +96,7 @@ func (w *writer) try(ctx context.Context, live manifest.Live, outlook plan.Outlo
 		p.Unchecked = missing + " does not exist yet"
 	case noDryRun(err):
 		p.Unchecked = webhookWithoutDryRun
-	case live != nil && w.needsRecreating(err):
+	case live != nil && w.needsRecreating(live, err):
 		p.Recreates = true
 		return p, w.tryRecreating(ctx, body)
 	case err != nil:

@@ -33,7 +33,7 @@ func losesHeadless(live, merged manifest.Live) bool {
 
 // needsRecreating reports whether the refusal of a patch is one that deleting
 // and creating cures, for a kind where that loses nothing.
-func (w *writer) needsRecreating(refusal error) bool {
+func (w *writer) needsRecreating(live manifest.Live, refusal error) bool {
 	if !apierrors.IsInvalid(refusal) {
 		return errors.Is(refusal, errHeadless)
 	}
@@ -41,7 +41,7 @@ func (w *writer) needsRecreating(refusal error) bool {
 	immutable := says("Invalid value: ") && says(": field is immutable")
 	switch {
 	case (w.is("", "Secret") || w.is("", "ConfigMap")) && says("when `immutable` is set"):
-		return py.At(w.want.Body, "immutable") != true // Else it is so on purpose.
+		return w.set.Stamp.Owns(live) && py.At(w.want.Body, "immutable") != true // Else it is so on purpose.
 	case w.is("", "Service"):
 		return immutable || says(": may not change once set") || says(": primary clusterIP can not be unset")
 	case w.is("", "Secret"), w.is("batch", "Job"), w.is("route.openshift.io", "Route"), w.is("apps", "Deployment"):
@@ -96,11 +96,12 @@ func (w *writer) giveUp(ctx context.Context, live, body manifest.Live) (serving 
 
 // inherit gives a new object the labels and annotations that others gave the old one, and its autoscaler's replicas.
 func (w *writer) inherit(ctx context.Context, object, old manifest.Live) error {
+	if w.is("batch", "Job") {
+		return nil // It is another run, which the server labels.
+	}
 	labels, annotations := merge.Foreign(old)
 	for section, entries := range map[string]map[string]any{"labels": labels, "annotations": annotations} {
 		own, _ := metadata(object)[section].(map[string]any)
-		was, _ := old.LastApplied().Get("metadata", section).(map[string]any)
-		maps.DeleteFunc(entries, func(key string, _ any) bool { return was[key] != nil })
 		if maps.Copy(entries, own); len(entries) > 0 {
 			metadata(object)[section] = entries
 		}

@@ -93,7 +93,7 @@ func (w *writer) update(ctx context.Context, r request) (manifest.Live, error) {
 		if err == nil && len(gaveWay) > 0 && !r.mode.Dry {
 			plan.Remark(ctx, "removed %s, which could not stand beside the manifest", w.paths(ctx, gaveWay))
 		}
-		if err == nil || w.needsRecreating(err) {
+		if err == nil || w.needsRecreating(r.live, err) {
 			return result, err
 		}
 		more := merged.GiveWay(refusedFields(err))

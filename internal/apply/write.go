@@ -122,7 +122,7 @@ func (w *writer) write(ctx context.Context, live manifest.Live) error {
 	}
 	request := request{live: live, body: body, afresh: w.afresh(live), mode: kube.Real}
 	sent, err := w.sendUnderNewSchema(ctx, request)
-	if live != nil && w.needsRecreating(err) {
+	if live != nil && w.needsRecreating(live, err) {
 		sent, err = w.recreate(ctx, live, body)
 	}
 	if err != nil {

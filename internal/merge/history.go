@@ -72,14 +72,17 @@ func Verified(live manifest.Live) bool {
 }
 
 // Foreign returns the labels that others have set, and the annotations that people have.
-// They outlive the object, if it is recreated.
+// They outlive the object, if it is recreated. Manager then owns them, but has not declared them.
 func Foreign(live manifest.Live) (labels, annotations map[string]any) {
-	metadata := rootOf(live, historyOf(live, live)).member("metadata", live)
+	h := historyOf(live, live)
+	metadata := rootOf(live, h).member("metadata", live)
 	pick := func(section string, keep func(owner) bool) map[string]any {
 		all, _ := live.Get("metadata", section).(map[string]any)
 		picked := map[string]any{}
 		for key, value := range all {
-			if p := metadata.member(section, nil).member(key, all); keep(p.owner()) && !p.isNotApplied() {
+			p := metadata.member(section, nil).member(key, all)
+			inherited := p.owner().role == thisApply && h.previous != nil
+			if (keep(p.owner()) || inherited) && !p.isNotApplied() && h.previous.Get("metadata", section, key) == nil {
 				picked[key] = value
 			}
 		}

@@ -60,6 +60,10 @@ func (p place) mayBeConverted() bool {
 	return isHPA && (suffix == "metrics" || suffix == "behavior")
 }
 
+func (p place) isHeadless() bool {
+	return p.structName == "ServiceSpec" && p.key == "clusterIP" && p.siblings[p.key] == "None"
+}
+
 // secondKeys complete the merge keys that do not tell items apart.
 var secondKeys = map[string]string{
 	"ServiceSpec.ports":                 "protocol",

@@ -135,9 +135,7 @@ func (m *merger) emptied(p place, live, want, previous any) any {
 		m.differ(p, Drift, diff.Replace)
 		return want
 	}
-	p = p.comparedWith(want, previous)
-	// Labels, annotations and finalizers are everybody's.
-	p.emptied = p.parent != "metadata" && p.key != "metadata"
+	p = p.comparedWith(want, previous).asEmptied()
 	p.null = want == nil
 	if kept := m.undeclared(p, live, previous); kept != nil {
 		return kept

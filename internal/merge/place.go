@@ -38,7 +38,9 @@ type scope struct {
 	compared, changed bool
 	// emptied is within what is declared empty, and removed within what is no longer declared.
 	emptied, removed bool
-	inEnv            bool
+	// edited says that someone has taken out part of what is removed, so the rest may stand in for that.
+	edited bool
+	inEnv  bool
 	// block is the length of the path to the outermost place that is not declared, or 0.
 	block int
 }
@@ -85,6 +87,12 @@ func (p place) asBlock() place {
 	if p.block == 0 {
 		p.block = len(p.path)
 	}
+	return p
+}
+
+// asEmptied spares labels, annotations and finalizers, which are everybody's.
+func (p place) asEmptied() place {
+	p.emptied = p.parent != "metadata" && p.key != "metadata"
 	return p
 }
 

@@ -10,9 +10,15 @@ func (m *merger) undeclared(p place, live, previous any) any {
 		return nil
 	}
 	p = p.asBlock().comparedWith(nil, previous)
-	wasDeclared := !isEmpty(previous) && !p.meansUnset(previous)
+	defaulting := p.defaulting(live)
+	wasDeclared := !isEmpty(previous) && (!p.meansUnset(previous) || defaulting == notDefault)
+	if previous != nil && isEmpty(previous) {
+		// An empty value goes, and so does what a person has filled it with.
+		wasDeclared = isEmpty(live)
+		p = p.asEmptied()
+	}
 	if !wasDeclared {
-		switch p.defaulting(live) {
+		switch defaulting {
 		case chosenByServer:
 			return live
 		case isDefault:
@@ -40,6 +46,9 @@ func (m *merger) within(p place, live, previous any, wasDeclared bool) (rest any
 	switch live := live.(type) {
 	case map[string]any:
 		earlier, _ := previous.(map[string]any)
+		for key, value := range earlier {
+			p.edited = p.edited || live[key] == nil && !p.member(key, live).omits(value)
+		}
 		rest = m.mapping(p, live, nil, earlier)
 	case []any:
 		keys, keyed := p.listKeys()
@@ -91,7 +100,7 @@ func (m *merger) fateOf(p place, wasDeclared bool) fate {
 		return fate{cause: Leftover, stays: !m.Afresh}
 	case m.isDrift(p, owner):
 		return fate{cause: Drift}
-	case p.removed && !p.entry && !owner.isPerson():
+	case p.removed && !p.entry && (p.edited || !owner.isPerson()):
 		return fate{cause: Removed} // It would keep a removed block alive.
 	}
 	return fate{cause: Addition, stays: true}
@@ -114,6 +123,8 @@ func (m *merger) authorOf(p place) owner {
 	found := p.owner()
 	switch {
 	case found.role == nobody && m.versionMoved && p.mayBeConverted():
+		return owner{role: earlierApply}
+	case found.role == nobody && p.isHeadless(): // The server put it back when an apply took it out.
 		return owner{role: earlierApply}
 	case found.role == restorer && m.previous == nil && !p.inMetadata():
 		found.role = earlierApply

@@ -18,6 +18,8 @@ type Autoscaler int
 const (
 	NoAutoscaler Autoscaler = iota
 	Autoscaled
+	// AutoscaledToZero is one that may leave no replica at all, as KEDA does.
+	AutoscaledToZero
 	// AutoscalerLeaving is one that is about to be pruned.
 	AutoscalerLeaving
 	// AutoscalerUnknown is for a token that may not list them.
@@ -47,22 +49,22 @@ func (m *merger) yieldsReplicas(p place, live, want manifest.Live) bool {
 		return false
 	case wanted == nil && before == nil && (!owner.isApply() || p.defaulting(current) == isDefault):
 		return false // It stays as any addition does.
-	case current == "0" && owner.isPerson():
-		return false // That turns an autoscaler off.
 	}
 	autoscaler := NoAutoscaler
 	if m.Autoscaler != nil {
 		autoscaler = m.Autoscaler()
 	}
+	// No manager is recorded for a scaling to zero, which turns a plain autoscaler off.
+	autoscaled := autoscaler == AutoscaledToZero || autoscaler == Autoscaled && current != "0"
 	scaled := owner.scaled && owner.isController()
 	if wanted != nil && m.previous != nil && spell(wanted) != spell(before) {
 		// A new number lands, unless it would cut what the autoscaler has found to be needed.
 		number := want.Int("spec", "replicas")
-		return autoscaler == Autoscaled && !owner.isApply() && 0 < number && number < live.Int("spec", "replicas")
+		return autoscaled && !owner.isApply() && 0 < number && number < live.Int("spec", "replicas")
 	}
 	switch autoscaler {
-	case Autoscaled:
-		return true
+	case Autoscaled, AutoscaledToZero:
+		return autoscaled
 	case AutoscalerUnknown:
 		return scaled || wanted == nil
 	case AutoscalerLeaving:
