@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/localcluster"
 	"qfleet/internal/manifest"
 	"qfleet/internal/testenv"
 	"qfleet/internal/testsite"
@@ -109,12 +108,8 @@ func TestAnObjectTooLargeForLastApplied(t *testing.T) {
 }
 
 func TestWorkloadsAreRecreatedAroundTheirPods(t *testing.T) {
-	testenv.Program(t, "kube-controller-manager")
 	w := newWorld(t)
-	w.east = w.addCluster("busy", testenv.Cluster(t))
-	manager, err := localcluster.StartProgram(t.TempDir(), "kube-controller-manager", "--kubeconfig", w.east.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--controllers=garbagecollector,deployment,replicaset")
-	require.NoError(t, err)
-	defer manager.Kill()
+	w.withControllers("busy", "garbagecollector,deployment,replicaset")
 	write := func(app, size string) {
 		w.Resources("busy", w.ns, "Deployment, StatefulSet", deployment("web", app, onePod),
 			`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: `+onePod+`},

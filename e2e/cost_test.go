@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -23,4 +24,23 @@ func TestWhatANewNamespaceAndOneChangeCost(t *testing.T) {
 	assert.Equal(t, []string{"GET NS", "POST namespaces", "POST NS/configmaps", "POST NS/configmaps"}, push(1))
 	assert.Equal(t, []string{"GET NS/configmaps", "GET NS/services", "PATCH NS/configmaps/a"}, push(2))
 	f.producer.await("bundle accepted", "number", 3, "incremental", true, "changed", 1)
+}
+
+func TestOneChangeCostsNoRequestForEachOtherObject(t *testing.T) {
+	w := newWorld(t)
+	declare := func(value int) {
+		manifests := []string{configMap("a", value)}
+		for i := range 12 {
+			manifests = append(manifests,
+				deployment(fmt.Sprint("web", i), "web", "{containers: [{name: main, image: app, misspelt: true}]}"),
+				fmt.Sprintf("{apiVersion: v1, kind: Service, metadata: {name: web%d}, spec: {ports: [{port: 80}]}}", i))
+		}
+		w.Resources("east", w.ns, "ConfigMap, Deployment, Service", manifests...)
+	}
+	declare(1)
+	f := w.converged("--integrations", "openshift-namespaces,openshift-resources")
+	before := len(w.east.proxy.Requests())
+	declare(2)
+	f.producer.verdict(0, w.pushed(f.producer))
+	assert.Len(t, w.east.proxy.Requests()[before:], 4, "three lists and a patch")
 }

@@ -12,7 +12,9 @@ import (
 
 	"qfleet/internal/kube"
 	"qfleet/internal/manifest"
+	"qfleet/internal/merge"
 	"qfleet/internal/plan"
+	"qfleet/internal/words"
 )
 
 const webhookWithoutDryRun = "an admission webhook does not support dry runs"
@@ -33,6 +35,9 @@ func (w *writer) preview(ctx context.Context, outlook plan.Outlook) (p plan.Prev
 		})
 	}
 	p.Want = w.want
+	if err == nil && (p.Unchecked != "" || p.Recreates) {
+		p.Warnings, err = w.foreseeDropped(ctx)
+	}
 	if p.Before != nil {
 		p.Effects = w.effects(p)
 	}
@@ -115,6 +120,23 @@ func (w *writer) warningsIn(ctx context.Context, body manifest.Live, tried answe
 	c, err := w.compare(ctx, tried.object, body)
 	faults, others := w.describeAnswer(ctx, c.amiss, tried.warnings)
 	return append(faults, others...), err
+}
+
+// foreseeDropped names the fields that client-go does not know, for when the server cannot be asked.
+func (w *writer) foreseeDropped(ctx context.Context) (warnings []string, _ error) {
+	body, err := w.body(nil)
+	stored := throughType(merge.ForCreating(body))
+	if err != nil || stored == nil {
+		return nil, err
+	}
+	unknown := comparison{amiss: merge.Merge(stored, body, merge.Options{}).Differences.Of(merge.Drift)}.missing()
+	switch {
+	case len(unknown) == 0:
+		return nil, nil
+	case w.set.Strict:
+		return nil, fmt.Errorf("--field-validation strict refuses it: Kubernetes has no field %s", w.paths(ctx, unknown))
+	}
+	return []string{w.sayf("the server will drop %s: %s", words.Count(len(unknown), "unknown field"), w.paths(ctx, unknown))}, nil
 }
 
 // awaited names the object whose absence caused a refusal, if the change creates it.

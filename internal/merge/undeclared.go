@@ -96,6 +96,8 @@ func (m *merger) fateOf(p place, wasDeclared bool) fate {
 		return fate{cause: Drift}
 	case owner.role == thisApply: // A default that is not in the table, or a webhook's doing.
 		return fate{stays: !m.Afresh}
+	case owner.role == earlierApply && p.exact && !p.changed && !p.access: // Any apply sends such a list whole.
+		return fate{stays: !m.Afresh}
 	case owner.role == earlierApply:
 		return fate{cause: Leftover, stays: !m.Afresh}
 	case m.isDrift(p, owner):

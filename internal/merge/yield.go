@@ -43,7 +43,7 @@ func (m *merger) yield(root place, live, want manifest.Live) manifest.Live {
 func (m *merger) yieldsReplicas(p place, live, want manifest.Live) bool {
 	current, scales := live.Get("spec", "replicas").(json.Number)
 	wanted, before := want.Get("spec", "replicas"), m.previous.Get("spec", "replicas")
-	owner := p.owner()
+	owner := m.authorOf(p)
 	switch {
 	case !scales, spell(current) == spell(wanted):
 		return false
