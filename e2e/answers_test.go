@@ -15,11 +15,11 @@ import (
 )
 
 // resync runs a namespace's steps, and waits for that.
-func (w *world) resync(up *process, args ...string) {
+func (w *world) resync(up *process) {
 	w.t.Helper()
 	ran := func() string { return up.ask(0, "status", "east/"+w.ns, "-o", "json").stdout }
 	since := time.Now()
-	up.ask(0, append([]string{"resync", "east/" + w.ns}, args...)...)
+	up.ask(0, "resync", "east/"+w.ns)
 	testenv.Eventually(w.t, "the resync", func() bool {
 		steps := parsed(ran()).Items("steps")
 		for _, step := range steps {

@@ -228,9 +228,10 @@ func (n *rollout) track(actions []plan.Action) {
 				return err
 			}
 			verb := "applied"
-			if action.Verb == plan.Delete {
+			switch action.Verb {
+			case plan.Delete:
 				verb = "deleted"
-			} else if action.Verb == plan.Update {
+			case plan.Update:
 				n.Updated = n.step.Now()
 			}
 			if len(n.Events) < mostEvents {
