@@ -1,6 +1,7 @@
 package apply_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -51,18 +52,20 @@ func TestItemsThatShareAMergeKeyLandInOneWrite(t *testing.T) {
 func TestDefaultsGoWithTheirCause(t *testing.T) {
 	const cpu = "metrics: [{type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 70}}}], behavior: {scaleDown: {stabilizationWindowSeconds: 9}}"
 	runHistories(t, map[string]history{
-		"policyTypes":     {policy("ingress: [{}]"), policy("ingress: [{}], egress: [{}]"), policy("ingress: [{}]")},
-		"serviceAccount":  {pod("serviceAccountName: runner"), pod(""), pod("serviceAccount: old"), pod("serviceAccountName: ''")},
-		"headless":        {service(http80 + ", clusterIP: None"), service(http80), service(http80 + ", clusterIP: None")},
-		"headless, typed": {service(http80 + ", type: ClusterIP, clusterIP: None"), service(http80 + ", type: ClusterIP")},
-		"imagePullPolicy": {container("image: 'web:latest'"), container(""), container("image: web")},
-		"rollingUpdate":   {deployment(""), deployment("strategy: {type: Recreate}"), deployment("")},
-		"OnDelete":        {workload("StatefulSet", "", "", ""), workload("StatefulSet", "updateStrategy: {type: OnDelete}", "", ""), workload("StatefulSet", "", "", "")},
-		"replicas":        {deployment("replicas: 6"), deployment("")},
+		"policyTypes":               {policy("ingress: [{}]"), policy("ingress: [{}], egress: [{}]"), policy("ingress: [{}]")},
+		"serviceAccount":            {pod("serviceAccountName: runner"), pod(""), pod("serviceAccount: old"), pod("serviceAccountName: ''")},
+		"headless":                  {service(http80 + ", clusterIP: None"), service(http80), service(http80 + ", clusterIP: None")},
+		"headless, typed":           {service(http80 + ", type: ClusterIP, clusterIP: None"), service(http80 + ", type: ClusterIP")},
+		"a headless one's selector": {of("v1", "Service", "spec: {clusterIP: None}"), service("clusterIP: None"), of("v1", "Service", "spec: {clusterIP: None}")},
+		"imagePullPolicy":           {container("image: 'web:latest'"), container(""), container("image: web")},
+		"rollingUpdate":             {deployment(""), deployment("strategy: {type: Recreate}"), deployment("")},
+		"OnDelete":                  {workload("StatefulSet", "", "", ""), workload("StatefulSet", "updateStrategy: {type: OnDelete}", "", ""), workload("StatefulSet", "", "", "")},
+		"replicas":                  {deployment("replicas: 6"), deployment("")},
 		"Service types": {
 			service(http80 + ", type: NodePort"), service(http80), service(http80 + ", type: LoadBalancer, externalTrafficPolicy: Local"),
 			of("v1", "Service", "spec: {type: ExternalName, externalName: db.example.com}"), service(http80 + ", sessionAffinity: ClientIP"), service(http80),
 		},
+		"node ports":           {service(http80 + ", type: LoadBalancer"), service(http80 + ", type: LoadBalancer, allocateLoadBalancerNodePorts: false")},
 		"a newer API version":  {autoscaler("v1", "targetCPUUtilizationPercentage: 60"), autoscaler("v2", "")},
 		"an older API version": {autoscaler("v2", cpu), autoscaler("v1", "targetCPUUtilizationPercentage: 60")},
 	})
@@ -108,6 +111,53 @@ func TestOthersLabelsAndFinalizersSurvive(t *testing.T) {
 				r.declare(text).done()
 			}
 			r.requireFresh(configMap("metadata: {name: web, labels: {theirs: '1'}, annotations: {theirs: '1'}, finalizers: [example.com/theirs]}"))
+		})
+	}
+}
+
+func TestRemovalsLandOnAnAdoptedObject(t *testing.T) {
+	t.Parallel()
+	large := "big: " + strings.Repeat("x", 300_000)
+	for name, c := range map[string]struct{ creator, first, second string }{
+		"a variable":        {"helm", env("{name: A}", "{name: B}"), env("{name: A}")},
+		"a port":            {"argocd-controller", ports(tcp53, udp53), ports(tcp53)},
+		"a label":           {"velero-server", configMap("metadata: {name: web, labels: {a: b}}, data: {a: b}"), configMap("")},
+		"a large one's key": {"kubectl-create", configMap("data: {a: b, " + large + "}"), configMap("data: {" + large + "}")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.Create(t, strings.TrimSuffix(r.path(c.first), "/web")+"?fieldManager="+c.creator, c.first)
+			assert.Empty(t, r.declare(c.first).done().notes)
+			r.declare(c.second).done()
+			r.requireFresh(c.second)
+		})
+	}
+}
+
+func TestALastAppliedThatKubectlHasOverwrittenRemovesNothing(t *testing.T) {
+	t.Parallel()
+	job := of("batch/v1", "Job", "spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}")
+	replace := func(r *rig) {
+		r.Edit(r.t, r.path(r.texts[0]), "kubectl-replace", func(live manifest.Live) {
+			metadata := live["metadata"].(map[string]any)
+			metadata["finalizers"] = []any{"example.com/theirs"}
+			exported, err := json.Marshal(live)
+			require.NoError(r.t, err)
+			metadata["annotations"].(map[string]any)[manifest.LastAppliedKey] = string(exported)
+		})
+	}
+	applyOnTheServer := func(r *rig) {
+		r.PatchAs(r.t, r.path(r.texts[0]), "kubectl", "application/apply-patch+yaml", configMap("data: {theirs: x}"))
+	}
+	for name, c := range map[string]struct {
+		manifest string
+		edit     func(*rig)
+	}{"a replaced Job": {job, replace}, "a server-side apply": {configMap("data: {a: b}"), applyOnTheServer}} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.declare(c.manifest).done()
+			c.edit(r)
+			assert.Empty(t, r.done().writes())
 		})
 	}
 }

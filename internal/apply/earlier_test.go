@@ -23,6 +23,7 @@ func TestWhatAnEarlierApplyLeftWrongIsReportedUntilItIsWritten(t *testing.T) {
 		"an override":     {env(info, "{name: A}"), env(info, "{name: A}", debug), "spec.template.spec.containers[name=main].env"},
 		"policyTypes":     {policy("ingress: [{}]"), policy("egress: [{}]"), "spec.policyTypes"},
 		"serviceAccount":  {pod("serviceAccountName: runner"), pod(""), "spec.template.spec.serviceAccountName"},
+		"its old name":    {pod("serviceAccount: a"), pod("serviceAccount: b"), "spec.template.spec.serviceAccountName"},
 		"imagePullPolicy": {container("image: web"), container(""), "spec.template.spec.containers[name=main].imagePullPolicy"},
 		"headless":        {service(http80 + ", clusterIP: None"), service(http80), "spec.clusterIP"},
 		"an API version":  {autoscaler("v1", "targetCPUUtilizationPercentage: 60"), autoscaler("v2", ""), "spec.metrics"},

@@ -33,6 +33,8 @@ func TestNoEditBlocksAStep(t *testing.T) {
 		"another strategy":   {deployment("strategy: {type: Recreate}"), byHand("{spec: {strategy: {type: RollingUpdate}}}")},
 		"an exposed Service": {service(http80 + ", type: ClusterIP"), byHand("{spec: {type: LoadBalancer}}")},
 		"a locked ConfigMap": {configMap("data: {a: '1'}"), byHand("{immutable: true, data: {a: '2'}}")},
+		"a key made binary":  {configMap("data: {a: x}"), byHand("{data: null, binaryData: {a: eA==}}")},
+		"a quota's scopes":   {of("v1", "ResourceQuota", "spec: {hard: {pods: '1'}}"), of("v1", "ResourceQuota", "spec: {hard: {pods: '1'}, scopes: [BestEffort]}")},
 		"a changed roleRef":  {binding("edit", ""), binding("view", "")},
 	})
 }
@@ -47,6 +49,17 @@ func TestOnlyWhatConflictsGivesWay(t *testing.T) {
 	}, r.done().did)
 	assert.Error(t, r.declare(container("imagePullPolicy: Sometimes")).pass().err)
 	r.requireFresh(container("readinessProbe: {httpGet: {port: 80}}, workingDir: /tmp"))
+}
+
+func TestAConflictThatNamesNoFieldCostsOnlyItsCause(t *testing.T) {
+	r := newRig(t)
+	const text = "{type: string}"
+	crd := definition("source: {type: object, oneOf: [{required: [git]}, {required: [url]}], properties: {git: " + text + ", url: " + text + ", note: " + text + "}}, id: " + text)
+	r.declare(thing("source: {git: a}"), crd).done()
+	r.edit(r.path(r.texts[0]), byHand("{spec: {source: {git: null, url: b, note: c}}}"))
+	r.edit(r.path(r.texts[0]), byController("{spec: {id: d}}"))
+	r.done()
+	r.requireFresh(thing("source: {git: a, note: c}, id: d"))
 }
 
 func TestDriftIsRepaired(t *testing.T) {
@@ -70,6 +83,9 @@ func TestDriftIsRepaired(t *testing.T) {
 		"an empty value is filled":   {configMap("data: {a: ''}"), byHand("{data: {a: b}}")},
 		"a mount is moved":           {mounted, byHand(replace(mainContainer+"/volumeMounts/0/mountPath", "/b"))},
 		"a container is renamed":     {container(""), byHand(replace(mainContainer+"/name", "other"))},
+		"a pull secret is renamed":   {pod("imagePullSecrets: [{name: a}]"), byHand(replace("/spec/template/spec/imagePullSecrets/0/name", "b"))},
+		"the account is changed":     {pod("serviceAccount: a"), byHand(replace("/spec/template/spec/serviceAccountName", "admin"))},
+		"a controller's argument":    {container("args: [a]"), byController(set(mainContainer+"/args/-", "b"))},
 		"UDP is taken out":           {ports(tcp53, udp53), byHand(remove("/spec/ports/1"))},
 		"kubectl set env":            {container(""), edit{"kubectl-set", set(mainContainer+"/env", "[{name: DEBUG, value: '1'}]")}},
 		"oc set env":                 {env("{name: A}"), edit{"oc", set(mainContainer+"/env/0", "{name: DEBUG, value: '1'}")}},
@@ -89,20 +105,22 @@ func TestAdditionsStay(t *testing.T) {
 		// noted is the path that a preview names.
 		noted string
 	}{
-		"a key":              {configMap("data: {a: b}"), byHand("{data: {c: d}}"), "data.c"},
-		"a label":            {configMap("metadata: {name: web, labels: {}}"), byHand("{metadata: {labels: {c: ''}}}"), "metadata.labels.c"},
-		"a port":             {service(http80), byHand(set("/spec/ports/0", udp53)), "spec.ports[name=udp]"},
-		"UDP beside TCP":     {ports(tcp53), byHand(set("/spec/ports/0", udp53)), "spec.ports[name=udp]"},
-		"a selector's key":   {service(http80), byHand("{spec: {selector: {c: d}}}"), "spec.selector.c"},
-		"a sidecar":          {container(""), byHand(set("/spec/template/spec/containers/-", "{name: side, image: side, env: [{name: A}]}")), "spec.template.spec.containers[name=side]"},
-		"a second mount":     {mounted, byHand(set(mainContainer+"/volumeMounts/-", "{name: v, mountPath: /b}")), "spec.template.spec.containers[name=main].volumeMounts[name=v]"},
-		"a changed default":  {container(""), byHand(set(mainContainer+"/imagePullPolicy", "Always")), "spec.template.spec.containers[name=main].imagePullPolicy"},
-		"an injected env":    {env("{name: A}"), byController(set(mainContainer+"/env/0", "{name: AGENT, value: '1'}")), "spec.template.spec.containers[name=main].env[name=AGENT]"},
-		"an injected bundle": {configMap("data: {}"), byController("{data: {ca: x}}"), "data.ca"},
-		"a pull secret":      {of("v1", "ServiceAccount", "imagePullSecrets: [{name: a}]"), byHand(set("/imagePullSecrets/0", "{name: b}")), "imagePullSecrets[name=b]"},
-		"undeclared scaling": {deployment(""), byHand("{spec: {replicas: 7}}"), ""},
-		"aggregated rules":   {aggregated, byHand("{rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]}"), ""},
-		"a caBundle":         {webhook, byHand(set("/webhooks/0/clientConfig/caBundle", "Y2E=")), ""},
+		"a key":                     {configMap("data: {a: b}"), byHand("{data: {c: d}}"), "data.c"},
+		"a label":                   {configMap("metadata: {name: web, labels: {}}"), byHand("{metadata: {labels: {c: ''}}}"), "metadata.labels.c"},
+		"a port":                    {service(http80), byHand(set("/spec/ports/0", udp53)), "spec.ports[name=udp]"},
+		"UDP beside TCP":            {ports(tcp53), byHand(set("/spec/ports/0", udp53)), "spec.ports[name=udp]"},
+		"a selector's key":          {service(http80), byHand("{spec: {selector: {c: d}}}"), "spec.selector.c"},
+		"a sidecar":                 {container(""), byHand(set("/spec/template/spec/containers/-", "{name: side, image: side, env: [{name: A}]}")), "spec.template.spec.containers[name=side]"},
+		"a second mount":            {mounted, byHand(set(mainContainer+"/volumeMounts/-", "{name: v, mountPath: /b}")), "spec.template.spec.containers[name=main].volumeMounts[name=v]"},
+		"a changed default":         {container(""), byHand(set(mainContainer+"/imagePullPolicy", "Always")), "spec.template.spec.containers[name=main].imagePullPolicy"},
+		"an injected env":           {env("{name: A}"), byController(set(mainContainer+"/env/0", "{name: AGENT, value: '1'}")), "spec.template.spec.containers[name=main].env[name=AGENT]"},
+		"an injected bundle":        {configMap("data: {}"), byController("{data: {ca: x}}"), "data.ca"},
+		"a pull secret":             {of("v1", "ServiceAccount", "imagePullSecrets: [{name: a}]"), byHand(set("/imagePullSecrets/0", "{name: b}")), "imagePullSecrets[name=b]"},
+		"a first pull secret":       {of("v1", "ServiceAccount", "imagePullSecrets: []"), byHand(set("/imagePullSecrets", "[{name: b}]")), "imagePullSecrets[name=b]"},
+		"a controller's toleration": {pod("tolerations: [{key: a, operator: Exists}]"), byController(set("/spec/template/spec/tolerations/-", "{key: b, operator: Exists}")), "spec.template.spec.tolerations"},
+		"undeclared scaling":        {deployment(""), byHand("{spec: {replicas: 7}}"), ""},
+		"aggregated rules":          {aggregated, byHand("{rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]}"), ""},
+		"a caBundle":                {webhook, byHand(set("/webhooks/0/clientConfig/caBundle", "Y2E=")), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,19 +22,32 @@ import (
 
 var (
 	errNotRecreated = errors.New("it must be recreated, and stays as it is because the new one would be refused")
-	// The server takes a missing clusterIP for an unchanged one, and so refuses nothing.
-	errHeadless = errors.New("a headless Service cannot be given an address")
+	errAddressing   = errors.New("the Service would keep its old addressing")
 )
 
-func losesHeadless(live, merged manifest.Live) bool {
-	return live.String("spec", "clusterIP") == "None" && merged.String("spec", "clusterIP") == "" && merged.String("spec", "type") != "ExternalName"
+// keepsOldAddressing is for what the server decides when a Service is created, and silently
+// keeps: whether it is headless and, if it is, the IP families that go with having a selector.
+func keepsOldAddressing(live, body, merged manifest.Live) bool {
+	if live.String("spec", "clusterIP") != "None" || merged.String("spec", "type") == "ExternalName" {
+		return false
+	}
+	selects := func(service manifest.Live) bool {
+		selector, _ := service.Get("spec", "selector").(map[string]any)
+		return len(selector) > 0
+	}
+	if merged.String("spec", "clusterIP") == "" {
+		return true
+	}
+	// Without a selector it is given both families.
+	dual := live.String("spec", "ipFamilyPolicy") == "RequireDualStack"
+	return body.Get("spec", "ipFamilyPolicy") == nil && selects(live) != selects(merged) && dual == selects(merged)
 }
 
 // needsRecreating reports whether the refusal of a patch is one that deleting
 // and creating cures, for a kind where that loses nothing.
 func (w *writer) needsRecreating(live manifest.Live, refusal error) bool {
 	if !apierrors.IsInvalid(refusal) {
-		return errors.Is(refusal, errHeadless)
+		return errors.Is(refusal, errAddressing)
 	}
 	says := func(text string) bool { return strings.Contains(refusal.Error(), text) }
 	immutable := says("Invalid value: ") && says(": field is immutable")
@@ -44,12 +56,12 @@ func (w *writer) needsRecreating(live manifest.Live, refusal error) bool {
 		return w.set.Stamp.Owns(live) && py.At(w.want.Body, "immutable") != true // Else it is so on purpose.
 	case w.is("", "Service"):
 		return immutable || says(": may not change once set") || says(": primary clusterIP can not be unset")
-	case w.is("", "Secret"), w.is("batch", "Job"), w.is("route.openshift.io", "Route"), w.is("apps", "Deployment"):
+	case w.is("", "Secret"), w.is("batch", "Job"), w.is("route.openshift.io", "Route"), w.is("apps", "Deployment"), w.is("", "ResourceQuota"):
 		return immutable
 	case w.is("apps", "StatefulSet"):
 		return says("updates to statefulset spec for fields other than") || immutable
 	case w.ref.Kind == "RoleBinding", w.ref.Kind == "ClusterRoleBinding":
-		return says("cannot change roleRef") || immutable && slices.Contains(refusedFields(refusal), "roleRef")
+		return says("cannot change roleRef") || immutable
 	}
 	return false
 }

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,7 +24,7 @@ type request struct {
 }
 
 func (r request) dry() request {
-	r.mode = kube.DryRun
+	r.mode.Dry = true
 	return r
 }
 
@@ -79,37 +78,40 @@ func (w *writer) update(ctx context.Context, r request) (manifest.Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	if w.is("", "Service") && losesHeadless(r.live, merged.Object) {
-		return nil, errHeadless
+	if w.is("", "Service") && keepsOldAddressing(r.live, r.body, merged.Object) {
+		return nil, errAddressing
 	}
 	if !r.afresh && !merge.Verified(r.live) && len(merged.Differences.Of(merge.Leftover)) > 0 {
 		r.mode.Manager = merge.KubectlManager // It stays as an earlier apply has left it.
 	}
-	var gaveWay merge.Differences
-	for {
-		result, err := w.withinLimits(r.body, func(stamped manifest.Live) (manifest.Live, error) {
-			return w.patch(ctx, r, withStampsOf(merged.Object, stamped))
-		})
-		if err == nil && len(gaveWay) > 0 && !r.mode.Dry {
-			plan.Remark(ctx, "removed %s, which could not stand beside the manifest", w.paths(ctx, gaveWay))
-		}
-		if err == nil || w.needsRecreating(r.live, err) {
-			return result, err
-		}
-		more := merged.GiveWay(refusedFields(err))
-		if len(more) == 0 {
-			return nil, err
-		}
-		gaveWay = append(gaveWay, more...)
+	result, err := w.patch(ctx, r, merged.Object)
+	additions := merged.Yielding()
+	if !apierrors.IsInvalid(err) || isStrictRefusal(err) || w.needsRecreating(r.live, err) || len(additions) == 0 {
+		return result, err
 	}
-}
-
-func (w *writer) patch(ctx context.Context, r request, object manifest.Live) (manifest.Live, error) {
-	result, err := w.view.Patch(ctx, w.ref, r.live, kube.Patch{Body: merge.Patch(r.live, object)}, r.mode)
-	if apierrors.IsUnsupportedMediaType(err) {
-		return w.view.Replace(ctx, w.ref, object, r.mode)
+	conflicts, err := findConflicts(additions, func(without merge.Differences) error {
+		_, err := w.patch(ctx, r.dry(), merged.Without(without))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	result, err = w.patch(ctx, r, merged.Without(conflicts))
+	if err == nil && len(conflicts) > 0 && !r.mode.Dry {
+		plan.Remark(ctx, "removed %s, which could not stand beside the manifest", w.paths(ctx, conflicts))
 	}
 	return result, err
+}
+
+func (w *writer) patch(ctx context.Context, r request, merged manifest.Live) (manifest.Live, error) {
+	return w.withinLimits(r.body, func(stamped manifest.Live) (manifest.Live, error) {
+		object := withStampsOf(merged, stamped)
+		result, err := w.view.Patch(ctx, w.ref, r.live, kube.Patch{Body: merge.Patch(r.live, object)}, r.mode)
+		if apierrors.IsUnsupportedMediaType(err) {
+			return w.view.Replace(ctx, w.ref, object, r.mode)
+		}
+		return result, err
+	})
 }
 
 func (w *writer) merge(ctx context.Context, live, body manifest.Live, afresh bool) (merge.Result, error) {
@@ -119,15 +121,4 @@ func (w *writer) merge(ctx context.Context, live, body manifest.Live, afresh boo
 		return found
 	}})
 	return result, err
-}
-
-func refusedFields(err error) (fields []string) {
-	var status apierrors.APIStatus
-	if !apierrors.IsInvalid(err) || !errors.As(err, &status) || status.Status().Details == nil {
-		return nil
-	}
-	for _, cause := range status.Status().Details.Causes {
-		fields = append(fields, cause.Field)
-	}
-	return fields
 }

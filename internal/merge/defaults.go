@@ -27,7 +27,7 @@ func (p place) defaulting(live any) defaulting {
 	for _, rule := range serverDefaults[p.structName+"."+p.key] {
 		switch rule := rule.(type) {
 		case chosen:
-			if live != "None" { // Nobody is given a headless Service.
+			if !p.isStaleAllocation() {
 				return chosenByServer
 			}
 		case block:

@@ -1,78 +1,66 @@
 package merge
 
 import (
-	"strconv"
-	"strings"
+	"slices"
 
 	"qfleet/internal/diff"
+	"qfleet/internal/manifest"
 )
 
-// GiveWay takes out of the result what others have added closest to the fields that the
-// server has refused, such as a second handler in a probe. It returns what it took.
-func (r *Result) GiveWay(refused []string) (taken Differences) {
-	closeness := func(d Difference) (most int) {
-		if d.Cause != Addition && d.Cause != Leftover || d.block == 0 {
-			return 0
-		}
-		for _, field := range refused {
-			most = max(most, sharedSteps(d.Path, field))
-		}
-		return most
-	}
-	closest := 0
-	for _, d := range r.Differences {
-		closest = max(closest, closeness(d))
-	}
-	if closest == 0 {
-		return nil
-	}
-	taken = r.Differences.Where(func(d Difference) bool { return closeness(d) == closest })
-	// Items keep their places until all is taken, and the result is made anew from the first.
-	if r.marked == nil {
-		r.marked = Respelled(map[string]any(r.Object))
-	}
-	for _, d := range taken {
-		blank(r.marked, d.Path[:d.block])
-	}
-	r.Differences = r.Differences.Where(func(d Difference) bool { return closeness(d) != closest })
-	r.Object, _ = withoutBlanks(r.marked).(map[string]any)
-	return taken
+// Yielding returns what stays in the result without being declared, and so may give way if the
+// server refuses it beside the manifest. What is most worth keeping comes first.
+func (r Result) Yielding() Differences {
+	found := r.Differences.Of(Addition, Leftover).Where(func(d Difference) bool {
+		return d.Op == diff.Remove && d.block > 0 && d.Path[0].Key != "metadata"
+	})
+	byPerson := func(d Difference) bool { return d.owner.isPerson() }
+	return slices.Concat(found.Where(func(d Difference) bool { return !byPerson(d) }), found.Where(byPerson))
 }
 
-// sharedSteps compares a path with one as the server spells it: spec.ports[1].name.
-func sharedSteps(path diff.Path, field string) int {
-	parts := strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune(".[]", r) })
-	for i, step := range path {
-		spelled := step.Key
-		if step.Item {
-			spelled = strconv.Itoa(step.Index)
-		}
-		if i == len(parts) || parts[i] != spelled {
-			return i
-		}
+// Without returns the result's object without some of Yielding, and without the undeclared
+// mappings that held nothing else.
+func (r Result) Without(gone Differences) manifest.Live {
+	object := mapValues(map[string]any(r.Object), func(v any) (any, bool) { return v, true })
+	for _, d := range gone {
+		blank(object, d.Path, d.block)
 	}
-	return len(path)
+	rest, _ := withoutBlanks(object).(map[string]any)
+	return rest
 }
 
-// blanked stands where a value has been taken out.
+// blanked stands where a value has been taken out, so that the items after it keep their indexes.
 type blanked struct{}
 
-func blank(value any, path diff.Path) {
-	step, last := path[0], len(path) == 1
-	switch parent := value.(type) {
-	case map[string]any:
-		if last {
-			parent[step.Key] = blanked{}
-		} else {
-			blank(parent[step.Key], path[1:])
-		}
-	case []any:
-		if last {
-			parent[step.Index] = blanked{}
-		} else {
-			blank(parent[step.Index], path[1:])
+// blank takes out the value at path, and reports whether nothing is left in parent. An emptied
+// value goes too, unless the path to it is shorter than block.
+func blank(parent any, path diff.Path, block int) (emptied bool) {
+	step := path[0]
+	fields, _ := parent.(map[string]any)
+	items, _ := parent.([]any)
+	var child any
+	switch {
+	case !step.Item && fields != nil:
+		child = fields[step.Key]
+	case step.Item && step.Index < len(items):
+		child = items[step.Index]
+	default:
+		return false
+	}
+	if len(path) > 1 && (!blank(child, path[1:], block-1) || block > 1) {
+		return false
+	}
+	isLeft := func(value any) bool { return value != blanked{} }
+	if step.Item {
+		items[step.Index] = blanked{}
+		return !slices.ContainsFunc(items, isLeft)
+	}
+	fields[step.Key] = blanked{}
+	for _, value := range fields {
+		if isLeft(value) {
+			return false
 		}
 	}
+	return true
 }
 
 func withoutBlanks(value any) any {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"qfleet/internal/manifest"
+	"qfleet/internal/py"
 )
 
 // history is what a live object tells of its past.
@@ -21,7 +22,11 @@ type history struct {
 
 func historyOf(live, body manifest.Live) history {
 	h := history{stamped: live.Annotation(manifest.IntegrationKey) != "", verified: Verified(live)}
-	if last := live.LastApplied(); last != nil {
+	last := live.LastApplied()
+	exported := h.stamped && isExport(last)
+	// kubectl replace and kubectl apply overwrite last-applied with whatever they are given.
+	partial := h.stamped && last.Annotation(manifest.HashKey) == "" || isServerSide(live)
+	if last != nil && !exported && !partial {
 		h.previous = declared(last)
 		h.versionMoved = last.APIVersion() != "" && last.APIVersion() != body.APIVersion()
 	}
@@ -31,6 +36,12 @@ func historyOf(live, body manifest.Live) history {
 			continue
 		}
 		o := owner{role: roleOf(entry), manager: entry.String("manager"), scaled: entry.String("subresource") == "scale"}
+		switch {
+		case exported && o.manager == KubectlManager && ownsStamp(entry, manifest.LastAppliedKey):
+			o.role = other
+		case o.role == other && h.stamped && last == nil && created(fields, body):
+			o.role = restorer
+		}
 		h.claims = append(h.claims, newClaim(o, fields))
 		h.tracked = true
 		if o.role == earlierApply && !h.verified && entry.APIVersion() != body.APIVersion() {
@@ -38,6 +49,34 @@ func historyOf(live, body manifest.Live) history {
 		}
 	}
 	return h
+}
+
+// isExport reports whether a manifest is a copy of a live object, with the stamps of another manifest.
+func isExport(last manifest.Live) bool {
+	if last.UID() == "" && last.ResourceVersion() == "" {
+		return false
+	}
+	body, _ := py.FromPlain(map[string]any(last)).(*py.Dict)
+	hash, err := (&manifest.Object{Body: body}).Hash()
+	return err != nil || hash != last.Annotation(manifest.HashKey)
+}
+
+// isServerSide reports whether kubectl apply --server-side has taken last-applied over.
+func isServerSide(live manifest.Live) bool {
+	return slices.ContainsFunc(live.Items("metadata", "managedFields"), func(entry manifest.Live) bool {
+		return entry.String("manager") == "kubectl-last-applied" && ownsStamp(entry, manifest.LastAppliedKey)
+	})
+}
+
+// created reports whether a manager has made a section that the manifest declares. An
+// adopted object's fields stay with that one for as long as their values do.
+func created(fields, body manifest.Live) bool {
+	for section, value := range body {
+		if section != "metadata" && !isEmpty(value) && fields.Get("f:"+section, ".") != nil {
+			return true
+		}
+	}
+	return false
 }
 
 func roleOf(entry manifest.Live) role {

@@ -1,8 +1,12 @@
 package merge
 
 import (
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // This file has what no schema says about particular kinds.
@@ -60,8 +64,35 @@ func (p place) mayBeConverted() bool {
 	return isHPA && (suffix == "metrics" || suffix == "behavior")
 }
 
-func (p place) isHeadless() bool {
-	return p.structName == "ServiceSpec" && p.key == "clusterIP" && p.siblings[p.key] == "None"
+func (p place) isPodSpec() bool { return p.valueType() == reflect.TypeFor[corev1.PodSpec]() }
+
+// withAccountName gives a pod's deprecated serviceAccount under the name that the server goes by, too.
+func withAccountName(fields map[string]any) map[string]any {
+	if isEmpty(fields["serviceAccount"]) || !isEmpty(fields["serviceAccountName"]) {
+		return fields
+	}
+	fields = maps.Clone(fields)
+	fields["serviceAccountName"] = fields["serviceAccount"]
+	return fields
+}
+
+// isEverybodys marks what others may add to even if it is declared empty.
+func (p place) isEverybodys() bool {
+	return p.key == "metadata" || p.parent == "metadata" || p.structName == "ServiceAccount"
+}
+
+// isCommandLine marks the lists to which even a controller's addition is drift.
+func (p place) isCommandLine() bool { return p.key == "args" || p.key == "command" }
+
+// isStaleAllocation marks what the server keeps from an earlier manifest, and would not give this one.
+func (p place) isStaleAllocation() bool {
+	switch p.structName + "." + p.key {
+	case "ServiceSpec.clusterIP":
+		return p.siblings[p.key] == "None"
+	case "ServicePort.nodePort":
+		return p.declared.Get("spec", "allocateLoadBalancerNodePorts") == false
+	}
+	return false
 }
 
 // secondKeys complete the merge keys that do not tell items apart.

@@ -48,6 +48,11 @@ func (m *merger) exactList(p place, live, want []any) any {
 		}
 	case len(live) > len(want) && p.owner().isApply():
 		m.record(p, m.fateOf(p, false)) // A webhook may have appended to what was sent.
+	case len(live) > len(want) && p.owner().isController() && !p.access && !p.isCommandLine() && isAmong(want, live):
+		m.differ(p, Addition, diff.Replace) // To take it out would start a fight.
+		if !m.Afresh || !p.changed {
+			return live
+		}
 	case len(live) > len(want):
 		m.differ(p, Drift, diff.Remove)
 	default:
@@ -60,6 +65,16 @@ func (m *merger) exactList(p place, live, want []any) any {
 		return withoutNulls(want)
 	}
 	return live
+}
+
+// isAmong reports whether live has the wanted items, in their order.
+func isAmong(want, live []any) bool {
+	for _, item := range live {
+		if len(want) > 0 && contains(item, want[0]) {
+			want = want[1:]
+		}
+	}
+	return len(want) == 0
 }
 
 func sameMembers(a, b []any) bool {
@@ -142,7 +157,7 @@ func inLiveOrder(slots []slot) []slot {
 
 func (m *merger) fateOfItem(p place, pairing *pairing, i int) fate {
 	found := m.fateOf(p, pairing.previousOf[i] != nil)
-	if found.cause == Addition && pairing.standsIn(i) {
+	if found.cause == Addition && pairing.standsIn(i, p.owner().isPerson() && p.kind != "ServiceAccount") {
 		return fate{cause: Drift}
 	}
 	return found

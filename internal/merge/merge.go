@@ -29,9 +29,6 @@ type Result struct {
 	Object manifest.Live
 	// Differences are between the live object and the manifest.
 	Differences Differences
-
-	// marked is the first Object, with blanks for what has given way.
-	marked any
 }
 
 type merger struct {
@@ -55,6 +52,9 @@ func Satisfies(live, body manifest.Live) bool {
 }
 
 func (m *merger) mapping(p place, live, want, previous map[string]any) map[string]any {
+	if p.isPodSpec() && (m.Afresh || p.member("serviceAccountName", live).owner().role != earlierApply) {
+		want, previous = withAccountName(want), withAccountName(previous)
+	}
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(live)), maps.Keys(want))
 	slices.Sort(keys)
 	merged := make(map[string]any, len(live))

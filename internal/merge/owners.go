@@ -25,7 +25,7 @@ const (
 	nobody role = iota
 	thisApply
 	earlierApply
-	// restorer has written the stamps without being an apply, as when a backup is restored.
+	// restorer has created the object without being an apply, as when a backup is restored.
 	restorer
 	other
 )

@@ -136,7 +136,7 @@ func (p *pairing) inOrder() bool {
 
 // standsIn reports whether a live item that is not declared takes a declared one's place: it
 // repeats its key or its name, or is what an edit of its key has made of it.
-func (p *pairing) standsIn(i int) bool {
+func (p *pairing) standsIn(i int, byHand bool) bool {
 	item := p.live[i]
 	name := nameOf(item)
 	switch {
@@ -147,11 +147,12 @@ func (p *pairing) standsIn(i int) bool {
 	case name != "" && !slices.Contains(p.keys, "name"):
 		return p.takenNames[name]
 	}
-	return p.resembles(item, p.lost[i])
+	return p.resembles(item, p.lost[i], byHand)
 }
 
-// resembles reports whether an item has most of what the lost one had beside its key.
-func (p *pairing) resembles(item, lost any) bool {
+// resembles reports whether an item has most of what the lost one had beside its key. If
+// that is nothing, only a person is taken to have edited it.
+func (p *pairing) resembles(item, lost any, byHand bool) bool {
 	fields, _ := item.(map[string]any)
 	was, ok := lost.(map[string]any)
 	if !ok {
@@ -166,7 +167,7 @@ func (p *pairing) resembles(item, lost any) bool {
 			same++
 		}
 	}
-	return 2*same > all || all == 0 && nameOf(item) == ""
+	return 2*same > all || all == 0 && (byHand || nameOf(item) == "")
 }
 
 // contains reports whether live has all that is declared, whatever the server has added.

@@ -90,9 +90,8 @@ func (p place) asBlock() place {
 	return p
 }
 
-// asEmptied spares labels, annotations and finalizers, which are everybody's.
 func (p place) asEmptied() place {
-	p.emptied = p.parent != "metadata" && p.key != "metadata"
+	p.emptied = !p.isEverybodys()
 	return p
 }
 

@@ -30,6 +30,11 @@ func (p place) sameScalar(live, want any) bool {
 	return false
 }
 
+// holds reports whether live is the declared value, whatever the server has added or respelled.
+func (p place) holds(live, declared any) bool {
+	return contains(live, declared) || isScalar(declared) && p.sameScalar(live, declared)
+}
+
 func decode(v any, t reflect.Type) (any, bool) {
 	encoded, err := json.Marshal(v)
 	into := reflect.New(t)

@@ -29,7 +29,9 @@ func (m *merger) undeclared(p place, live, previous any) any {
 	if rest, opened := m.within(p, live, previous, wasDeclared); opened {
 		return rest
 	}
-	fate := m.fateOf(p, wasDeclared)
+	// What a controller has since overwritten is its own, such as a renewed certificate.
+	overwritten := wasDeclared && p.owner().isController() && !p.owner().inherited && !p.holds(live, previous)
+	fate := m.fateOf(p, wasDeclared && (p.exact || !overwritten))
 	m.record(p, fate)
 	if fate.stays {
 		return live
@@ -90,7 +92,7 @@ func (m *merger) record(p place, f fate) {
 func (m *merger) fateOf(p place, wasDeclared bool) fate {
 	owner := m.authorOf(p)
 	switch {
-	case wasDeclared && (p.exact || !owner.isController() || owner.inherited):
+	case wasDeclared:
 		return fate{cause: Removed}
 	case p.exact && p.changed && (m.previous != nil || owner.role != earlierApply):
 		return fate{cause: Drift}
@@ -126,7 +128,7 @@ func (m *merger) authorOf(p place) owner {
 	switch {
 	case found.role == nobody && m.versionMoved && p.mayBeConverted():
 		return owner{role: earlierApply}
-	case found.role == nobody && p.isHeadless(): // The server put it back when an apply took it out.
+	case found.role == nobody && p.isStaleAllocation():
 		return owner{role: earlierApply}
 	case found.role == restorer && m.previous == nil && !p.inMetadata():
 		found.role = earlierApply
