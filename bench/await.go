@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"qfleet/internal/fleet"
+	"qfleet/internal/operator/fleet"
 	"qfleet/messages"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"qfleet/internal/localcluster"
+	"qfleet/internal/testing/localcluster"
 )
 
 // collection is a kind of object, as the API spells it.

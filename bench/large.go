@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 )
 
 // Of the large estate, only this many namespaces are on the cluster.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"qfleet/internal/localcluster"
+	"qfleet/internal/testing/localcluster"
 )
 
 // process is a running qfleet.

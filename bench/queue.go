@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 )
 
 // queueAlone measures the producer and the queue without clusters. Everything is

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"qfleet/internal/bundle"
-	"qfleet/internal/schema"
+	"qfleet/internal/bundle/schema"
 )
 
 // The time of a repository's first commit. Each later one is a minute newer.

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"qfleet/internal/api"
-	"qfleet/internal/fleet"
-	"qfleet/internal/localcluster"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/operator/api"
+	"qfleet/internal/operator/fleet"
+	"qfleet/internal/testing/localcluster"
 	"qfleet/messages"
 )
 

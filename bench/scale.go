@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"qfleet/internal/words"
+	"qfleet/internal/base/words"
 )
 
 const (

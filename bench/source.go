@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"qfleet/internal/bundleserver"
+	"qfleet/internal/testing/bundleserver"
 )
 
 // The kinds of source.

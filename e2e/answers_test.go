@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/merge"
-	"qfleet/internal/testenv"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/kube/merge"
+	"qfleet/internal/testing/testenv"
 )
 
 // resync runs a namespace's steps, and waits for that.

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/localcluster"
-	"qfleet/internal/manifest"
-	"qfleet/internal/testenv"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/testing/localcluster"
+	"qfleet/internal/testing/testenv"
 )
 
 // withControllers puts in east's place a cluster of the test's own, on which the named controllers run.

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/standin"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/testing/standin"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/testenv"
+	"qfleet/internal/testing/testenv"
 )
 
 // browser is a tab of headless Chromium.

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	view "qfleet/internal/fleet"
-	"qfleet/internal/manifest"
-	"qfleet/internal/testenv"
+	"qfleet/internal/kube/manifest"
+	view "qfleet/internal/operator/fleet"
+	"qfleet/internal/testing/testenv"
 )
 
 // spread gives each of so many namespaces the manifests.

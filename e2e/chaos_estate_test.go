@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/testenv"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/testing/testenv"
 )
 
 // edition is what one bundle wants of a namespace. Each of its ConfigMaps holds the bundle's number.

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 )
 
 // A fault lasts until heal is called. What it has killed is started again after that.

@@ -17,8 +17,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/localcluster"
-	"qfleet/internal/testenv"
+	"qfleet/internal/testing/localcluster"
+	"qfleet/internal/testing/testenv"
 	"qfleet/messages"
 )
 

@@ -22,9 +22,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	view "qfleet/internal/fleet"
-	"qfleet/internal/spec"
-	"qfleet/internal/testenv"
+	"qfleet/internal/core/spec"
+	view "qfleet/internal/operator/fleet"
+	"qfleet/internal/testing/testenv"
 	"qfleet/messages"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/localcluster"
-	"qfleet/internal/testenv"
+	"qfleet/internal/testing/localcluster"
+	"qfleet/internal/testing/testenv"
 )
 
 // buildNATS builds the server of go.mod, and returns it with the name of its image.

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"qfleet/internal/localcluster"
-	"qfleet/internal/testenv"
+	"qfleet/internal/testing/localcluster"
+	"qfleet/internal/testing/testenv"
 )
 
 // chartNode plays the kubelet: it runs a chart's containers as processes, and

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
-	"qfleet/internal/testenv"
+	"qfleet/internal/testing/testenv"
 )
 
 var chartVariants = map[string]struct {

@@ -19,10 +19,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"qfleet/internal/localcluster"
-	"qfleet/internal/manifest"
-	"qfleet/internal/once"
-	"qfleet/internal/testenv"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/operator/once"
+	"qfleet/internal/testing/localcluster"
+	"qfleet/internal/testing/testenv"
 )
 
 // recorded is an estate with what qontract-reconcile made of it. Its README has the method.

@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 )
 
 // databases is a world with external resources, in which the test is the kubelet.

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	view "qfleet/internal/fleet"
-	"qfleet/internal/testenv"
+	view "qfleet/internal/operator/fleet"
+	"qfleet/internal/testing/testenv"
 	"qfleet/messages"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"qfleet/internal/preview"
-	"qfleet/internal/testsite"
+	"qfleet/internal/operator/preview"
+	"qfleet/internal/testing/testsite"
 )
 
 // savedSite has each kind of file, with spaces and accents in names and contents.

@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/bundleserver"
-	"qfleet/internal/spec"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/testing/bundleserver"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 	"qfleet/messages"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 )
 
 func manyConfigMaps(n int) (manifests []string) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 )
 
 // kindModel is all that the random histories do to one kind.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/testenv"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/testing/testenv"
 )
 
 var (

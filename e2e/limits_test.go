@@ -19,8 +19,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 )
 
 // The kernel ends a process that takes more than these to refuse its input.

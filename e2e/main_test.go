@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"qfleet/internal/localcluster"
-	"qfleet/internal/testenv"
+	"qfleet/internal/testing/localcluster"
+	"qfleet/internal/testing/testenv"
 )
 
 // binary is installed as a user would, and run outside the checkout.

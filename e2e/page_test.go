@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 
-	"qfleet/internal/testsite"
+	"qfleet/internal/testing/testsite"
 )
 
 func TestThePageReplaysALetterAndApprovesAHold(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/preview"
-	"qfleet/internal/testenv"
+	"qfleet/internal/operator/preview"
+	"qfleet/internal/testing/testenv"
 )
 
 // base keeps the checkout as it is now, and returns the flag that names it.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/testsite"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/testing/testsite"
 )
 
 // stamped is the metadata of an object that an integration has applied.

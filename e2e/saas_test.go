@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	view "qfleet/internal/fleet"
-	"qfleet/internal/manifest"
-	"qfleet/internal/standin"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/kube/manifest"
+	view "qfleet/internal/operator/fleet"
+	"qfleet/internal/testing/standin"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 )
 
 // pipeline is a world in which a service goes from stage, on two clusters, to production.

@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/testenv"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/testing/testenv"
 )
 
 // vault is a real one, behind a proxy that can answer in its place.

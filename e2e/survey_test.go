@@ -10,10 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/spec"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 	"qfleet/messages"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/preview"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/operator/preview"
 )
 
 func (w *world) template(namespace, value string) {

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	view "qfleet/internal/fleet"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
+	view "qfleet/internal/operator/fleet"
 	"qfleet/messages"
 )
 

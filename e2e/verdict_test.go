@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	view "qfleet/internal/fleet"
-	"qfleet/internal/testenv"
+	view "qfleet/internal/operator/fleet"
+	"qfleet/internal/testing/testenv"
 )
 
 func TestAVerdictIsAboutItsOwnCommit(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/once"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/operator/once"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 	"qfleet/messages"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"qfleet/internal/apply"
+	"qfleet/internal/kube/apply"
 	"qfleet/internal/plan"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/Khan/genqlient/graphql"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 )
 
 // ask returns the data that the newest bundle gives for a query. The step runs
@@ -24,7 +24,7 @@ func (s *Step) ask(ctx context.Context, query spec.Query) (json.RawMessage, erro
 	}
 	// The query travels through NATS, and is stored there.
 	if slices.ContainsFunc(s.read.Within(query.Text+query.Variables), s.isSecret) {
-		return nil, fault.Permanent("a query must not contain a secret's value")
+		return nil, fault.Permanentf("a query must not contain a secret's value")
 	}
 	body, err := s.run.env.Ask(ctx, spec.Question{Target: s.Target, Step: s.part.Step(), Fingerprint: s.part.Fingerprint, Query: query})
 	if err != nil {
@@ -38,7 +38,7 @@ func (s *Step) ask(ctx context.Context, query spec.Query) (json.RawMessage, erro
 	case err != nil:
 		return nil, err
 	case len(answer.Errors) > 0:
-		return nil, fault.Permanent("query: %s", answer.Errors[0].Message)
+		return nil, fault.Permanentf("query: %s", answer.Errors[0].Message)
 	case len(answer.Data) == 0 || string(answer.Data) == "null":
 		return nil, errors.New("query: the answer has no data")
 	}

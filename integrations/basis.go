@@ -3,9 +3,9 @@ package integrations
 import (
 	"context"
 
-	"qfleet/internal/basis"
+	"qfleet/internal/core/observed"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
-	"qfleet/internal/spec"
 )
 
 // readsOutside notes that the step depends on something that can change by
@@ -15,11 +15,11 @@ func (s *Step) readsOutside() { s.run.outside[s.part.Step()] = true }
 // Basis returns what the step that was last planned depends on, or nil if only
 // running it again can tell whether it has work. Its actions must have been
 // performed. The epoch is left to the caller.
-func (r *Run) Basis(part *spec.Part) *basis.Basis {
+func (r *Run) Basis(part *spec.Part) *observed.State {
 	if r.outside[part.Step()] {
 		return nil
 	}
-	b := &basis.Basis{}
+	b := &observed.State{}
 	for view, admin := range r.admin {
 		if !view.AddTrail(b, admin) {
 			return nil

@@ -7,9 +7,9 @@ import (
 	"reflect"
 	"strings"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
-	"qfleet/internal/spec"
 )
 
 // ErrOffline is returned in place of a connection where no cluster may be contacted.
@@ -73,9 +73,9 @@ func (s *Step) token(ctx context.Context, cluster *spec.Cluster, admin bool) (st
 	}
 	switch {
 	case cluster.ServerURL == "":
-		return "", fault.Permanent("%s: cluster %s has no serverUrl", cluster.File, cluster.Name)
+		return "", fault.Permanentf("%s: cluster %s has no serverUrl", cluster.File, cluster.Name)
 	case ref == nil:
-		return "", fault.Permanent("%s: cluster %s has no %s", cluster.File, cluster.Name, field)
+		return "", fault.Permanentf("%s: cluster %s has no %s", cluster.File, cluster.Name, field)
 	}
 	// Only the token is masked: the secret also holds the server's public address.
 	fields, err := s.run.env.Secrets.For(s.run.spec.Settings).Read(ctx, ref.Path, ref.Version)

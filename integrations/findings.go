@@ -1,8 +1,8 @@
 package integrations
 
 import (
-	"qfleet/internal/finding"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/finding"
+	"qfleet/internal/core/spec"
 )
 
 // Findings has what API servers have said of a step's objects, in this run and before.

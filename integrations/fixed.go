@@ -3,11 +3,11 @@ package integrations
 import (
 	"errors"
 
-	"qfleet/internal/apply"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/apply"
 )
 
 // ManagedType is a kind, limited to the names that a namespace's
@@ -31,7 +31,7 @@ type fixed[T any] struct {
 
 // WantFixed has such an integration visit a namespace, unless the file says
 // delete or data is nil.
-func WantFixed[T any](f *estate.File, ns *queries.NamespaceHead, t apply.Type, data *T) error {
+func WantFixed[T any](f *compile.File, ns *queries.NamespaceHead, t apply.Type, data *T) error {
 	target, admin := spec.NamespaceTarget(ns.Cluster.Name, ns.Name), queries.Value(ns.ClusterAdmin)
 	switch {
 	case queries.Value(ns.Delete):
@@ -58,7 +58,7 @@ func RenderFixed[T any](step *Step, set *apply.Set, objects func(T) ([]map[strin
 	for _, piece := range pieces {
 		bodies, err := objects(piece.Data.Data)
 		if err != nil {
-			errs = append(errs, fault.Permanent("%s: %w", piece.File, err))
+			errs = append(errs, fault.Permanentf("%s: %w", piece.File, err))
 		}
 		for _, body := range bodies {
 			errs = append(errs, set.AddNew(body, piece.File))

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
-	"qfleet/internal/apply"
-	"qfleet/internal/estate"
-	"qfleet/internal/manifest"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
 )
 
@@ -24,7 +24,7 @@ type Integration struct {
 	Needs string
 
 	// Desired runs in the producer, and never contacts a cluster.
-	Desired []estate.Reader
+	Desired []compile.Reader
 
 	// Stamp is the name that it marks its objects with, if it has Render.
 	Stamp string

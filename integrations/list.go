@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"qfleet/internal/estate"
+	"qfleet/internal/bundle/compile"
 )
 
 // List is a set of integrations, in the order in which their steps run.
@@ -32,7 +32,7 @@ func (l List) Names() []string {
 
 // Select returns the producer's half of the named integrations, or of all if
 // there are no names. Each option is INTEGRATION.NAME=VALUE.
-func (l List) Select(names, options []string) ([]estate.Integration, error) {
+func (l List) Select(names, options []string) ([]compile.Integration, error) {
 	for _, name := range names {
 		if l.find(name) == nil {
 			return nil, fmt.Errorf("--integrations: %w", l.unknown(name))
@@ -50,10 +50,10 @@ func (l List) Select(names, options []string) ([]estate.Integration, error) {
 		}
 		values[integration][name] = value
 	}
-	var selected []estate.Integration
+	var selected []compile.Integration
 	for _, i := range l {
 		if len(names) == 0 || slices.Contains(names, i.Name) {
-			selected = append(selected, estate.Integration{Name: i.Name, Options: values[i.Name], Readers: i.Desired})
+			selected = append(selected, compile.Integration{Name: i.Name, Options: values[i.Name], Readers: i.Desired})
 		}
 	}
 	return selected, nil

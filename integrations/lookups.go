@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/lookup"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
-	"qfleet/internal/templates"
+	"qfleet/integrations/internal/shared/lookup"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/render/templates"
 )
 
 // Lookups is a template's way out.
@@ -42,11 +42,11 @@ func (l lookups) Reachable(ctx context.Context, url string) (bool, error) {
 
 func (l lookups) ResourceFile(ctx context.Context, path string) (string, error) {
 	if path == "" { // The server would answer with every file.
-		return "", fault.Permanent("the path of the query's file is empty")
+		return "", fault.Permanentf("the path of the query's file is empty")
 	}
 	reply, err := queries.ResourceContent(ctx, l.step.GraphQL(), path)
-	if fault.Is(err, fault.Hopeless) || err == nil && len(reply.Items) != 1 {
-		return "", fault.Permanent("%s does not exist below resources/", path)
+	if fault.Is(err, fault.Permanent) || err == nil && len(reply.Items) != 1 {
+		return "", fault.Permanentf("%s does not exist below resources/", path)
 	} else if err != nil {
 		return "", fmt.Errorf("reading %s: %w", path, err)
 	}

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 
-	"qfleet/internal/finding"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/finding"
+	"qfleet/internal/core/spec"
 )
 
 // Memo is what is known of a step from before a run.

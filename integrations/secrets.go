@@ -3,9 +3,9 @@ package integrations
 import (
 	"context"
 
-	"qfleet/internal/py"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/secrets"
-	"qfleet/internal/spec"
 )
 
 // Secret reads all fields of a secret, which the caller must not change.

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"qfleet/internal/core/spec"
 	"qfleet/internal/secrets"
-	"qfleet/internal/spec"
 )
 
 // Step is one integration on one target.

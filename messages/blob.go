@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 )
 
 // NATS caps a message at 1 MiB, and a chunk grows by a third in JSON.

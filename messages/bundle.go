@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"qfleet/internal/budget"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/budget"
+	"qfleet/internal/core/spec"
 )
 
 // Bundle is the newest bundle that a producer accepted.

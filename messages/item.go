@@ -11,8 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"qfleet/internal/parallel"
-	"qfleet/internal/spec"
+	"qfleet/internal/base/parallel"
+	"qfleet/internal/core/spec"
 )
 
 // Lane keeps routine work out of the way of changes.

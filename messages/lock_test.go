@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"qfleet/internal/testsite"
+	"qfleet/internal/testing/testsite"
 )
 
 func TestALockHasOneHolderAtATime(t *testing.T) {

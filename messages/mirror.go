@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 )
 
 // Mirror keeps a copy of the buckets for those who look at the whole fleet. It

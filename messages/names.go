@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 )
 
 // NATS allows 255 bytes in a consumer's name.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 )
 
 // Pause keeps the steps that it selects from starting.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 )
 
 // A qontract-server can take this long over a query.

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/spec"
-	"qfleet/internal/testsite"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/testing/testsite"
 	"qfleet/messages"
 )
 

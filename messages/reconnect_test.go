@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 	"qfleet/messages"
 )
 

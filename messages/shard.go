@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 )
 
 // Shard is a set of targets that share a pair of consumers, and so a limit on

@@ -5,7 +5,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 )
 
 // StoredSpec is a spec in its bucket.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"qfleet/internal/basis"
-	"qfleet/internal/fault"
-	"qfleet/internal/finding"
-	"qfleet/internal/plan"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/action"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/finding"
+	"qfleet/internal/core/observed"
+	"qfleet/internal/core/spec"
 )
 
 // State is what has become of a target. It is also its lease and its dead letter.
@@ -94,16 +94,16 @@ type Step struct {
 	Reason string   `json:"reason,omitempty"`
 	Notes  []string `json:"notes,omitempty"`
 	// Counts has the wanted and present objects, by kind.
-	Counts map[string]plan.Count `json:"counts,omitempty"`
+	Counts map[string]action.Count `json:"counts,omitempty"`
 	// Planned is what a dry run would have done.
-	Planned []plan.Summary `json:"planned,omitempty"`
+	Planned []action.Summary `json:"planned,omitempty"`
 	// Memo is the step's own note to its next run. It outlasts changes of the part.
 	Memo json.RawMessage `json:"memo,omitempty"`
 	// Findings keeps the servers' warnings, which Notes repeats, through runs that write nothing.
 	// Without it they are lost, and each doubtful object costs a dry run.
 	Findings finding.Records `json:"findings,omitempty"`
 	// Basis lets a survey pass over the step. Without one, every resync runs it.
-	Basis *basis.Basis `json:"basis,omitempty"`
+	Basis *observed.State `json:"basis,omitempty"`
 }
 
 // Landing is the first time that a step was done for a bundle.
@@ -127,7 +127,7 @@ func (s *Step) Landed(bundle uint64) (_ time.Time, known bool) {
 
 // Performed is an action that was taken.
 type Performed struct {
-	plan.Summary
+	action.Summary
 	Step   string    `json:"step"`
 	Commit string    `json:"commit"`
 	At     time.Time `json:"at"`

@@ -6,7 +6,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 )
 
 // With fewer targets, running them costs a cluster less than listing all that

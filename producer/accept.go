@@ -9,12 +9,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"qfleet/internal/budget"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
-	"qfleet/internal/source"
-	"qfleet/internal/spec"
-	"qfleet/internal/watchdog"
+	"qfleet/internal/base/watchdog"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/budget"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 
@@ -41,7 +41,7 @@ type leader struct {
 	specs    map[spec.Target]*messages.StoredSpec
 	shards   map[messages.Shard]messages.ShardConfig
 	blobs    map[string]bool
-	compiler *estate.Compiler
+	compiler *compile.Compiler
 	// fresh holds the targets that were queued since the last sweep.
 	fresh map[spec.Target]bool
 	// settled is the bundle whose specs this leader has seen to. Another
@@ -85,7 +85,7 @@ func (l *leader) load(ctx context.Context) (err error) {
 	if err := l.oracle.load(ctx); err != nil {
 		return err
 	}
-	l.compiler = estate.NewCompiler(l.Integrations)
+	l.compiler = compile.NewCompiler(l.Integrations)
 	l.loaded, l.settled, l.fresh = true, "", map[spec.Target]bool{}
 	l.listTargets()
 	return nil
@@ -105,7 +105,7 @@ func (l *leader) look(ctx context.Context, force bool) (found bool, err error) {
 		err = inputError{err}
 	case snapshot.SHA == l.settled:
 	case force || !isOlder(snapshot, l.bundle):
-		if found, err = true, l.accept(ctx, snapshot); fault.Is(err, fault.Hopeless) {
+		if found, err = true, l.accept(ctx, snapshot); fault.Is(err, fault.Permanent) {
 			seen = l.refusing(snapshot, err.Error())
 		}
 	default:

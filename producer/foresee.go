@@ -3,7 +3,7 @@ package producer
 import (
 	"context"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 

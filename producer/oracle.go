@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"qfleet/internal/source"
-	"qfleet/internal/spec"
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 

@@ -14,11 +14,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"qfleet/internal/budget"
-	"qfleet/internal/estate"
-	"qfleet/internal/source"
-	"qfleet/internal/spec"
-	"qfleet/internal/watchdog"
+	"qfleet/internal/base/watchdog"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/budget"
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 
@@ -33,7 +33,7 @@ const (
 type Config struct {
 	Queue        *messages.Queue
 	Source       *source.Source
-	Integrations []estate.Integration
+	Integrations []compile.Integration
 	Log          *slog.Logger
 
 	// Budget is how much one bundle may delete. Nil means the default.

@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"qfleet/integrations/all"
-	"qfleet/internal/source"
-	"qfleet/internal/spec"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 	"qfleet/messages"
 	"qfleet/producer"
 )

@@ -5,7 +5,7 @@ import (
 	"hash/fnv"
 	"time"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 

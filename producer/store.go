@@ -9,15 +9,15 @@ import (
 	"sync"
 	"time"
 
-	"qfleet/internal/estate"
-	"qfleet/internal/parallel"
-	"qfleet/internal/spec"
+	"qfleet/internal/base/parallel"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 
 // store makes the buckets hold an estate. Each thing is stored before whatever
 // points at it: consumers and contents, then a spec, then its item.
-func (l *leader) store(ctx context.Context, wanted *estate.Estate, changed []*spec.Spec) (forgotten int, err error) {
+func (l *leader) store(ctx context.Context, wanted *compile.Result, changed []*spec.Spec) (forgotten int, err error) {
 	shards := l.shardsOf(wanted)
 	for name, shard := range shards {
 		if l.shards[name] != shard {
@@ -55,7 +55,7 @@ func (l *leader) store(ctx context.Context, wanted *estate.Estate, changed []*sp
 	return len(gone), nil
 }
 
-func (l *leader) shardsOf(wanted *estate.Estate) map[messages.Shard]messages.ShardConfig {
+func (l *leader) shardsOf(wanted *compile.Result) map[messages.Shard]messages.ShardConfig {
 	shards := map[messages.Shard]messages.ShardConfig{}
 	for target, s := range wanted.Specs {
 		shard := messages.ShardOf(target)
@@ -75,7 +75,7 @@ func (l *leader) shardsOf(wanted *estate.Estate) map[messages.Shard]messages.Sha
 	return shards
 }
 
-func (l *leader) storeBlobs(ctx context.Context, wanted *estate.Estate, changed []*spec.Spec) error {
+func (l *leader) storeBlobs(ctx context.Context, wanted *compile.Result, changed []*spec.Spec) error {
 	var missing []string
 	for _, s := range changed {
 		for _, sum := range s.Blobs() {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 

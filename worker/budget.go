@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"qfleet/internal/budget"
-	"qfleet/internal/fault"
+	"qfleet/internal/core/budget"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/plan"
-	"qfleet/internal/spec"
 	"qfleet/messages"
 )
 
@@ -123,5 +123,5 @@ func (a *account) note(l messages.Ledger, deletions []plan.Action, held []bool) 
 	if a.once {
 		remedy = "--allow-deletions"
 	}
-	return fault.GatedUntil(time.Now().Add(jitter(holdLook)), "deleting %s is held, as commit %.12s is over the deletion budget; '%s' releases it", what, l.Commit, remedy)
+	return fault.BlockedUntilf(time.Now().Add(jitter(holdLook)), "deleting %s is held, as commit %.12s is over the deletion budget; '%s' releases it", what, l.Commit, remedy)
 }

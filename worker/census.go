@@ -9,17 +9,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"qfleet/integrations"
-	"qfleet/internal/basis"
+	"qfleet/internal/core/observed"
 	"qfleet/internal/kube"
 )
 
 // census is what a cluster now holds of the things that some steps once read.
 // Its size goes by those reads, however much else the cluster has.
 type census struct {
-	digests map[basis.Read]basis.Digest
+	digests map[observed.Read]observed.Digest
 	// Both are true only for what the cluster has answered in full.
-	listed   map[basis.Source]bool
-	unserved map[basis.Unserved]bool
+	listed   map[observed.Source]bool
+	unserved map[observed.Unserved]bool
 	// trouble is the first error, with secrets hidden.
 	trouble string
 }
@@ -27,7 +27,7 @@ type census struct {
 // takeCensus lists each resource that the claims name, once for each token. It
 // cannot fail: what it could not read confirms nothing.
 func (w *Worker) takeCensus(ctx context.Context, claims []claim) *census {
-	c := &census{digests: map[basis.Read]basis.Digest{}, listed: map[basis.Source]bool{}, unserved: map[basis.Unserved]bool{}}
+	c := &census{digests: map[observed.Read]observed.Digest{}, listed: map[observed.Source]bool{}, unserved: map[observed.Unserved]bool{}}
 	for _, claim := range claims {
 		for _, read := range claim.basis.Reads {
 			c.digests[read], c.listed[read.Source] = 0, false
@@ -66,7 +66,7 @@ func (w *Worker) takeCensus(ctx context.Context, claims []claim) *census {
 	return c
 }
 
-func (c *census) list(ctx context.Context, run *integrations.Run, source basis.Source) error {
+func (c *census) list(ctx context.Context, run *integrations.Run, source observed.Source) error {
 	client, err := run.Client(ctx, source.Admin)
 	if err != nil {
 		return err
@@ -74,15 +74,15 @@ func (c *census) list(ctx context.Context, run *integrations.Run, source basis.S
 	resource := kube.Resource{Group: source.Group, Version: source.Version, Plural: source.Plural}
 	return client.EachMetadata(ctx, resource, func(object *metav1.ObjectMeta) {
 		for _, name := range []string{"", object.Name} {
-			read := basis.Read{Source: source, Namespace: object.Namespace, Name: name}
+			read := observed.Read{Source: source, Namespace: object.Namespace, Name: name}
 			if sum, wanted := c.digests[read]; wanted {
-				c.digests[read] = sum + basis.Of(object.Name, string(object.UID), object.ResourceVersion)
+				c.digests[read] = sum + observed.Of(object.Name, string(object.UID), object.ResourceVersion)
 			}
 		}
 	})
 }
 
-func resolve(ctx context.Context, run *integrations.Run, unserved basis.Unserved) error {
+func resolve(ctx context.Context, run *integrations.Run, unserved observed.Unserved) error {
 	kind, err := kube.ParseKind(unserved.Kind)
 	if err != nil {
 		return err
@@ -95,8 +95,8 @@ func resolve(ctx context.Context, run *integrations.Run, unserved basis.Unserved
 }
 
 // confirms reports whether a step would find just what it left.
-func (c *census) confirms(b *basis.Basis) bool {
-	var sum basis.Digest
+func (c *census) confirms(b *observed.State) bool {
+	var sum observed.Digest
 	for _, read := range b.Reads {
 		if !c.listed[read.Source] {
 			return false

@@ -9,7 +9,7 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
-	"qfleet/internal/plan"
+	"qfleet/internal/core/permit"
 	"qfleet/messages"
 )
 
@@ -83,7 +83,7 @@ func (l *lease) hold(ctx context.Context) heldContext {
 			}
 		}
 	}()
-	return heldContext{reads: ctx, permit: func(ctx context.Context) context.Context { return plan.Permit(ctx, l.check) }}
+	return heldContext{reads: ctx, permit: func(ctx context.Context) context.Context { return permit.Grant(ctx, l.check) }}
 }
 
 // heldContext is a context for reads, and the way to one for writes.

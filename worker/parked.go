@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 
@@ -17,7 +17,7 @@ func Memos(q *messages.Queue) func(context.Context, spec.Target, string) (integr
 			return memo, err
 		}
 		step := state.Steps[name]
-		memo.Text, memo.Stopped, memo.Held = step.Memo, step.Paused || step.Phase == messages.Parked, step.Prospect == fault.Held
+		memo.Text, memo.Stopped, memo.Held = step.Memo, step.Paused || step.Phase == messages.Parked, step.Prospect == fault.Blocked
 		if step.Phase == messages.Dead {
 			memo.Failure = step.Reason
 		}

@@ -6,11 +6,11 @@ import (
 	"log/slog"
 	"time"
 
-	"qfleet/internal/basis"
-	"qfleet/internal/fault"
-	"qfleet/internal/finding"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/finding"
+	"qfleet/internal/core/observed"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/plan"
-	"qfleet/internal/spec"
 	"qfleet/messages"
 )
 
@@ -49,7 +49,7 @@ type StepReport struct {
 	Interrupted bool
 
 	counts    map[string]plan.Count
-	basis     *basis.Basis
+	basis     *observed.State
 	memo      json.RawMessage
 	findings  finding.Records
 	discarded bool

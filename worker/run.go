@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/basis"
-	"qfleet/internal/fault"
-	"qfleet/internal/finding"
+	"qfleet/internal/base/words"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/finding"
+	"qfleet/internal/core/observed"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/plan"
-	"qfleet/internal/spec"
-	"qfleet/internal/words"
 	"qfleet/messages"
 )
 
@@ -95,7 +95,7 @@ type outcome struct {
 	findings *finding.Book
 	plan     plan.Plan
 	actions  []plan.Summary
-	basis    *basis.Basis
+	basis    *observed.State
 	memo     json.RawMessage
 	owed     uint64
 	hold     *messages.Hold
@@ -169,7 +169,7 @@ func (w *Worker) closeFindings(findings *finding.Book, err error) error {
 	findings.DropUnvisited()
 	// With Once, the step runs again if another has written since.
 	if w.cfg.Once == nil && time.Now().Before(findings.Provisional) {
-		return fault.Busy("the server drops fields of a custom resource; its CRD may be about to gain them")
+		return fault.Progressingf("the server drops fields of a custom resource; its CRD may be about to gain them")
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
 	"qfleet/messages"
 )
 
@@ -27,7 +27,7 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 		step := state.Steps[result.Step]
 		step.Running, step.Suspect, step.Basis = false, false, result.basis
 		// A discarded letter stays silent through a try that takes several runs.
-		silent := step.Discarded && (result.prospect == fault.UnderWay || step.Prospect == fault.UnderWay) && result.Class != fault.None
+		silent := step.Discarded && (result.prospect == fault.Progressing || step.Prospect == fault.Progressing) && result.Class != fault.None
 		before := *step
 		// A run that fails early has not learnt whether its deletions are still held.
 		if step.Owed = cmp.Or(result.owed, step.Owed); result.hold != nil || result.Class <= fault.Waiting && !result.Interrupted {
@@ -61,7 +61,7 @@ func (w *Worker) settle(state *messages.State, report *Report, now time.Time) {
 		case result.Class == fault.Waiting:
 			postpone(step, messages.Waiting, result, now)
 		default:
-			w.fail(step, result.Reason, result.Class == fault.Hopeless, now)
+			w.fail(step, result.Reason, result.Class == fault.Permanent, now)
 			if result.waits && step.Phase == messages.Dead {
 				if before.Phase == messages.Dead && !result.afresh {
 					step.Tries-- // A look is no attempt.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"qfleet/internal/basis"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/observed"
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 
@@ -23,7 +23,7 @@ const (
 type claim struct {
 	target spec.Target
 	step   string
-	basis  *basis.Basis
+	basis  *observed.State
 }
 
 // survey queues a forced item for the steps of a cluster that may have work. It

@@ -13,9 +13,8 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/kube"
-	"qfleet/internal/spec"
-	"qfleet/internal/watchdog"
+	"qfleet/internal/base/watchdog"
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 
@@ -204,7 +203,7 @@ func (w *Worker) pull(ctx, work context.Context, shard messages.ShardConfig, lan
 			w.handling.Go(func() {
 				defer slot.close()
 				// However many clusters hang, they then hold no slot.
-				w.handle(kube.YieldWhenSlow(work, slot.free, slot.take), d)
+				w.handle(slot.YieldWhenSlow(work, slot.free, slot.take), d)
 			})
 		})
 	})

@@ -14,11 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/permit"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/plan"
-	"qfleet/internal/spec"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 	"qfleet/messages"
 	"qfleet/worker"
 )
@@ -174,7 +175,7 @@ func TestBackoffDoublesAndANewSpecSkipsIt(t *testing.T) {
 }
 
 func TestBadInputIsADeadLetterAtOnce(t *testing.T) {
-	r := newRig(t, returns(fault.Permanent("bad input")), returns(nil))
+	r := newRig(t, returns(fault.Permanentf("bad input")), returns(nil))
 	r.start()
 	r.want(web, "", "")
 	assert.Equal(t, 1, r.await(web, "first", messages.Dead).Tries)
@@ -184,7 +185,7 @@ func TestLookingAgainCostsNoAttempt(t *testing.T) {
 	var looks atomic.Int32
 	r := newRig(t, func(context.Context, spec.Target, string) (plan.Plan, error) {
 		if looks.Add(1) <= 6 {
-			return plan.Plan{}, fault.WaitUntil(time.Now().Add(10*time.Millisecond), "not yet")
+			return plan.Plan{}, fault.WaitUntilf(time.Now().Add(10*time.Millisecond), "not yet")
 		}
 		return plan.Plan{}, nil
 	}, returns(fault.Mark(fault.Unreachable, errors.New("down"))))
@@ -240,12 +241,12 @@ func TestPlanningCannotWriteAndAFailureHoldsBackRemovals(t *testing.T) {
 	action := func(name string, removes bool, err error) plan.Action {
 		return plan.Action{Summary: plan.Summary{Name: name}, Removes: removes, Do: func(ctx context.Context) error {
 			did = append(did, name)
-			return errors.Join(plan.MayWrite(ctx), err)
+			return errors.Join(permit.MayWrite(ctx), err)
 		}}
 	}
 	r := newRig(t, func(ctx context.Context, _ spec.Target, _ string) (plan.Plan, error) {
-		assert.Error(t, plan.MayWrite(ctx))
-		return plan.Plan{Actions: []plan.Action{action("remove", true, nil), action("bad", false, fault.Permanent("no")), action("good", false, nil)}}, nil
+		assert.Error(t, permit.MayWrite(ctx))
+		return plan.Plan{Actions: []plan.Action{action("remove", true, nil), action("bad", false, fault.Permanentf("no")), action("good", false, nil)}}, nil
 	}, returns(nil))
 	stop := r.start()
 	r.want(web, "", "")

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"qfleet/integrations/all"
-	"qfleet/internal/api"
-	"qfleet/internal/fleet"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/operator/api"
+	"qfleet/internal/operator/fleet"
 )
 
 // serverFlags say how to reach a producer.

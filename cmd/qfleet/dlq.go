@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"qfleet/internal/api"
-	"qfleet/internal/fleet"
-	"qfleet/internal/report"
-	"qfleet/internal/words"
+	"qfleet/internal/base/words"
+	"qfleet/internal/operator/api"
+	"qfleet/internal/operator/fleet"
+	"qfleet/internal/operator/report"
 	"qfleet/messages"
 )
 

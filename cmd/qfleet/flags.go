@@ -11,13 +11,13 @@ import (
 
 	"qfleet/integrations"
 	"qfleet/integrations/all"
-	"qfleet/internal/budget"
-	"qfleet/internal/config"
-	"qfleet/internal/estate"
+	"qfleet/internal/base/config"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/budget"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
 	"qfleet/internal/secrets"
-	"qfleet/internal/source"
-	"qfleet/internal/spec"
 	"qfleet/messages"
 )
 
@@ -54,7 +54,7 @@ func (f *integrationFlags) register(cmd *cobra.Command) {
 	complete(cmd, "integrations", all.List().Names()...)
 }
 
-func (f *integrationFlags) selected() ([]estate.Integration, error) {
+func (f *integrationFlags) selected() ([]compile.Integration, error) {
 	for i := range f.names {
 		f.names[i] = strings.TrimSpace(f.names[i])
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"qfleet/internal/words"
+	"qfleet/internal/base/words"
 )
 
 // The exit codes other than 0.

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"qfleet/internal/api"
-	"qfleet/internal/fleet"
-	"qfleet/internal/report"
-	"qfleet/internal/words"
+	"qfleet/internal/base/words"
+	"qfleet/internal/operator/api"
+	"qfleet/internal/operator/fleet"
+	"qfleet/internal/operator/report"
 )
 
 // orderCommand gives the order of the command's name, and says how many targets it reached.

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"qfleet/internal/budget"
+	"qfleet/internal/base/logging"
+	"qfleet/internal/core/budget"
 	"qfleet/internal/kube"
-	"qfleet/internal/logging"
-	"qfleet/internal/once"
-	"qfleet/internal/preview"
+	"qfleet/internal/operator/once"
+	"qfleet/internal/operator/preview"
 )
 
 type planFlags struct {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"qfleet/internal/py"
-	"qfleet/internal/source"
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/compat/py"
 )
 
 func queryCommand(g *globals) *cobra.Command {

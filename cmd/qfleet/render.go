@@ -7,12 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"qfleet/integrations"
-	"qfleet/internal/config"
-	"qfleet/internal/estate"
-	"qfleet/internal/once"
-	"qfleet/internal/preview"
-	"qfleet/internal/source"
-	"qfleet/internal/spec"
+	"qfleet/internal/base/config"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/operator/once"
+	"qfleet/internal/operator/preview"
 )
 
 // previewFlags are those of the commands that read a bundle without a queue.
@@ -33,7 +33,7 @@ func (f *previewFlags) register(cmd *cobra.Command) {
 	registerFilter(cmd, &f.filter, "")
 }
 
-func (f *previewFlags) prepare(g *globals) (*source.Source, []estate.Integration, *integrations.Env, error) {
+func (f *previewFlags) prepare(g *globals) (*source.Source, []compile.Integration, *integrations.Env, error) {
 	file, err := f.config.load()
 	if err != nil {
 		return nil, nil, nil, err

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"qfleet/internal/logging"
+	"qfleet/internal/base/logging"
 )
 
 // globals holds what every command has.

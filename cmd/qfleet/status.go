@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"qfleet/internal/api"
-	"qfleet/internal/fleet"
-	"qfleet/internal/report"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/operator/api"
+	"qfleet/internal/operator/fleet"
+	"qfleet/internal/operator/report"
 	"qfleet/messages"
 )
 

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"qfleet/internal/api"
-	"qfleet/internal/config"
-	"qfleet/internal/once"
-	"qfleet/internal/spec"
+	"qfleet/internal/base/config"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/operator/api"
+	"qfleet/internal/operator/once"
 	"qfleet/messages"
 	"qfleet/producer"
 	"qfleet/worker"

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"qfleet/internal/api"
-	"qfleet/internal/config"
-	"qfleet/internal/metrics"
-	"qfleet/internal/state"
+	"qfleet/integrations"
+	"qfleet/internal/base/config"
+	"qfleet/internal/operator/api"
+	"qfleet/internal/operator/metrics"
 	"qfleet/messages"
 	"qfleet/worker"
 )
@@ -137,7 +137,7 @@ func (f *workerFlags) config(g *globals, file *config.File, q *messages.Queue, d
 	cfg.Queue, cfg.Log, cfg.DryRun, cfg.Env = q, g.Log, dryRun, newEnv(g, file)
 	cfg.Version, cfg.Env.Preview = currentVersion(), dryRun
 	cfg.Env.Strict = f.validation.strict
-	cfg.Env.Setup = fmt.Sprint(file.Vault.Server, " ", state.Named(nil), " ", f.validation.String())
+	cfg.Env.Setup = fmt.Sprint(file.Vault.Server, " ", integrations.StateInEnvironment(), " ", f.validation.String())
 	cfg.Env.Blob, cfg.Env.Ask, cfg.Env.Peek, cfg.Env.Lock = worker.Blobs(q), q.Ask, worker.Memos(q), q.Lock
 	return cfg
 }

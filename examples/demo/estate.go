@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"strings"
 
-	"qfleet/internal/localcluster"
+	"qfleet/internal/testing/localcluster"
 )
 
 // exampleServer is the cluster's address as the example's files give it.

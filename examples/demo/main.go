@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"qfleet/internal/localcluster"
+	"qfleet/internal/testing/localcluster"
 )
 
 // The edit that the demo makes, and the only target that it concerns.

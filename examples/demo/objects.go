@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"qfleet/internal/localcluster"
+	"qfleet/internal/testing/localcluster"
 )
 
 // collections has an API path for each kind in the example.

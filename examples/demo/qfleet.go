@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"qfleet/internal/localcluster"
+	"qfleet/internal/testing/localcluster"
 )
 
 // patience bounds each wait. It is long because the machine may be busy.

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"qfleet/internal/localcluster"
+	"qfleet/internal/testing/localcluster"
 )
 
 // suggest prints commands to paste into a second terminal.

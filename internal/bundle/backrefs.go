@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"qfleet/internal/schema"
+	"qfleet/internal/bundle/schema"
 )
 
 // backRefs maps a path to the datafiles that refer to it.

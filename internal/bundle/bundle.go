@@ -16,8 +16,8 @@ import (
 	"sync"
 	"weak"
 
-	"qfleet/internal/py"
-	"qfleet/internal/schema"
+	"qfleet/internal/bundle/schema"
+	"qfleet/internal/compat/py"
 )
 
 // Bundle is immutable, and safe for concurrent use.

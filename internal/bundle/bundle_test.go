@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/schema"
+	"qfleet/internal/bundle/schema"
 )
 
 const confs = `[{"name":"Query","fields":[{"name":"a","type":"string"}]}]`

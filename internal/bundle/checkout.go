@@ -20,8 +20,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"qfleet/internal/py"
-	"qfleet/internal/schema"
+	"qfleet/internal/bundle/schema"
+	"qfleet/internal/compat/py"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/conformance"
-	"qfleet/internal/schema"
+	"qfleet/internal/bundle/schema"
+	"qfleet/internal/testing/conformance"
 )
 
 func writeFiles(t *testing.T, dir string, files map[string]string) string {

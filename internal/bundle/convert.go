@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"qfleet/internal/py"
+	"qfleet/internal/compat/py"
 )
 
 // These functions turn one file of a checkout into its entry in a bundle.

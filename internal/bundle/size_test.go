@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/schema"
+	"qfleet/internal/bundle/schema"
 )
 
 func TestAStreamIsHeldToTheLimitWhateverItClaims(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
 )
 
 const probeTimeout = 10 * time.Second

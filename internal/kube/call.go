@@ -9,12 +9,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"qfleet/internal/core/permit"
+	"qfleet/internal/core/slot"
+
 	"github.com/cenkalti/backoff/v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
-
-	"qfleet/internal/plan"
 )
 
 const (
@@ -41,11 +42,11 @@ func (c *Client) Cluster() string { return c.cluster }
 
 // call makes a request, with a few quick retries where they are safe.
 func (c *Client) call(ctx context.Context, writes bool, request func(context.Context) error) error {
-	defer yieldIfSlow(ctx)()
+	defer slot.YieldIfSlow(ctx)()
 	pause := &pauses{BackOff: backoff.NewExponentialBackOff(backoff.WithInitialInterval(50 * time.Millisecond))}
 	err := backoff.Retry(func() error {
 		if writes {
-			if err := plan.MayWrite(ctx); err != nil {
+			if err := permit.MayWrite(ctx); err != nil {
 				return backoff.Permanent(err)
 			}
 		}

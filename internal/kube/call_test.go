@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"qfleet/internal/core/permit"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
-	"qfleet/internal/plan"
+	"qfleet/internal/kube/manifest"
 )
 
 var secret = kube.Ref{Resource: kube.Secrets, Namespace: "web", Name: "a"}
@@ -37,7 +37,7 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 			return err
 		},
 		"write": func(t *testing.T, c *kube.Client) error {
-			_, err := c.Create(plan.Permit(t.Context(), func() error { return nil }), secret, manifest.Live{}, kube.Real)
+			_, err := c.Create(permit.Grant(t.Context(), func() error { return nil }), secret, manifest.Live{}, kube.Real)
 			return err
 		},
 		"metadata": func(t *testing.T, c *kube.Client) error {

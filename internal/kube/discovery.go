@@ -13,7 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/slot"
 )
 
 // ErrNotServed is wrapped by the error for a kind that the cluster lacks.
@@ -44,7 +45,7 @@ func (c *Client) Resolve(ctx context.Context, kind Kind) (Resource, error) {
 func (c *Client) ResolveVersion(ctx context.Context, apiVersion, kind string) (Resource, error) {
 	gv, err := schema.ParseGroupVersion(apiVersion)
 	if err != nil || gv.Version == "" {
-		return Resource{}, fault.Permanent("apiVersion %q is not VERSION or GROUP/VERSION", apiVersion)
+		return Resource{}, fault.Permanentf("apiVersion %q is not VERSION or GROUP/VERSION", apiVersion)
 	}
 	return c.find(ctx, time.Now(), Kind{Name: kind, Group: gv.Group, Qualified: true}, gv.Version)
 }
@@ -93,13 +94,13 @@ func (k *catalog) find(cluster string, kind Kind, version string) (Resource, err
 			names[i] = r.Kind + "." + r.Group
 		}
 		slices.Sort(names)
-		return Resource{}, fault.Permanent("the type %s is ambiguous on cluster %s: write %s", kind, cluster, strings.Join(names, " or "))
+		return Resource{}, fault.Permanentf("the type %s is ambiguous on cluster %s: write %s", kind, cluster, strings.Join(names, " or "))
 	case kind.Qualified && k.broken[kind.Group]:
 		return Resource{}, fmt.Errorf("the API %s of cluster %s is not available", kind.Group, cluster)
 	case !kind.Qualified && len(k.broken) > 0:
 		groups := strings.Join(slices.Sorted(maps.Keys(k.broken)), ", ")
 		// It is Premature, as the kind's CRD may be on its way too.
-		return Resource{}, fault.Mark(fault.Premature, fmt.Errorf("cluster %s cannot say whether it serves %s, as its API %s is not available", cluster, kind, groups))
+		return Resource{}, fault.Mark(fault.DependencyNotReady, fmt.Errorf("cluster %s cannot say whether it serves %s, as its API %s is not available", cluster, kind, groups))
 	}
 	name := kind.String()
 	if version != "" {
@@ -114,7 +115,7 @@ func (c *Client) catalogSince(ctx context.Context, after time.Time) (*catalog, e
 	}
 	// The slot is taken back after the turn is over, or those who wait for the
 	// turn would wait for a slot too.
-	defer yieldIfSlow(ctx)()
+	defer slot.YieldIfSlow(ctx)()
 	ctx = context.WithValue(ctx, yieldKey{}, nil)
 	select {
 	case c.catalogTurn <- struct{}{}:

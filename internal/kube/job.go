@@ -11,7 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 )
 
 const longestLog = 4 << 20

@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/kube/manifest"
 )
 
 // Project is what OpenShift has in the place of a Namespace.
@@ -100,4 +100,4 @@ func (v *View) DeleteNamespace(ctx context.Context, seen manifest.Live, mode Mod
 }
 
 // AwaitNamespace is the error of a step whose namespace another step has yet to make.
-func AwaitNamespace(name string) error { return fault.Wait("namespace %s does not exist yet", name) }
+func AwaitNamespace(name string) error { return fault.Waitf("namespace %s does not exist yet", name) }

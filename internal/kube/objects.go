@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/plan"
+	"qfleet/internal/core/permit"
+	"qfleet/internal/kube/manifest"
 )
 
 // Upstream writes with oc. Under its name, managedFields stay as they were.
@@ -77,7 +77,7 @@ func send[T any](ctx context.Context, c *Client, writes bool, build func() *rest
 			return errors.New("the API server's reply is not the JSON that was expected")
 		}
 		if reply = fresh; writes {
-			plan.Wrote(ctx)
+			permit.Wrote(ctx)
 		}
 		return nil
 	})

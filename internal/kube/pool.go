@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
 )
 
 // Endpoint is one API server and one credential for it.
@@ -70,7 +70,7 @@ func (p *Pool) Client(e Endpoint) (*Client, error) {
 	client, err := newClient(life, e, func() { p.noteRecovery(e.Cluster) }, p.log.With("cluster", e.Cluster))
 	if err != nil {
 		stop()
-		return nil, fault.Permanent("cluster %s: %w", e.Cluster, err)
+		return nil, fault.Permanentf("cluster %s: %w", e.Cluster, err)
 	}
 	p.clients[e] = &pooled{client: client, used: time.Now(), close: stop}
 	return client, nil

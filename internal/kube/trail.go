@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"qfleet/internal/basis"
-	"qfleet/internal/manifest"
+	"qfleet/internal/core/observed"
+	"qfleet/internal/kube/manifest"
 )
 
 // trail is what a view has been asked, from memory or not.
@@ -32,11 +32,11 @@ func (t *trail) add(ref Ref) {
 	t.asked, t.known[ref] = append(t.asked, ref), true
 }
 
-func digest(live manifest.Live) basis.Digest {
+func digest(live manifest.Live) observed.Digest {
 	if live == nil {
 		return 0
 	}
-	return basis.Of(live.Name(), live.UID(), live.ResourceVersion())
+	return observed.Of(live.Name(), live.UID(), live.ResourceVersion())
 }
 
 // Resolve is Client.Resolve, with a miss noted in the trail.
@@ -57,12 +57,12 @@ func (v *View) StartTrail() { v.trail = trail{} }
 
 // AddTrail adds to b what the view was asked since StartTrail, as it now stands
 // in memory. It reports whether that is a sound account.
-func (v *View) AddTrail(b *basis.Basis, admin bool) bool {
+func (v *View) AddTrail(b *observed.State, admin bool) bool {
 	if v.trail.spoiled || v.assumed != "" {
 		return false
 	}
 	for _, kind := range v.trail.unserved {
-		b.Unserved = append(b.Unserved, basis.Unserved{Admin: admin, Kind: kind})
+		b.Unserved = append(b.Unserved, observed.Unserved{Admin: admin, Kind: kind})
 	}
 	for _, ref := range v.trail.asked {
 		in := collection(ref)
@@ -82,8 +82,8 @@ func (v *View) AddTrail(b *basis.Basis, admin bool) bool {
 			}
 			b.Digest += digest(live)
 		}
-		source := basis.Source{Admin: admin, Group: ref.Group, Version: ref.Version, Plural: ref.Plural}
-		b.Reads = append(b.Reads, basis.Read{Source: source, Namespace: ref.Namespace, Name: ref.Name})
+		source := observed.Source{Admin: admin, Group: ref.Group, Version: ref.Version, Plural: ref.Plural}
+		b.Reads = append(b.Reads, observed.Read{Source: source, Namespace: ref.Namespace, Name: ref.Name})
 	}
 	return true
 }

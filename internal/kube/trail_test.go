@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/basis"
+	"qfleet/internal/core/observed"
 	"qfleet/internal/kube"
 )
 
@@ -49,11 +49,11 @@ func TestATrailIsSoundOnlyIfEachObjectWasSeenInOneVersion(t *testing.T) {
 			c.first(t, view)
 			version.Store(c.version)
 			c.second(t, view)
-			var got basis.Basis
+			var got observed.State
 			require.Equal(t, c.sound, view.AddTrail(&got, false))
 			if c.sound {
-				whole := basis.Read{Source: basis.Source{Version: "v1", Plural: "secrets"}, Namespace: "web"}
-				assert.Equal(t, basis.Basis{Reads: []basis.Read{whole}, Digest: basis.Of("a", "u", "1")}, got)
+				whole := observed.Read{Source: observed.Source{Version: "v1", Plural: "secrets"}, Namespace: "web"}
+				assert.Equal(t, observed.State{Reads: []observed.Read{whole}, Digest: observed.Of("a", "u", "1")}, got)
 			}
 		})
 	}

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 )
 
 // View is a client that remembers what it has read and written, so that the

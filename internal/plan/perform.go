@@ -6,32 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/permit"
 )
-
-// progress is what is known of the action that is being performed.
-type progress struct {
-	detail *string
-	wrote  bool
-}
-
-type progressKey struct{}
-
-// Wrote notes that a write has landed, so that it is reported even if its action then fails.
-func Wrote(ctx context.Context) {
-	if p, ok := ctx.Value(progressKey{}).(*progress); ok {
-		p.wrote = true
-	}
-}
-
-// Remark adds to the detail of the action that is being performed.
-func Remark(ctx context.Context, format string, args ...any) {
-	if p, ok := ctx.Value(progressKey{}).(*progress); ok {
-		*p.detail = strings.TrimPrefix(*p.detail+"; "+fmt.Sprintf(format, args...), "; ")
-	}
-}
 
 // Pretend is Perform without the writes.
 func (p *Plan) Pretend(done func(Summary)) {
@@ -82,20 +60,20 @@ func (p *Plan) Perform(ctx context.Context, done func(Summary)) error {
 			}
 		}
 		for _, action := range actions {
-			state := &progress{detail: &action.Detail}
-			doing, err := context.WithValue(ctx, progressKey{}, state), MayWrite(ctx)
+			doing, progress := permit.Track(ctx)
+			err := permit.MayWrite(ctx)
 			if err == nil {
 				err = action.Do(doing)
 			}
+			action.Summary = action.With(progress.Remarks...)
 			if err == nil {
 				p.recount(action)
 				done(action.Summary)
 				continue
 			}
 			errs = append(errs, fmt.Errorf("%s: %w", action.Summary, err))
-			if state.wrote {
-				Remark(doing, "unfinished")
-				done(action.Summary)
+			if progress.Wrote {
+				done(action.With("unfinished"))
 			}
 			halts := action.Halts && !fault.Is(err, fault.Waiting)
 			if p.InOrder || halts || ctx.Err() != nil || fault.Is(err, fault.Unreachable) {

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"qfleet/internal/budget"
-	"qfleet/internal/spec"
+	"qfleet/internal/core/action"
+	"qfleet/internal/core/budget"
+	"qfleet/internal/core/spec"
 )
 
 // Plan is what a step would do.
@@ -40,11 +41,7 @@ type Plan struct {
 }
 
 // Count is how many objects of one kind a step has.
-type Count struct {
-	Wanted int `json:"wanted"`
-	// Present is the wanted ones that exist, and ours that are to be pruned.
-	Present int `json:"present"`
-}
+type Count = action.Count
 
 // Tally adds to the count of a kind.
 func (p *Plan) Tally(kind string, add Count) {
@@ -69,21 +66,8 @@ const (
 	Delete = "delete"
 )
 
-// Summary says what an action does. It holds no secret.
-type Summary struct {
-	Verb   string `json:"verb"`
-	Kind   string `json:"kind"`
-	Name   string `json:"name"`
-	Detail string `json:"detail,omitempty"`
-}
-
-func (s Summary) String() string {
-	text := s.Verb + " " + s.Kind + "/" + s.Name
-	if s.Detail != "" {
-		text += " (" + s.Detail + ")"
-	}
-	return text
-}
+// Summary says what an action does.
+type Summary = action.Summary
 
 // Action is one change to the outside world.
 type Action struct {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"testing"
 
+	"qfleet/internal/core/permit"
+
 	"github.com/stretchr/testify/assert"
 )
 
@@ -19,7 +21,7 @@ func TestPerformCountsOnlyWhatSucceeded(t *testing.T) {
 		4: {action(Create, nil), action(Create, errors.New("refused")), action(Delete, nil)},
 	} {
 		p := Plan{Actions: actions, Counts: map[string]Count{"Secret": {Wanted: 4, Present: 3}}}
-		err := p.Perform(Permit(t.Context(), func() error { return nil }), func(Summary) {})
+		err := p.Perform(permit.Grant(t.Context(), func() error { return nil }), func(Summary) {})
 		assert.Equal(t, present == 4, err != nil)
 		assert.Equal(t, map[string]Count{"Secret": {Wanted: 4, Present: present}}, p.Counts)
 	}

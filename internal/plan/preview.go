@@ -1,6 +1,6 @@
 package plan
 
-import "qfleet/internal/manifest"
+import "qfleet/internal/kube/manifest"
 
 // Preview is what an action would make of an object. Nothing in it is masked.
 type Preview struct {

@@ -3,7 +3,7 @@ package secrets
 import (
 	"strings"
 
-	"qfleet/internal/py"
+	"qfleet/internal/compat/py"
 )
 
 // Decoy returns a secret with the same fields and other values. A text differs

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"unicode/utf8"
 
-	"qfleet/internal/py"
-	"qfleet/internal/spec"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/spec"
 )
 
 // Python's decoder skips these.

@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/py"
-	"qfleet/internal/spec"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/spec"
 )
 
 func TestField(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"qfleet/internal/py"
-	"qfleet/internal/words"
+	"qfleet/internal/base/words"
+	"qfleet/internal/compat/py"
 )
 
 // Shorter values would match ordinary words, and so give themselves away.

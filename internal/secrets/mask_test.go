@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"qfleet/internal/py"
-	"qfleet/internal/words"
+	"qfleet/internal/base/words"
+	"qfleet/internal/compat/py"
 )
 
 func TestMaskHidesEverySpelling(t *testing.T) {

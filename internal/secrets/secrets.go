@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"qfleet/internal/config"
-	"qfleet/internal/py"
+	"qfleet/internal/base/config"
+	"qfleet/internal/compat/py"
 )
 
 var (

@@ -3,9 +3,9 @@ package secrets
 import (
 	"context"
 
-	"qfleet/internal/config"
-	"qfleet/internal/py"
-	"qfleet/internal/spec"
+	"qfleet/internal/base/config"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/spec"
 )
 
 // Stores holds the places where secrets can be. The bundle's settings pick one.

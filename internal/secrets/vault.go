@@ -12,10 +12,10 @@ import (
 	"time"
 	"unicode"
 
-	"qfleet/internal/config"
-	"qfleet/internal/fault"
-	"qfleet/internal/py"
-	"qfleet/internal/remote"
+	"qfleet/internal/base/config"
+	"qfleet/internal/clients/remote"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
 )
 
 const (
@@ -57,10 +57,10 @@ func locate(path string) (location, error) {
 	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
 	switch {
 	case len(segments) < 2 || slices.Contains(segments, ".") || slices.Contains(segments, "..") || strings.ContainsFunc(path, unicode.IsControl):
-		return location{}, fault.Permanent("secret %q: a path is MOUNT/NAME, without . or .. or control characters", path)
+		return location{}, fault.Permanentf("secret %q: a path is MOUNT/NAME, without . or .. or control characters", path)
 	// A template could otherwise read our own token.
 	case segments[0] == "auth" || segments[0] == "sys":
-		return location{}, fault.Permanent("secret %s: %s/ is Vault's own, and holds no secrets", path, segments[0])
+		return location{}, fault.Permanentf("secret %s: %s/ is Vault's own, and holds no secrets", path, segments[0])
 	}
 	return location{mount: segments[0], rest: strings.Join(segments[1:], "/")}, nil
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/vault/api/auth/approle"
 	"github.com/hashicorp/vault/api/auth/kubernetes"
 
-	"qfleet/internal/config"
-	"qfleet/internal/fault"
+	"qfleet/internal/base/config"
+	"qfleet/internal/core/fault"
 )
 
 const podTokenPath = "/var/run/secrets/kubernetes.io/serviceaccount/token"
@@ -23,13 +23,13 @@ func checkTable(file *config.File) error {
 	server, err := url.Parse(table.Server)
 	switch {
 	case file.Path == "":
-		return fault.Permanent("it is in Vault, and there is no config.toml with a [vault] table; pass --config")
+		return fault.Permanentf("it is in Vault, and there is no config.toml with a [vault] table; pass --config")
 	case table == config.Vault{}:
-		return fault.Permanent("it is in Vault, and %s has no [vault] table", file.Path)
+		return fault.Permanentf("it is in Vault, and %s has no [vault] table", file.Path)
 	case err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https":
-		return fault.Permanent("%s: [vault] needs a server, such as https://vault.example.com", file.Path)
+		return fault.Permanentf("%s: [vault] needs a server, such as https://vault.example.com", file.Path)
 	case table.RoleID != "" && table.SecretID == "", table.RoleID == "" && table.KubeAuthRole == "":
-		return fault.Permanent("%s: [vault] needs role_id and secret_id, or kube_auth_role", file.Path)
+		return fault.Permanentf("%s: [vault] needs role_id and secret_id, or kube_auth_role", file.Path)
 	}
 	return nil
 }

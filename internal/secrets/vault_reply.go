@@ -11,8 +11,8 @@ import (
 	"github.com/cenkalti/backoff/v4"
 	"github.com/hashicorp/vault/api"
 
-	"qfleet/internal/py"
-	"qfleet/internal/remote"
+	"qfleet/internal/clients/remote"
+	"qfleet/internal/compat/py"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 
 	"github.com/hashicorp/vault/api"
 
-	"qfleet/internal/config"
-	"qfleet/internal/plan"
-	"qfleet/internal/remote"
+	"qfleet/internal/base/config"
+	"qfleet/internal/clients/remote"
+	"qfleet/internal/core/permit"
 )
 
 const (
@@ -68,7 +68,7 @@ func (s *session) delete(ctx context.Context, path string) (reply, error) {
 
 func (s *session) change(ctx context.Context, send func(context.Context, *api.Logical) (*api.Response, error)) (reply, error) {
 	return s.do(ctx, func(client *api.Client) (reply, error) {
-		if err := plan.MayWrite(ctx); err != nil {
+		if err := permit.MayWrite(ctx); err != nil {
 			return reply{}, err
 		}
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)

@@ -20,12 +20,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/config"
-	"qfleet/internal/fault"
-	"qfleet/internal/plan"
-	"qfleet/internal/py"
-	"qfleet/internal/spec"
-	"qfleet/internal/testenv"
+	"qfleet/internal/base/config"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/permit"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/testing/testenv"
 )
 
 const marker = "MARKER-do-not-show"
@@ -162,7 +162,7 @@ func testPaths(t *testing.T, v *testenv.VaultServer, g *gateway) {
 	s := open(t, v.Config(g.URL))
 	for _, path := range []string{"", "kv1", "kv1/../kv2/config", "kv1/a\nb", "auth/token/lookup-self", "/sys/mounts"} {
 		_, err := s.Vault().Read(t.Context(), path, 0)
-		assert.True(t, fault.Is(err, fault.Hopeless), path)
+		assert.True(t, fault.Is(err, fault.Permanent), path)
 	}
 	assert.Zero(t, g.count("/"))
 	assert.Equal(t, "{'n': 1}", read(t, s, "/kv1//a/", 0))
@@ -197,7 +197,7 @@ func testCache(t *testing.T, v *testenv.VaultServer, g *gateway) {
 
 func testWrites(t *testing.T, v *testenv.VaultServer, g *gateway) {
 	s := open(t, v.Config(g.URL))
-	permitted := plan.Permit(t.Context(), func() error { return nil })
+	permitted := permit.Grant(t.Context(), func() error { return nil })
 	for _, path := range []string{"kv1/w", "kv2/w"} {
 		require.Error(t, s.Write(t.Context(), path, map[string]string{"k": "v"}))
 		assert.Nil(t, v.Get(t, path))
@@ -359,7 +359,7 @@ func TestIncompleteVaultTable(t *testing.T) {
 	} {
 		err := failure(t, open(t, toml), "kv/a", 0)
 		assert.ErrorContains(t, err, want)
-		assert.True(t, fault.Is(err, fault.Hopeless))
+		assert.True(t, fault.Is(err, fault.Permanent))
 	}
 	assert.ErrorContains(t, failure(t, NewStores(&config.File{}), "kv/a", 0), "pass --config")
 }

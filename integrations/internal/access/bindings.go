@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"qfleet/integrations"
-	"qfleet/internal/apply"
-	"qfleet/internal/estate"
-	"qfleet/internal/manifest"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
 )
 
 const rbac = "rbac.authorization.k8s.io"
@@ -21,15 +21,15 @@ var (
 	roleBindings        = binder{kind: "RoleBinding", stamp: manifest.Stamp{Integration: "openshift-rolebindings", Version: "0.3.0"}}
 	clusterRoleBindings = binder{kind: "ClusterRoleBinding", stamp: manifest.Stamp{Integration: "openshift-clusterrolebindings", Version: "0.1.0"}}
 
-	namespaces = estate.NewQuery(estate.Namespaces, queries.RoleNamespaces, (*queries.RoleNamespacesResponse).GetItems)
+	namespaces = compile.NewQuery(compile.Namespaces, queries.RoleNamespaces, (*queries.RoleNamespacesResponse).GetItems)
 )
 
 // RoleBindings is openshift-rolebindings.
 var RoleBindings = &integrations.Integration{
 	Name:    roleBindings.stamp.Integration,
 	Options: []integrations.Option{{Name: "support-role-ref", Switch: true}},
-	Desired: []estate.Reader{
-		estate.Read(namespaces, func(f *estate.File, ns *queries.RoleNamespace) error {
+	Desired: []compile.Reader{
+		compile.Read(namespaces, func(f *compile.File, ns *queries.RoleNamespace) error {
 			target, admin := spec.NamespaceTarget(ns.Cluster.Name, ns.Name), queries.Value(ns.ClusterAdmin)
 			switch {
 			case queries.Value(ns.Delete):
@@ -40,7 +40,7 @@ var RoleBindings = &integrations.Integration{
 			p := place{Admin: admin, Type: integrations.ManagedType("RoleBinding."+rbac, ns.ManagedResourceNames)}
 			return f.WantIn(target, spec.Scope{Admin: admin, Types: []string{p.Type.Kind}}, p.withAuth(f, ns.Cluster.Name))
 		}),
-		readRoles(func(f *estate.File, item *queries.Access, g grant) error {
+		readRoles(func(f *compile.File, item *queries.Access, g grant) error {
 			g.Name, g.Local = cmp.Or(queries.Value(item.Role), queries.Value(item.ClusterRole)), queries.Value(item.Role) != ""
 			if item.Namespace == nil || g.Name == "" {
 				return nil
@@ -55,14 +55,14 @@ var RoleBindings = &integrations.Integration{
 // ClusterRoleBindings is openshift-clusterrolebindings.
 var ClusterRoleBindings = &integrations.Integration{
 	Name: clusterRoleBindings.stamp.Integration,
-	Desired: []estate.Reader{
-		estate.Read(clusters, func(f *estate.File, c *queries.RoleCluster) error {
+	Desired: []compile.Reader{
+		compile.Read(clusters, func(f *compile.File, c *queries.RoleCluster) error {
 			if cluster := f.Cluster(c.Name); !queries.Value(c.ManagedClusterRoles) || cluster == nil || cluster.Token == nil {
 				return nil
 			}
 			return f.Want(spec.ClusterTarget(c.Name), place{Type: apply.Type{Kind: "ClusterRoleBinding." + rbac}}.withAuth(f, c.Name))
 		}),
-		readRoles(func(f *estate.File, item *queries.Access, g grant) error {
+		readRoles(func(f *compile.File, item *queries.Access, g grant) error {
 			if g.Name = queries.Value(item.ClusterRole); item.Cluster == nil || g.Name == "" {
 				return nil
 			}

@@ -10,14 +10,15 @@ import (
 
 	"qfleet/integrations"
 	"qfleet/integrations/internal/access"
-	"qfleet/internal/config"
-	"qfleet/internal/estate"
+	"qfleet/internal/base/config"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/permit"
 	"qfleet/internal/kube"
 	"qfleet/internal/plan"
 	"qfleet/internal/secrets"
-	"qfleet/internal/source"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 )
 
 // The worker's tests show that a step runs again at its plan's Again.
@@ -43,7 +44,7 @@ func TestAnExpiringRoleLosesItsAccessAtMidnight(t *testing.T) {
 	require.NoError(t, err)
 	list, err := env.Integrations.Select(nil, nil)
 	require.NoError(t, err)
-	wanted, err := estate.Compile(t.Context(), snapshot, list, nil)
+	wanted, err := compile.Compile(t.Context(), snapshot, list, nil)
 	require.NoError(t, err)
 
 	reconcile := func(now, again time.Time) (did []string) {
@@ -53,7 +54,7 @@ func TestAnExpiringRoleLosesItsAccessAtMidnight(t *testing.T) {
 				p, err := env.NewRun(s).Plan(t.Context(), &s.Parts[i])
 				require.NoError(t, err)
 				assert.True(t, again.Equal(p.Again), s.Parts[i].Integration)
-				require.NoError(t, p.Perform(plan.Permit(t.Context(), func() error { return nil }), func(s plan.Summary) { did = append(did, s.String()) }))
+				require.NoError(t, p.Perform(permit.Grant(t.Context(), func() error { return nil }), func(s plan.Summary) { did = append(did, s.String()) }))
 			}
 		}
 		return did

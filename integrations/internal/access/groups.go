@@ -10,13 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"qfleet/integrations"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
 )
 
 var groupKind = kube.Kind{Name: "Group", Group: "user.openshift.io", Qualified: true}
@@ -27,8 +27,8 @@ var ocmGroups = []string{"dedicated-admins", "cluster-admins"}
 // Groups is openshift-groups.
 var Groups = &integrations.Integration{
 	Name: "openshift-groups",
-	Desired: []estate.Reader{
-		estate.Read(clusters, func(f *estate.File, c *queries.RoleCluster) error {
+	Desired: []compile.Reader{
+		compile.Read(clusters, func(f *compile.File, c *queries.RoleCluster) error {
 			var p place
 			if c.Ocm != nil {
 				p.Foreign = ocmGroups
@@ -40,7 +40,7 @@ var Groups = &integrations.Integration{
 			}
 			return f.Want(spec.ClusterTarget(c.Name), p.withAuth(f, c.Name))
 		}),
-		readRoles(func(f *estate.File, item *queries.Access, g grant) error {
+		readRoles(func(f *compile.File, item *queries.Access, g grant) error {
 			if g.Name, g.Bots = queries.Value(item.Group), nil; item.Cluster == nil || g.Name == "" {
 				return nil
 			}
@@ -63,7 +63,7 @@ func (a *access) members(step *integrations.Step) (map[string][]string, error) {
 		if _, managed := members[g.Name]; managed {
 			members[g.Name] = append(members[g.Name], users...)
 		} else if len(users) > 0 {
-			errs = append(errs, fault.Permanent("%s: access: the group %s is not in the managedGroups of %s", g.file, g.Name, step.Cluster().File))
+			errs = append(errs, fault.Permanentf("%s: access: the group %s is not in the managedGroups of %s", g.file, g.Name, step.Cluster().File))
 		}
 	}
 	for name, users := range members {

@@ -9,16 +9,16 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/apply"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/kube/apply"
 )
 
 var (
-	roles    = estate.NewQuery(estate.Roles, queries.Roles, (*queries.RolesResponse).GetItems)
-	clusters = estate.NewQuery(estate.Clusters, queries.RoleClusters, (*queries.RoleClustersResponse).GetItems)
-	auths    = estate.NewQuery(estate.Clusters, queries.ClusterAuths, (*queries.ClusterAuthsResponse).GetItems)
+	roles    = compile.NewQuery(compile.Roles, queries.Roles, (*queries.RolesResponse).GetItems)
+	clusters = compile.NewQuery(compile.Clusters, queries.RoleClusters, (*queries.RoleClustersResponse).GetItems)
+	auths    = compile.NewQuery(compile.Clusters, queries.ClusterAuths, (*queries.ClusterAuthsResponse).GetItems)
 )
 
 // piece comes either from the target's own file, or from a role's.
@@ -57,12 +57,12 @@ type grant struct {
 }
 
 // withAuth fills in how the cluster names users.
-func (p place) withAuth(f *estate.File, clusterName string) piece {
+func (p place) withAuth(f *compile.File, clusterName string) piece {
 	cluster := f.Cluster(clusterName)
 	if cluster == nil {
 		return piece{Place: &p} // Then the step does not run.
 	}
-	found, err := estate.Lookup(f, auths, cluster.File)
+	found, err := compile.Lookup(f, auths, cluster.File)
 	if err != nil {
 		p.AuthError = err.Error()
 		return piece{Place: &p}
@@ -94,8 +94,8 @@ func (p *place) usernames(g grant) (names []string) {
 }
 
 // readRoles makes a reader that calls give with each access item of each role.
-func readRoles(give func(f *estate.File, item *queries.Access, g grant) error) estate.Reader {
-	return estate.Read(roles, func(f *estate.File, role *queries.Role) (err error) {
+func readRoles(give func(f *compile.File, item *queries.Access, g grant) error) compile.Reader {
+	return compile.Read(roles, func(f *compile.File, role *queries.Role) (err error) {
 		g := grant{Users: role.Users}
 		if date := queries.Value(role.ExpirationDate); date != "" {
 			if g.Expires, err = time.Parse("2006-1-2", date); err != nil {
@@ -146,11 +146,11 @@ func read(step *integrations.Step) (*access, error) {
 		}
 	}
 	if len(a.places) == 0 {
-		return nil, fault.Permanent("%s: access: it refers to a cluster that has no file", pieces[0].File)
+		return nil, fault.Permanentf("%s: access: it refers to a cluster that has no file", pieces[0].File)
 	}
 	a.grants = slices.DeleteFunc(a.grants, func(g grant) bool { return slices.Contains(a.places[0].Foreign, g.Name) })
 	if problem := a.places[0].AuthError; problem != "" && slices.ContainsFunc(a.grants, func(g grant) bool { return len(g.Users) > 0 }) {
-		return nil, fault.Permanent("%s", problem)
+		return nil, fault.Permanentf("%s", problem)
 	}
 	return a, nil
 }

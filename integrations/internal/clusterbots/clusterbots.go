@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"qfleet/integrations"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
-	"qfleet/internal/ocm"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/clients/ocm"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 )
 
 const (
@@ -39,11 +39,11 @@ var Integration = &integrations.Integration{
 		{Name: "dedicated-admin-namespace"}, {Name: "dedicated-admin-service-account"},
 		{Name: "cluster-admin-namespace"}, {Name: "cluster-admin-service-account"},
 	},
-	Desired: []estate.Reader{estate.Read(ocm.Clusters, desired)},
+	Desired: []compile.Reader{compile.Read(ocm.Clusters, desired)},
 	Plan:    planBots,
 }
 
-var details = estate.NewQuery(estate.Clusters, queries.BotClusters, (*queries.BotClustersResponse).GetItems)
+var details = compile.NewQuery(compile.Clusters, queries.BotClusters, (*queries.BotClustersResponse).GetItems)
 
 // wanted is what a cluster's file says of its tokens.
 type wanted struct {
@@ -80,7 +80,7 @@ func (e entry) field() string {
 	return field
 }
 
-func desired(f *estate.File, c *queries.OCMCluster) error {
+func desired(f *compile.File, c *queries.OCMCluster) error {
 	if cluster := f.Cluster(c.Name); c.Ocm == nil || cluster == nil || cluster.ServerURL == "" {
 		return nil
 	}
@@ -98,8 +98,8 @@ func desired(f *estate.File, c *queries.OCMCluster) error {
 	return f.Want(spec.ClusterTarget(c.Name), w)
 }
 
-func entriesOf(f *estate.File) (entries []entry, _ error) {
-	c, err := estate.Lookup(f, details, f.Path)
+func entriesOf(f *compile.File) (entries []entry, _ error) {
+	c, err := compile.Lookup(f, details, f.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -108,12 +108,12 @@ func entriesOf(f *estate.File) (entries []entry, _ error) {
 		list = slices.Concat(list, c.ClusterAdminAutomationTokens)
 	}
 	for i, item := range list {
-		e := entry{Admin: i >= len(c.AutomationTokens), Name: item.Name, Namespace: item.Namespace, Active: item.Active, Delete: item.Delete, Secret: estate.SecretRef(item.Secret)}
+		e := entry{Admin: i >= len(c.AutomationTokens), Name: item.Name, Namespace: item.Namespace, Active: item.Active, Delete: item.Delete, Secret: compile.SecretRef(item.Secret)}
 		if e.Name == "" || e.Namespace == "" {
-			return nil, fault.Permanent("%s: each entry of the token lists needs a name and a namespace", f.Path)
+			return nil, fault.Permanentf("%s: each entry of the token lists needs a name and a namespace", f.Path)
 		}
 		if slices.ContainsFunc(entries, func(other entry) bool { return other.Name == e.Name && other.Namespace == e.Namespace }) {
-			return nil, fault.Permanent("%s: %s: the Secret %s/%s is listed twice", f.Path, e.field(), e.Namespace, e.Name)
+			return nil, fault.Permanentf("%s: %s: the Secret %s/%s is listed twice", f.Path, e.field(), e.Namespace, e.Name)
 		}
 		entries = append(entries, e)
 	}
@@ -163,10 +163,10 @@ func (t token) stale() string {
 func (t token) check(file string) error {
 	var errs []error
 	if len(validation.IsDNS1123Label(t.namespace)) > 0 {
-		errs = append(errs, fault.Permanent("%s: %s: namespace %q cannot be that of a Secret; use lower-case letters, digits and '-'", file, t.field(), t.namespace))
+		errs = append(errs, fault.Permanentf("%s: %s: namespace %q cannot be that of a Secret; use lower-case letters, digits and '-'", file, t.field(), t.namespace))
 	}
 	if len(validation.IsDNS1123Subdomain(t.secret)) > 0 {
-		errs = append(errs, fault.Permanent("%s: %s: name %q cannot be that of a Secret; use lower-case letters, digits, '-' and '.'", file, t.field(), t.secret))
+		errs = append(errs, fault.Permanentf("%s: %s: name %q cannot be that of a Secret; use lower-case letters, digits, '-' and '.'", file, t.field(), t.secret))
 	}
 	return errors.Join(errs...)
 }

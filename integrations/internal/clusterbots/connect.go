@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
+	"qfleet/internal/clients/ocm"
+	"qfleet/internal/clients/remote"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
-	"qfleet/internal/ocm"
-	"qfleet/internal/remote"
-	"qfleet/internal/spec"
 )
 
 // connect reaches the cluster as its administrator, by OCM's kubeconfig.
@@ -24,7 +24,7 @@ func connect(ctx context.Context, step *integrations.Step, org ocm.Organisation)
 	}
 	// Such credentials are not fetched again and again for a cluster that is down.
 	if err := probe(ctx, step.Cluster()); err != nil {
-		return nil, fault.Wait("the API of cluster %s is not ready: %w", step.Target.Cluster, err)
+		return nil, fault.Waitf("the API of cluster %s is not ready: %w", step.Target.Cluster, err)
 	}
 	text, err := cluster.Kubeconfig(ctx)
 	if err != nil {

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"qfleet/internal/apply"
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
 )
 
@@ -81,7 +81,7 @@ func (p *planner) planBinding(ctx context.Context, t token) error {
 			"roleRef": map[string]any{"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"}, "subjects": []any{subject},
 		})
 	case live.String("roleRef", "name") != "cluster-admin":
-		return fault.Permanent("ClusterRoleBinding/%s exists, and is for another role than cluster-admin", ref.Name)
+		return fault.Permanentf("ClusterRoleBinding/%s exists, and is for another role than cluster-admin", ref.Name)
 	case !slices.ContainsFunc(subjects, func(s any) bool { fields, _ := s.(map[string]any); return maps.Equal(fields, subject) }):
 		p.planned[ref] = true
 		p.Actions = append(p.Actions, plan.Action{

@@ -12,10 +12,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"qfleet/integrations"
-	"qfleet/internal/budget"
-	"qfleet/internal/fault"
+	"qfleet/internal/core/budget"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
 	"qfleet/internal/secrets"
 )
@@ -37,7 +37,7 @@ func planBots(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
 	}
 	want, p := pieces[0].Data, &planner{step: step, file: pieces[0].File, planned: map[kube.Ref]bool{}}
 	if want.Problem != "" {
-		return p.Plan, fault.Permanent("%s", want.Problem)
+		return p.Plan, fault.Permanentf("%s", want.Problem)
 	}
 	// At rest upstream does nothing. We then only look for lost Secrets of our own making.
 	atRest := !slices.ContainsFunc(want.Entries, entry.hasWork)
@@ -84,7 +84,7 @@ func (p *planner) planToken(ctx context.Context, t token, atRest bool) error {
 	case err != nil:
 		return err
 	case secret != nil && !t.owns(secret) && !t.listed():
-		return fault.Permanent("Secret %s/%s exists, and is not a token of the service account %s", t.namespace, t.secret, t.account)
+		return fault.Permanentf("Secret %s/%s exists, and is not a token of the service account %s", t.namespace, t.secret, t.account)
 	case secret != nil && !t.owns(secret):
 		p.Notef("%s: Secret %s/%s is left alone, as it is not a token of the service account %s", t.field(), t.namespace, t.secret, t.account)
 		return nil
@@ -172,7 +172,7 @@ func (p *planner) awaitToken(ctx context.Context, t token) (map[string]string, e
 		if fields := p.fields(t, secret); fields != nil || err != nil {
 			return fields, backoff.Permanent(err)
 		}
-		return nil, fault.Wait("the cluster has not put a token in Secret %s/%s yet", t.namespace, t.secret)
+		return nil, fault.Waitf("the cluster has not put a token in Secret %s/%s yet", t.namespace, t.secret)
 	}, backoff.WithContext(pauses, ctx))
 }
 

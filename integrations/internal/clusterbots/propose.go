@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/mergerequest"
-	"qfleet/internal/py"
-	"qfleet/internal/spec"
-	"qfleet/internal/yamledit"
+	"qfleet/integrations/internal/shared/mergerequest"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/compat/yamledit"
+	"qfleet/internal/core/spec"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"qfleet/internal/estate"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
 )
 
 // builder makes the data of one resource. One byte's difference from what
@@ -62,7 +62,7 @@ func (b *builder) build() error {
 		return err
 	}
 	if b.key.Cloud == "cloudflare" {
-		b.recipe.Account = estate.SecretRef(b.account.APICredentials)
+		b.recipe.Account = compile.SecretRef(b.account.APICredentials)
 		return nil
 	}
 	if rule := rules[b.key.Type]; rule != nil {

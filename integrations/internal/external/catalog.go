@@ -8,26 +8,26 @@ import (
 	"slices"
 	"strings"
 
-	"qfleet/internal/estate"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/spec"
 )
 
 var (
-	settingsRoot = estate.NewRoot("/external-resources/settings-1.yml", queries.ExternalSettingsPaths, (*queries.ExternalSettingsPathsResponse).GetItems)
-	modulesRoot  = estate.NewRoot("/external-resources/module-1.yml", queries.ExternalModulePaths, (*queries.ExternalModulePathsResponse).GetItems)
-	roots        = []*estate.Root{estate.Namespaces, settingsRoot, modulesRoot}
+	settingsRoot = compile.NewRoot("/external-resources/settings-1.yml", queries.ExternalSettingsPaths, (*queries.ExternalSettingsPathsResponse).GetItems)
+	modulesRoot  = compile.NewRoot("/external-resources/module-1.yml", queries.ExternalModulePaths, (*queries.ExternalModulePathsResponse).GetItems)
+	roots        = []*compile.Root{compile.Namespaces, settingsRoot, modulesRoot}
 
-	settingsQuery  = estate.NewQuery(settingsRoot, queries.ExternalSettingsFiles, (*queries.ExternalSettingsFilesResponse).GetItems)
-	modulesQuery   = estate.NewQuery(modulesRoot, queries.ExternalModules, (*queries.ExternalModulesResponse).GetItems)
-	switchQuery    = estate.NewQuery(estate.Namespaces, queries.ExternalSwitches, (*queries.ExternalSwitchesResponse).GetItems)
-	namespaceQuery = estate.NewQuery(estate.Namespaces, queries.ExternalNamespaces, (*queries.ExternalNamespacesResponse).GetItems)
+	settingsQuery  = compile.NewQuery(settingsRoot, queries.ExternalSettingsFiles, (*queries.ExternalSettingsFilesResponse).GetItems)
+	modulesQuery   = compile.NewQuery(modulesRoot, queries.ExternalModules, (*queries.ExternalModulesResponse).GetItems)
+	switchQuery    = compile.NewQuery(compile.Namespaces, queries.ExternalSwitches, (*queries.ExternalSwitchesResponse).GetItems)
+	namespaceQuery = compile.NewQuery(compile.Namespaces, queries.ExternalNamespaces, (*queries.ExternalNamespacesResponse).GetItems)
 )
 
 // catalog is all that a bundle says about external resources.
 type catalog struct {
-	*estate.Joint
+	*compile.Joint
 	// settings is nil if the bundle has none.
 	settings *queries.ExternalSettings
 	modules  []*queries.ExternalModule
@@ -86,9 +86,9 @@ func (d *declaration) output() output {
 func (d *declaration) deleted() bool { return d.Delete || queries.Value(d.namespace.Delete) }
 
 // readCatalog returns nil if the settings cannot be read, and all stays as it was.
-func readCatalog(j *estate.Joint) *catalog {
+func readCatalog(j *compile.Joint) *catalog {
 	c := &catalog{Joint: j, byKey: map[key][]*declaration{}, byOutput: map[output][]*declaration{}, links: map[key][]key{}, parsed: map[string]*py.Dict{}}
-	for _, settings := range estate.All(j, settingsQuery, nil) {
+	for _, settings := range compile.All(j, settingsQuery, nil) {
 		if c.settings != nil {
 			j.Break(settingsRoot, settings.Path, fmt.Errorf("%s has the settings for external resources too", c.settings.Path))
 		}
@@ -98,17 +98,17 @@ func readCatalog(j *estate.Joint) *catalog {
 		j.Freeze()
 		return nil
 	}
-	c.modules = estate.All(j, modulesQuery, nil)
+	c.modules = compile.All(j, modulesQuery, nil)
 	if c.settings == nil && len(c.modules) == 0 {
 		return c // A site that has only terraform-resources may have a schema that is too old for more.
 	}
 	var paths []string
-	for _, namespace := range estate.All(j, switchQuery, func(n *queries.ExternalSwitch) bool { return queries.Value(n.ManagedExternalResources) }) {
+	for _, namespace := range compile.All(j, switchQuery, func(n *queries.ExternalSwitch) bool { return queries.Value(n.ManagedExternalResources) }) {
 		paths = append(paths, namespace.Path)
 	}
-	for _, namespace := range estate.Some(j, namespaceQuery, paths) {
+	for _, namespace := range compile.Some(j, namespaceQuery, paths) {
 		if err := c.declare(namespace); err != nil {
-			j.Break(estate.Namespaces, namespace.Path, err)
+			j.Break(compile.Namespaces, namespace.Path, err)
 		}
 	}
 	return c
@@ -152,7 +152,7 @@ func (c *catalog) find(field string, k key) (*declaration, error) {
 	case len(found) > 1:
 		return nil, fmt.Errorf("%s: %s is %s", field, k, twice(found[0].namespace.Path, found[1].namespace.Path))
 	}
-	return nil, fmt.Errorf("%s: no namespace declares %s with managed_by_erv2%s", field, k, c.unless(estate.Namespaces))
+	return nil, fmt.Errorf("%s: no namespace declares %s with managed_by_erv2%s", field, k, c.unless(compile.Namespaces))
 }
 
 func twice(file, other string) string {
@@ -163,7 +163,7 @@ func twice(file, other string) string {
 }
 
 // unless names a broken file in which something that is missing may be.
-func (c *catalog) unless(root *estate.Root) string {
+func (c *catalog) unless(root *compile.Root) string {
 	if broken := c.Broken(root); len(broken) > 0 {
 		return ", unless it is " + broken[0] + ", which cannot be read"
 	}

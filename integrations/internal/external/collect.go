@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
 )
 
 // collect plans what follows a successful Apply. The item says CREATED last, so
@@ -52,7 +52,7 @@ func (v *visit) collect(ctx context.Context) (err error) {
 }
 
 // Its class leaves the choice of retrying to the error that it comes with.
-var errUnusable = fault.Permanent("the last Job's outputs cannot be used")
+var errUnusable = fault.Permanentf("the last Job's outputs cannot be used")
 
 // superseded reports whether another Job is to follow. Unusable outputs must not
 // hold that back, as it may be what mends them.
@@ -109,7 +109,7 @@ func (v *visit) requestLinks(ctx context.Context) error {
 			return err
 		case linked.Status.inProgress() && linked.time().After(v.item.time()): // It started after this one had ended.
 		case linked.Status.inProgress():
-			v.wait = fault.Busy("%s is to be applied again, once its running Job has ended", link)
+			v.wait = fault.Progressingf("%s is to be applied again, once its running Job has ended", link)
 			return nil
 		case linked.everRan() && slices.Contains([]status{created, awaitingOutputs, failed}, linked.Status):
 			requests = append(requests, v.writeItem(linked, linked.with(requested), v.Key.String()+" was applied"))
@@ -153,7 +153,7 @@ func (v *visit) rest(ctx context.Context) {
 	}
 	if v.now.Before(memo.Until) {
 		if seen, _ := integrations.Peek[seenOutputs](ctx, v.step, v.Output.target(), syncName); seen[v.Output.Secret] < inSeconds(v.item.time()) {
-			v.plan.Ends = fault.Busy("its outputs are on their way to %s", v.Output.target())
+			v.plan.Ends = fault.Progressingf("its outputs are on their way to %s", v.Output.target())
 		}
 	}
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
-	"qfleet/internal/spec"
-	"qfleet/internal/testenv"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/testing/testenv"
 )
 
 type recordedCase struct {
@@ -103,7 +103,7 @@ func (tr *trial) checkCase(c recordedCase) {
 			tr.put(item{Key: *r.Recipe.Source}.with(created).at(tr.Now))
 		}
 		err := tr.Run(target).Err
-		require.Equal(t, fault.UnderWay, fault.ProspectOf(err), "%v", err)
+		require.Equal(t, fault.Progressing, fault.ProspectOf(err), "%v", err)
 		assert.Equal(t, want.Hash, tr.item(c.Key).Run.Hash)
 	}
 	tr.sent = slices.DeleteFunc(tr.sent, func(body manifest.Live) bool { return body.Name() != want.JobName })

@@ -3,9 +3,9 @@ package external
 import (
 	"cmp"
 
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
-	"qfleet/internal/spec"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 )
 
 // resource is the piece of one declaration.
@@ -35,7 +35,7 @@ type site struct {
 	Namespace   string         `json:"namespace"`
 }
 
-func wantResources(j *estate.Joint) error {
+func wantResources(j *compile.Joint) error {
 	c := readCatalog(j)
 	if c == nil {
 		return nil
@@ -45,10 +45,10 @@ func wantResources(j *estate.Joint) error {
 	if s := c.settings; s != nil {
 		via = cmp.Or(j.Option(optionCluster), s.WorkersCluster.Name)
 		if !j.HasCluster(via) && via != s.WorkersCluster.Name {
-			return fault.Permanent("--option %s.%s: the bundle has no cluster %q", name, optionCluster, via)
+			return fault.Permanentf("--option %s.%s: the bundle has no cluster %q", name, optionCluster, via)
 		}
 		where = site{
-			Table: s.StateDynamodbTable, Region: s.StateDynamodbRegion, Credentials: *estate.SecretRef(&s.StateDynamodbAccount.AutomationToken),
+			Table: s.StateDynamodbTable, Region: s.StateDynamodbRegion, Credentials: *compile.SecretRef(&s.StateDynamodbAccount.AutomationToken),
 			Namespace: cmp.Or(j.Option(optionNamespace), s.WorkersNamespace.Name),
 		}
 		if err := c.wantInventory(where, via); err != nil {

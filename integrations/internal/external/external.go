@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"qfleet/integrations"
-	"qfleet/internal/estate"
-	"qfleet/internal/manifest"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
-	"qfleet/internal/spec"
 )
 
 const (
@@ -40,7 +40,7 @@ var Resources = &integrations.Integration{
 		{Name: optionCluster}, {Name: optionNamespace, Check: isLabel},
 		{Name: optionMaxJobs, Check: integrations.IsCount}, {Name: optionDryRun, Check: isLabel},
 	},
-	Desired: []estate.Reader{estate.Combine(wantResources, roots...)},
+	Desired: []compile.Reader{compile.Combine(wantResources, roots...)},
 	Show:    showInput,
 	Plan: func(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
 		if step.Target == inventoryTarget {
@@ -54,7 +54,7 @@ var Resources = &integrations.Integration{
 var SecretsSync = &integrations.Integration{
 	Name:    syncName,
 	Stamp:   stamp.Integration,
-	Desired: []estate.Reader{estate.Combine(wantSecrets, roots...)},
+	Desired: []compile.Reader{compile.Combine(wantSecrets, roots...)},
 	Render:  renderSecrets,
 	Plan:    planSecrets,
 }

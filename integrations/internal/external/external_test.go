@@ -14,17 +14,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/diff"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
+	"qfleet/internal/base/diff"
+	"qfleet/internal/base/words"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/operator/preview"
 	"qfleet/internal/plan"
-	"qfleet/internal/preview"
-	"qfleet/internal/py"
-	"qfleet/internal/source"
-	"qfleet/internal/spec"
-	"qfleet/internal/testenv"
-	"qfleet/internal/words"
+	"qfleet/internal/testing/testenv"
 )
 
 // namespace declares resources of the account acct. Each is the inside of a YAML mapping.
@@ -285,7 +285,7 @@ func failsAlone(t *testing.T, r *rig) {
 	} {
 		err := tr.Run(k.target()).Err
 		assert.ErrorContains(t, err, want)
-		assert.True(t, fault.Is(err, fault.Hopeless), "%v", err)
+		assert.True(t, fault.Is(err, fault.Permanent), "%v", err)
 	}
 	o := tr.pass()
 	assert.Equal(t, []string{"create ExternalResource/aws/acct/kms/good (Apply: it is new)"}, o.Did)
@@ -308,7 +308,7 @@ func brokenSettings(t *testing.T, r *rig) {
 	require.NoError(t, err)
 	selected, err := tr.Env.Integrations.Select([]string{name}, nil)
 	require.NoError(t, err)
-	after, err := estate.Compile(t.Context(), snapshot, selected, tr.Specs)
+	after, err := compile.Compile(t.Context(), snapshot, selected, tr.Specs)
 	require.NoError(t, err)
 	require.Len(t, after.Problems, 1)
 	require.Len(t, after.Specs, 3)

@@ -7,9 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
-	"qfleet/internal/py"
-	"qfleet/internal/templates"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/render/templates"
 )
 
 const formatField = "output_format.data"
@@ -70,20 +70,20 @@ func (f formatter) breaksQuoting(text string) bool {
 func secretData(document any, finish func(string) (string, error)) (map[string]string, error) {
 	fields, ok := document.(*py.Dict)
 	if !ok {
-		return nil, fault.Permanent("%s is not a mapping", formatField)
+		return nil, fault.Permanentf("%s is not a mapping", formatField)
 	}
 	data := map[string]string{}
 	for field, value := range fields.All() {
 		text, isText := value.(string)
 		if !isText {
-			return nil, fault.Permanent("%s: the value of %s is not text; put it in quotes", formatField, py.Str(field))
+			return nil, fault.Permanentf("%s: the value of %s is not text; put it in quotes", formatField, py.Str(field))
 		}
 		name, err := finish(py.Str(field))
 		if err != nil {
 			return nil, err
 		}
 		if len(validation.IsConfigMapKey(name)) > 0 {
-			return nil, fault.Permanent("%s: %q cannot be a key of a Secret: at most 253 letters, digits, '-', '_' and '.'", formatField, name)
+			return nil, fault.Permanentf("%s: %q cannot be a key of a Secret: at most 253 letters, digits, '-', '_' and '.'", formatField, name)
 		}
 		if data[name], err = finish(text); err != nil {
 			return nil, err

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
-	"qfleet/internal/py"
-	"qfleet/internal/spec"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 )
 
 // recipe is what an Apply runs, but for the secrets that only a worker may read.
@@ -52,7 +52,7 @@ func (r *recipe) run(ctx context.Context, step *integrations.Step) (*run, error)
 	for field, value := range values {
 		text, err := py.MarshalJSON(value)
 		if err != nil {
-			return nil, fault.Permanent("%s: %w", field, py.Shallow(err))
+			return nil, fault.Permanentf("%s: %w", field, py.Shallow(err))
 		}
 		fields[field] = string(text)
 	}
@@ -60,7 +60,7 @@ func (r *recipe) run(ctx context.Context, step *integrations.Step) (*run, error)
 	// Keys that are numbers sort as numbers for the hash, and as text in the input.
 	parsed, err := py.ParseJSON([]byte(jsonObject(map[string]string{"data": data, "provision": r.Provision})))
 	if err != nil {
-		return nil, fault.Permanent("the input is nested too deeply") // The error may quote a secret.
+		return nil, fault.Permanentf("the input is nested too deeply") // The error may quote a secret.
 	}
 	input, _ := py.MarshalJSON(parsed) // It came from JSON.
 	return &run{Action: actionApply, Module: r.Module, Hash: spec.Sum([]byte(data)), Input: string(input)}, nil
@@ -84,7 +84,7 @@ func (r *recipe) readSecrets(ctx context.Context, step *integrations.Step) (map[
 			return nil, fmt.Errorf("users: %w", err)
 		}
 		if fields.Len() != 2 || !fields.Has("username") || !fields.Has("password") {
-			return nil, fault.Permanent("users: secret %s must have the fields username and password, and no others", u.Secret.Path)
+			return nil, fault.Permanentf("users: secret %s must have the fields username and password, and no others", u.Secret.Path)
 		}
 		users.Set(u.Name, fields)
 		values[usersField] = users
@@ -95,9 +95,9 @@ func (r *recipe) readSecrets(ctx context.Context, step *integrations.Step) (map[
 		case err != nil:
 			return nil, fmt.Errorf("msk_cluster: %w", err)
 		case outputs == nil:
-			return nil, fault.Wait("msk_cluster has no outputs yet, at %s", r.Brokers)
+			return nil, fault.Waitf("msk_cluster has no outputs yet, at %s", r.Brokers)
 		case brokers == "":
-			return nil, fault.Permanent("msk_cluster has no output bootstrap_brokers_sasl_iam; turn on its client_authentication.sasl.iam")
+			return nil, fault.Permanentf("msk_cluster has no output bootstrap_brokers_sasl_iam; turn on its client_authentication.sasl.iam")
 		default:
 			values[brokersField] = brokers
 		}
@@ -108,7 +108,7 @@ func (r *recipe) readSecrets(ctx context.Context, step *integrations.Step) (map[
 			return nil, fmt.Errorf("apiCredentials: %w", err)
 		}
 		if values[accountField] = py.At(fields, accountField); !py.Truth(values[accountField]) {
-			return nil, fault.Permanent("apiCredentials: secret %s has no account_id", r.Account.Path)
+			return nil, fault.Permanentf("apiCredentials: secret %s has no account_id", r.Account.Path)
 		}
 	}
 	return values, nil

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
 )
 
 // A plan must fail on what the worker would, with no dry-run Job to find it.
@@ -24,7 +24,7 @@ func TestWhatNoJobCouldRunIsInvalid(t *testing.T) {
 		tr.DryRun = true
 		err := tr.Run(keyOf("kms", id).target()).Err
 		assert.Regexp(t, want, err)
-		assert.True(t, fault.Is(err, fault.Hopeless), "%v", err)
+		assert.True(t, fault.Is(err, fault.Permanent), "%v", err)
 	}
 
 	// Neither is hashed, so the first to go without would be a drift run, and the next a Destroy.

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
+	"qfleet/internal/base/words"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/plan"
-	"qfleet/internal/spec"
-	"qfleet/internal/words"
 )
 
 // inventoryTarget compares the table with the bundle.
@@ -68,7 +68,7 @@ func planInventory(ctx context.Context, step *integrations.Step) (p plan.Plan, _
 	if orphans = slices.Compact(orphans); len(orphans) == 0 {
 		return p, nil
 	}
-	report := fault.Permanent("%s in the table %s, but in no namespace, and left alone (to destroy one, declare it with delete: true): %s",
+	report := fault.Permanentf("%s in the table %s, but in no namespace, and left alone (to destroy one, declare it with delete: true): %s",
 		words.Count(len(orphans), "resource"), where.Table, strings.Join(orphans, ", "))
 	if step.Previewing() {
 		return p, report

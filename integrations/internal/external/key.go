@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"qfleet/internal/py"
-	"qfleet/internal/spec"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/spec"
 )
 
 // key names a resource in the whole estate, whichever namespace declares it.

@@ -10,10 +10,10 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/kube/manifest"
 )
 
 type object = map[string]any
@@ -105,7 +105,7 @@ func (j job) inputManifest(uid string) object {
 func stamped(body object, now time.Time) (manifest.Live, error) {
 	o, err := manifest.New(py.FromPlain(body).(*py.Dict), "")
 	if err != nil {
-		return nil, fault.Mark(fault.Hopeless, err)
+		return nil, fault.Mark(fault.Permanent, err)
 	}
 	return o.Stamped(stamp, now)
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/queries"
 )
 
 // module is how a Job is run. What has a dynamodbav name is kept in the item.

@@ -12,11 +12,11 @@ import (
 	"unicode/utf8"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
-	"qfleet/internal/py"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/secrets"
-	"qfleet/internal/spec"
 )
 
 const vaultPrefix = "__vault__:"
@@ -31,13 +31,13 @@ func outputsOf(ctx context.Context, step *integrations.Step, secret manifest.Liv
 	for _, field := range slices.Sorted(maps.Keys(data)) {
 		decoded, err := base64.StdEncoding.DecodeString(secret.String("data", field))
 		if err != nil || !utf8.Valid(decoded) {
-			return nil, fault.Permanent("Secret/%s: the output %s is not UTF-8 text", secret.Name(), field)
+			return nil, fault.Permanentf("Secret/%s: the output %s is not UTF-8 text", secret.Name(), field)
 		}
 		value := string(decoded)
 		if reference, ok := strings.CutPrefix(value, vaultPrefix); ok {
 			var ref spec.SecretRef
 			if json.Unmarshal([]byte(reference), &ref) != nil || ref.Path == "" || ref.Field == "" {
-				return nil, fault.Permanent("Secret/%s: the output %s starts with %s, but no path and field follow", secret.Name(), field, vaultPrefix)
+				return nil, fault.Permanentf("Secret/%s: the output %s starts with %s, but no path and field follow", secret.Name(), field, vaultPrefix)
 			}
 			ref.Format = "" // qontract-reconcile does not read it.
 			if value, err = step.SecretField(ctx, ref); err != nil {

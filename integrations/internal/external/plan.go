@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
-	"qfleet/internal/queries"
 )
 
 // visit is one look at one resource. It only reads, and item follows the planned writes.
@@ -42,9 +42,9 @@ func onlyPiece(step *integrations.Step) (piece integrations.Piece[resource], _ e
 	case err != nil:
 		return piece, err
 	case len(pieces) > 1:
-		return piece, fault.Permanent("%s is %s, and is left alone", step.Target.Name, twice(pieces[0].File, pieces[1].File))
+		return piece, fault.Permanentf("%s is %s, and is left alone", step.Target.Name, twice(pieces[0].File, pieces[1].File))
 	case pieces[0].Data.Clash != "":
-		return piece, fault.Permanent("%s: %s: %s", pieces[0].File, step.Target.Name, pieces[0].Data.Clash)
+		return piece, fault.Permanentf("%s: %s: %s", pieces[0].File, step.Target.Name, pieces[0].Data.Clash)
 	}
 	return pieces[0], nil
 }
@@ -52,7 +52,7 @@ func onlyPiece(step *integrations.Step) (piece integrations.Piece[resource], _ e
 // apply is the run that the declaration asks for, unless it asks for deletion.
 func (r resource) apply(ctx context.Context, step *integrations.Step, file string) (want *run, err error) {
 	if r.Invalid != "" {
-		err = fault.Permanent("%s", r.Invalid)
+		err = fault.Permanentf("%s", r.Invalid)
 	} else if r.Recipe != nil {
 		want, err = r.Recipe.run(ctx, step)
 	}
@@ -141,7 +141,7 @@ func (v *visit) adopt(ctx context.Context) error {
 	if ran == nil {
 		// Without any input its pod cannot have started, so it may be replaced.
 		if !ended && secret != nil && !v.item.Status.inProgress() {
-			v.wait = fault.Busy("Job/%s is running with an input that is not its own", v.job.Name())
+			v.wait = fault.Progressingf("Job/%s is running with an input that is not its own", v.job.Name())
 		}
 		return nil
 	}
@@ -165,7 +165,7 @@ func (v *visit) adopt(ctx context.Context) error {
 }
 
 func (v *visit) running(a action) error {
-	return fault.Busy("Job/%s is running its %s, in %s/%s", v.Key.jobName(""), a, v.workers.Cluster(), v.workers.namespace)
+	return fault.Progressingf("Job/%s is running its %s, in %s/%s", v.Key.jobName(""), a, v.workers.Cluster(), v.workers.namespace)
 }
 
 // observe goes by what the Job was started for, not by what is wanted now.

@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"qfleet/integrations"
+	"qfleet/internal/base/words"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/permit"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
-	"qfleet/internal/py"
-	"qfleet/internal/words"
 )
 
 // preview compares the inputs, and may run the module without letting it write.
@@ -50,7 +51,7 @@ func (v *visit) dryRun(ctx context.Context, j job) (log string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	live, err := v.workers.launch(plan.Permit(ctx, func() error { return nil }), j, old, v.now)
+	live, err := v.workers.launch(permit.Grant(ctx, func() error { return nil }), j, old, v.now)
 	if err != nil {
 		return "", err
 	}

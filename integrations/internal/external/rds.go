@@ -10,7 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"qfleet/internal/py"
+	"qfleet/internal/compat/py"
 )
 
 // Terraform gets this long to wind down before its Job is killed.

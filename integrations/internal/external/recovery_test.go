@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/spec"
-	"qfleet/internal/testenv"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/testing/testenv"
 )
 
 func TestRecovery(t *testing.T) {
@@ -82,7 +82,7 @@ func laterReplica(t *testing.T, r *rig) {
 	tr.put(tr.item(source.String()).with(awaitingOutputs).at(tr.Now))
 	tr.put(tr.item(replica.String()).with(requested))
 	tr.Now = tr.Now.Add(time.Second)
-	require.Equal(t, fault.UnderWay, fault.ProspectOf(tr.Run(replica.target()).Err))
+	require.Equal(t, fault.Progressing, fault.ProspectOf(tr.Run(replica.target()).Err))
 	before := tr.jobsStarted()
 	require.NoError(t, tr.pass().Err)
 	assert.Equal(t, created, tr.item(source.String()).Status)

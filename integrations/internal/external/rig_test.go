@@ -24,15 +24,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"qfleet/integrations/internal/steptest"
-	"qfleet/internal/conformance"
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
-	"qfleet/internal/preview"
-	"qfleet/internal/py"
-	"qfleet/internal/source"
-	"qfleet/internal/spec"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/operator/preview"
+	"qfleet/internal/testing/conformance"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }

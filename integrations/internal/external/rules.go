@@ -7,7 +7,7 @@ import (
 	"math"
 	"strconv"
 
-	"qfleet/internal/py"
+	"qfleet/internal/compat/py"
 )
 
 func (b *builder) elastiCache() error {

@@ -10,15 +10,15 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/apply"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
-	"qfleet/internal/merge"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/kube/merge"
 	"qfleet/internal/plan"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
 )
 
 // secret is the piece of one Secret of a namespace.
@@ -32,7 +32,7 @@ type secret struct {
 	Format      string `json:"format,omitempty"`
 }
 
-func wantSecrets(j *estate.Joint) error {
+func wantSecrets(j *compile.Joint) error {
 	c := readCatalog(j)
 	if c == nil {
 		return nil
@@ -104,7 +104,7 @@ func (s secret) addTo(ctx context.Context, step *integrations.Step, set *apply.S
 	}
 	annotations, err := parseObject("annotations", s.Annotations)
 	if err != nil {
-		return fault.Mark(fault.Hopeless, err)
+		return fault.Mark(fault.Permanent, err)
 	}
 	for field, value := range s.Key.fields() {
 		annotations.Set("external-resources/"+field, value)

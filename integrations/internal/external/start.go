@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/budget"
-	"qfleet/internal/fault"
+	"qfleet/internal/base/words"
+	"qfleet/internal/core/budget"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/plan"
-	"qfleet/internal/words"
 )
 
 const resourceKind = "ExternalResource"
@@ -64,7 +64,7 @@ type crowd struct {
 
 // within calls launch if fewer than limit Jobs are running, over all workers.
 func (v *visit) within(ctx context.Context, limit int, launch func(context.Context) error) error {
-	full := fault.Busy("waiting for its turn: the limit is %s at once (--option %s.%s)", words.Count(limit, "Job"), name, optionMaxJobs)
+	full := fault.Progressingf("waiting for its turn: the limit is %s at once (--option %s.%s)", words.Count(limit, "Job"), name, optionMaxJobs)
 	last := integrations.Shared(v.step, func() *atomic.Pointer[crowd] { return new(atomic.Pointer[crowd]) })
 	if c := last.Load(); c != nil && c.running >= limit && v.now.Sub(c.at).Abs() < time.Second {
 		return full
@@ -91,9 +91,9 @@ func (v *visit) awaitSource(ctx context.Context) error {
 	case err != nil:
 		return err
 	case source.Status == applying || source.Status == awaitingOutputs:
-		v.wait = fault.Busy("its source, %s, is being applied", source.Key)
+		v.wait = fault.Progressingf("its source, %s, is being applied", source.Key)
 	case source.Status != created:
-		v.wait = fault.Wait("its source, %s, must be applied first, and has the status %s", source.Key, source.Status)
+		v.wait = fault.Waitf("its source, %s, must be applied first, and has the status %s", source.Key, source.Status)
 	}
 	return nil
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"qfleet/integrations"
-	"qfleet/internal/awsauth"
-	"qfleet/internal/fault"
-	"qfleet/internal/plan"
-	"qfleet/internal/remote"
+	"qfleet/internal/clients/awsauth"
+	"qfleet/internal/clients/remote"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/permit"
 )
 
 // table is the state in DynamoDB. Each write holds only if the item is as it was read.
@@ -62,7 +62,7 @@ func (t *table) read(ctx context.Context, k key, partitionKey string) (item, err
 		err = fmt.Errorf("its external_resource_key is %s", found.Key)
 	}
 	if err != nil {
-		return found, fault.Permanent("table %s: the item %s cannot be read: %w", t.name, partitionKey, err)
+		return found, fault.Permanentf("table %s: the item %s cannot be read: %w", t.name, partitionKey, err)
 	}
 	return found, nil
 }
@@ -78,7 +78,7 @@ func unchanged(i item) (*string, attributes) {
 // replace puts next in old's place.
 func (t *table) replace(ctx context.Context, old, next item) error {
 	encoded, err := next.encode()
-	if err := cmp.Or(err, plan.MayWrite(ctx)); err != nil {
+	if err := cmp.Or(err, permit.MayWrite(ctx)); err != nil {
 		return err
 	}
 	condition, values := unchanged(old)
@@ -111,7 +111,7 @@ func (t *table) remove(ctx context.Context, old item) error {
 			return err
 		}
 	}
-	if err := plan.MayWrite(ctx); err != nil {
+	if err := permit.MayWrite(ctx); err != nil {
 		return err
 	}
 	condition, values := unchanged(old)
@@ -148,7 +148,7 @@ func (t *table) explain(err error) error {
 	case err == nil:
 		return nil
 	case outdated || cancelled:
-		return fault.Wait("table %s: the item has just been changed by someone else", t.name)
+		return fault.Waitf("table %s: the item has just been changed by someone else", t.name)
 	}
 	return fmt.Errorf("table %s: %w", t.name, awsauth.Describe(err))
 }

@@ -3,7 +3,7 @@ package external
 import (
 	"fmt"
 
-	"qfleet/internal/py"
+	"qfleet/internal/compat/py"
 )
 
 // take removes a field, and returns its value or nil.

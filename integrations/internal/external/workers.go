@@ -12,9 +12,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 )
 
 // workers is the namespace in which the Jobs run. It is never read from a view's memory.

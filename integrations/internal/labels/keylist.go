@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"qfleet/integrations"
-	"qfleet/internal/manifest"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
-	"qfleet/internal/state"
+	"qfleet/integrations/internal/shared/s3state"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/kube/manifest"
 )
 
 // annotation holds the keys that we own, on a site that has no state.
@@ -18,16 +18,16 @@ const annotation = "qfleet.managed-labels"
 // keyList is where the keys of our labels are listed: upstream's record in S3 or,
 // if store is nil, the annotation.
 type keyList struct {
-	store  *state.Store
+	store  *s3state.Store
 	key    string
-	record *state.Record
+	record *s3state.Record
 }
 
 func openKeyList(ctx context.Context, step *integrations.Step, settings *queries.StateSettings) (*keyList, error) {
-	if !state.Named(settings) {
+	if !s3state.Named(settings) {
 		return &keyList{}, nil
 	}
-	store, err := integrations.Shared(step, state.New).Open(ctx, step, settings, name)
+	store, err := integrations.Shared(step, s3state.New).Open(ctx, step, settings, name)
 	if err != nil || store == nil {
 		return &keyList{}, err
 	}

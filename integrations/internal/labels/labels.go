@@ -6,13 +6,13 @@ import (
 	"context"
 
 	"qfleet/integrations"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
 )
 
 const name = "openshift-namespace-labels"
@@ -20,12 +20,12 @@ const name = "openshift-namespace-labels"
 // Integration is openshift-namespace-labels.
 var Integration = &integrations.Integration{
 	Name:    name,
-	Desired: []estate.Reader{estate.Read(query, desired)},
+	Desired: []compile.Reader{compile.Read(query, desired)},
 	Show:    show,
 	Plan:    planLabels,
 }
 
-var query = estate.NewQuery(estate.Namespaces, queries.NamespaceLabels, (*queries.NamespaceLabelsResponse).GetItems)
+var query = compile.NewQuery(compile.Namespaces, queries.NamespaceLabels, (*queries.NamespaceLabelsResponse).GetItems)
 
 type wanted struct {
 	// Labels is JSON. The step checks it, so that a bad label fails nothing else.
@@ -34,7 +34,7 @@ type wanted struct {
 	State  *queries.StateSettings `json:"state,omitempty"`
 }
 
-func desired(f *estate.File, ns *queries.LabelledNamespace) error {
+func desired(f *compile.File, ns *queries.LabelledNamespace) error {
 	if ns.Labels == nil || queries.Value(ns.Delete) {
 		return nil
 	}
@@ -48,7 +48,7 @@ func show(_ context.Context, step *integrations.Step) ([]manifest.Live, error) {
 	}
 	labels, err := parse(pieces[0].Data.Labels)
 	if err != nil {
-		return nil, fault.Permanent("%s: labels: %w", pieces[0].File, err)
+		return nil, fault.Permanentf("%s: labels: %w", pieces[0].File, err)
 	} else if len(labels) == 0 {
 		return nil, nil
 	}
@@ -67,7 +67,7 @@ func planLabels(ctx context.Context, step *integrations.Step) (p plan.Plan, _ er
 	file, want := pieces[0].File, pieces[0].Data
 	labels, err := parse(want.Labels)
 	if err != nil {
-		return p, fault.Permanent("%s: labels: %w", file, err)
+		return p, fault.Permanentf("%s: labels: %w", file, err)
 	}
 	owned, err := openKeyList(ctx, step, want.State)
 	if err != nil {

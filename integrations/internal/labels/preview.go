@@ -5,7 +5,7 @@ import (
 	"maps"
 
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
 )
 

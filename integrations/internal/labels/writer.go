@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
 )
 
@@ -51,7 +51,7 @@ func (w *writer) compare(live manifest.Live) (d difference, _ error) {
 		}
 	}
 	if len(conflicts) > 0 {
-		return d, fault.Permanent("%s: label conflict: %s; remove the label from the namespace, or add its key to %s", w.file, strings.Join(conflicts, ", "), w.keyList)
+		return d, fault.Permanentf("%s: label conflict: %s; remove the label from the namespace, or add its key to %s", w.file, strings.Join(conflicts, ", "), w.keyList)
 	}
 	for _, key := range owned {
 		_, present := current[key]

@@ -5,10 +5,10 @@ import (
 	"context"
 
 	"qfleet/integrations"
-	"qfleet/internal/apply"
-	"qfleet/internal/estate"
-	"qfleet/internal/manifest"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
 )
 
 const name = "openshift-limitranges"
@@ -17,14 +17,14 @@ const name = "openshift-limitranges"
 var Integration = &integrations.Integration{
 	Name:    name,
 	Options: integrations.TakeOverOptions,
-	Desired: []estate.Reader{estate.Read(query, desired)},
+	Desired: []compile.Reader{compile.Read(query, desired)},
 	Stamp:   name,
 	Render:  render,
 }
 
-var query = estate.NewQuery(estate.Namespaces, queries.LimitRanges, (*queries.LimitRangesResponse).GetItems)
+var query = compile.NewQuery(compile.Namespaces, queries.LimitRanges, (*queries.LimitRangesResponse).GetItems)
 
-func desired(f *estate.File, ns *queries.LimitRangeNamespace) error {
+func desired(f *compile.File, ns *queries.LimitRangeNamespace) error {
 	return integrations.WantFixed(f, &ns.NamespaceHead, integrations.ManagedType("LimitRange", ns.ManagedResourceNames), ns.LimitRanges)
 }
 

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
-	"qfleet/internal/ocm"
+	"qfleet/internal/clients/ocm"
+	"qfleet/internal/core/fault"
 )
 
 const (
@@ -55,9 +55,9 @@ func (c *capacity) await() error {
 		switch ready := c.born[p.ID].Add(wait); {
 		case least == 0:
 		case now.Nodes != nil && *now.Nodes < least, c.want.Hosted && !exists:
-			return fault.Wait("waits until pool %s has its nodes", p.ID)
+			return fault.Waitf("waits until pool %s has its nodes", p.ID)
 		case now.Nodes == nil && c.step.Now().Before(ready):
-			return fault.WaitUntil(ready, "waits until %s, by when the new pool %s should have its nodes", ready.UTC().Format(time.RFC3339), p.ID)
+			return fault.WaitUntilf(ready, "waits until %s, by when the new pool %s should have its nodes", ready.UTC().Format(time.RFC3339), p.ID)
 		}
 	}
 	return nil

@@ -16,11 +16,11 @@ import (
 
 	"qfleet/integrations/internal/machinepools"
 	"qfleet/integrations/internal/steptest"
-	"qfleet/internal/conformance"
-	"qfleet/internal/fault"
-	"qfleet/internal/spec"
-	"qfleet/internal/standin"
-	"qfleet/internal/testsite"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/testing/conformance"
+	"qfleet/internal/testing/standin"
+	"qfleet/internal/testing/testsite"
 )
 
 type object = standin.Object
@@ -218,7 +218,7 @@ func (c *recording) checkErrors(t *testing.T, err error) {
 		require.NoError(t, err)
 		return
 	}
-	require.True(t, fault.Is(err, fault.Hopeless), "%v", err)
+	require.True(t, fault.Is(err, fault.Permanent), "%v", err)
 	if !c.aborted() {
 		assert.Len(t, strings.Split(err.Error(), "\n"), len(want))
 	}

@@ -10,24 +10,24 @@ import (
 	"slices"
 
 	"qfleet/integrations"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
-	"qfleet/internal/ocm"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/clients/ocm"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/manifest"
 )
 
 // Integration is ocm-machine-pools.
 var Integration = &integrations.Integration{
 	Name:    "ocm-machine-pools",
 	Options: []integrations.Option{{Name: replacementWait, Check: integrations.IsDuration}},
-	Desired: []estate.Reader{estate.Read(ocm.Clusters, desired)},
+	Desired: []compile.Reader{compile.Read(ocm.Clusters, desired)},
 	Show:    show,
 	Plan:    planPools,
 }
 
-var details = estate.NewQuery(estate.Clusters, queries.PoolClusters, (*queries.PoolClustersResponse).GetItems)
+var details = compile.NewQuery(compile.Clusters, queries.PoolClusters, (*queries.PoolClustersResponse).GetItems)
 
 // wanted is what a cluster's file says of its pools.
 type wanted struct {
@@ -47,7 +47,7 @@ type pool struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-func desired(f *estate.File, c *queries.OCMCluster) error {
+func desired(f *compile.File, c *queries.OCMCluster) error {
 	if c.Ocm == nil || c.MachinePools == nil {
 		return nil
 	}
@@ -61,11 +61,11 @@ func desired(f *estate.File, c *queries.OCMCluster) error {
 	return f.Want(spec.ClusterTarget(c.Name), w)
 }
 
-func read(f *estate.File) (w wanted, err error) {
+func read(f *compile.File) (w wanted, err error) {
 	if w.Organisation, err = ocm.OrganisationOf(f); err != nil {
 		return w, err
 	}
-	cluster, err := estate.Lookup(f, details, f.Path)
+	cluster, err := compile.Lookup(f, details, f.Path)
 	if err != nil {
 		return w, err
 	}
@@ -115,7 +115,7 @@ func wantedBy(step *integrations.Step) (*wanted, error) {
 	}
 	w := &pieces[0].Data
 	if w.file = pieces[0].File; w.Problem != "" {
-		return nil, fault.Permanent("%s", w.Problem)
+		return nil, fault.Permanentf("%s", w.Problem)
 	}
 	return w, nil
 }
@@ -128,7 +128,7 @@ func (w *wanted) kind() string {
 }
 
 func (w *wanted) refuse(id, format string, args ...any) error {
-	return fault.Permanent("%s: machinePools: pool %s: %s", w.file, id, fmt.Sprintf(format, args...))
+	return fault.Permanentf("%s: machinePools: pool %s: %s", w.file, id, fmt.Sprintf(format, args...))
 }
 
 // object is a pool for people to read, with the field names of the cluster's file.

@@ -13,10 +13,10 @@ import (
 
 	"qfleet/integrations/internal/machinepools"
 	"qfleet/integrations/internal/steptest"
-	"qfleet/internal/fault"
-	"qfleet/internal/spec"
-	"qfleet/internal/standin"
-	"qfleet/internal/testsite"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/testing/standin"
+	"qfleet/internal/testing/testsite"
 )
 
 type fixture struct {
@@ -86,7 +86,7 @@ func TestBadInputNamesItsPlace(t *testing.T) {
 	outcome := f.want(classic, `[{id: ok, instance_type: m5, replicas: 1, taints: [{key: k, value: "", effect: NoSchedule}]},
   {id: a, instance_type: m5}, {id: b, instance_type: m5, replicas: 1, labels: {n: 1}}, {id: c, instance_type: m5, autoscale: {min_replicas: 3, max_replicas: 2}}]`)
 	assert.Equal(t, []string{"create MachinePool/ok (m5, replicas 1)"}, outcome.Did)
-	assert.True(t, fault.Is(outcome.Err, fault.Hopeless))
+	assert.True(t, fault.Is(outcome.Err, fault.Permanent))
 	assert.EqualError(t, outcome.Err, `/clusters/east.yml: machinePools: pool a: it needs replicas or autoscale
 /clusters/east.yml: machinePools: pool b: labels must map names to text; quote numbers and booleans
 /clusters/east.yml: machinePools: pool c: autoscale.min_replicas, 3, is above max_replicas, 2`)
@@ -125,7 +125,7 @@ func TestOnlyWhatCanSucceedIsRetried(t *testing.T) {
 		{"GET", "_pools", 503, 4, nil, fault.Retryable},
 		{"GET", "_pools", 429, 1, []string{"120"}, fault.Waiting},
 		{"GET", "_pools", 401, 2, nil, fault.Retryable},
-		{"PATCH", "/a", 400, 1, nil, fault.Hopeless},
+		{"PATCH", "/a", 400, 1, nil, fault.Permanent},
 		{"PATCH", "/a", 500, 1, nil, fault.Retryable},
 		{"PATCH", "/a", 429, 4, nil, fault.Retryable},
 	} {

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"qfleet/integrations"
-	"qfleet/internal/budget"
-	"qfleet/internal/manifest"
-	"qfleet/internal/ocm"
+	"qfleet/internal/clients/ocm"
+	"qfleet/internal/core/budget"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
 )
 

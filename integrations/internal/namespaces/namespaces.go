@@ -8,25 +8,25 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"qfleet/integrations"
-	"qfleet/internal/budget"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/budget"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
 )
 
 // Integration is openshift-namespaces.
 var Integration = &integrations.Integration{
 	Name:    "openshift-namespaces",
-	Desired: []estate.Reader{estate.Read(query, desired)},
+	Desired: []compile.Reader{compile.Read(query, desired)},
 	Show:    show,
 	Plan:    planNamespace,
 }
 
-var query = estate.NewQuery(estate.Namespaces, queries.Namespaces, (*queries.NamespacesResponse).GetItems)
+var query = compile.NewQuery(compile.Namespaces, queries.Namespaces, (*queries.NamespacesResponse).GetItems)
 
 type wanted struct {
 	Delete   bool `json:"delete,omitempty"`
@@ -34,7 +34,7 @@ type wanted struct {
 	Admin    bool `json:"admin,omitempty"`
 }
 
-func desired(f *estate.File, ns *queries.Namespace) error {
+func desired(f *compile.File, ns *queries.Namespace) error {
 	if !queries.Value(ns.Delete) || queries.Value(ns.ManagedByExternal) {
 		f.Keeps(ns.Name)
 	}
@@ -56,11 +56,11 @@ func definition(step *integrations.Step) (want wanted, _ error) {
 		for _, piece := range pieces {
 			files = append(files, piece.File)
 		}
-		return want, fault.Permanent("the namespace %s has multiple definitions: %s", step.Target, strings.Join(files, ", "))
+		return want, fault.Permanentf("the namespace %s has multiple definitions: %s", step.Target, strings.Join(files, ", "))
 	}
 	name, want := step.Target.Name, pieces[0].Data
 	if !want.External && len(validation.IsDNS1123Label(name)) > 0 {
-		return want, fault.Permanent("%s: name: %q is no name for a namespace: use up to 63 lower-case letters, digits and hyphens", pieces[0].File, name)
+		return want, fault.Permanentf("%s: name: %q is no name for a namespace: use up to 63 lower-case letters, digits and hyphens", pieces[0].File, name)
 	}
 	return want, nil
 }
@@ -116,7 +116,7 @@ func planNamespace(ctx context.Context, step *integrations.Step) (p plan.Plan, _
 			Preview: func(ctx context.Context, _ plan.Outlook) (plan.Preview, error) { return previewDelete(ctx, view, live) },
 		})
 	case live != nil && !want.Delete && live.Terminating():
-		return p, fault.Wait("namespace %s is being deleted, and will be created again once it is gone", name)
+		return p, fault.Waitf("namespace %s is being deleted, and will be created again once it is gone", name)
 	}
 	return p, nil
 }

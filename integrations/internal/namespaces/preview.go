@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
 )
 

@@ -7,10 +7,10 @@ import (
 	"fmt"
 
 	"qfleet/integrations"
-	"qfleet/internal/apply"
-	"qfleet/internal/estate"
-	"qfleet/internal/manifest"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
 )
 
 const name = "openshift-network-policies"
@@ -18,14 +18,14 @@ const name = "openshift-network-policies"
 // Integration is openshift-network-policies.
 var Integration = &integrations.Integration{
 	Name:    name,
-	Desired: []estate.Reader{estate.Read(query, desired)},
+	Desired: []compile.Reader{compile.Read(query, desired)},
 	Stamp:   name,
 	Render:  render,
 }
 
-var query = estate.NewQuery(estate.Namespaces, queries.NetworkPolicies, (*queries.NetworkPoliciesResponse).GetItems)
+var query = compile.NewQuery(compile.Namespaces, queries.NetworkPolicies, (*queries.NetworkPoliciesResponse).GetItems)
 
-func desired(f *estate.File, ns *queries.PolicyNamespace) error {
+func desired(f *compile.File, ns *queries.PolicyNamespace) error {
 	sources := &ns.NetworkPoliciesAllow
 	if len(*sources) == 0 {
 		sources = nil

@@ -6,10 +6,10 @@ import (
 	"strconv"
 
 	"qfleet/integrations"
-	"qfleet/internal/apply"
-	"qfleet/internal/estate"
-	"qfleet/internal/manifest"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
 )
 
 const name = "openshift-resourcequotas"
@@ -19,14 +19,14 @@ var Integration = &integrations.Integration{
 	Name: name,
 	// As upstream's, they have no effect: other quotas are never deleted.
 	Options: integrations.TakeOverOptions,
-	Desired: []estate.Reader{estate.Read(query, desired)},
+	Desired: []compile.Reader{compile.Read(query, desired)},
 	Stamp:   name,
 	Render:  render,
 }
 
-var query = estate.NewQuery(estate.Namespaces, queries.Quotas, (*queries.QuotasResponse).GetItems)
+var query = compile.NewQuery(compile.Namespaces, queries.Quotas, (*queries.QuotasResponse).GetItems)
 
-func desired(f *estate.File, ns *queries.QuotaNamespace) error {
+func desired(f *compile.File, ns *queries.QuotaNamespace) error {
 	return integrations.WantFixed(f, &ns.NamespaceHead, integrations.ManagedType("ResourceQuota", ns.ManagedResourceNames), ns.Quota)
 }
 

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"qfleet/internal/estate"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/spec"
 )
 
-var query = estate.NewQuery(estate.Namespaces, queries.Resources, (*queries.ResourcesResponse).GetItems).Using(resourcesOf)
+var query = compile.NewQuery(compile.Namespaces, queries.Resources, (*queries.ResourcesResponse).GetItems).Using(resourcesOf)
 
 func resourcesOf(ns *queries.ResourceNamespace) (paths []string) {
 	entries := slices.Clone(ns.OpenshiftResources)
@@ -24,13 +24,13 @@ func resourcesOf(ns *queries.ResourceNamespace) (paths []string) {
 		if e.Resource != nil {
 			paths = append(paths, e.Resource.Path)
 		} else if e.Provider != providerSecret {
-			paths = append(paths, estate.MissingResource)
+			paths = append(paths, compile.MissingResource)
 		}
 	}
 	return paths
 }
 
-var templateClusters = estate.NewQuery(estate.Clusters, queries.TemplateClusters, (*queries.TemplateClustersResponse).GetItems)
+var templateClusters = compile.NewQuery(compile.Clusters, queries.TemplateClusters, (*queries.TemplateClustersResponse).GetItems)
 
 // declared is what one namespace file wants of one integration.
 type declared struct {
@@ -66,7 +66,7 @@ type templateContext struct {
 	ClusterError string                   `json:"clusterError,omitempty"`
 }
 
-func (v *variant) desired(f *estate.File, ns *queries.ResourceNamespace) error {
+func (v *variant) desired(f *compile.File, ns *queries.ResourceNamespace) error {
 	if queries.Value(ns.Delete) {
 		return nil
 	}
@@ -111,7 +111,7 @@ func (v *variant) scope(d *declared) spec.Scope {
 }
 
 // entries picks this integration's items from the list of one datafile.
-func (v *variant) entries(f *estate.File, datafile string, items []queries.Entry) []entry {
+func (v *variant) entries(f *compile.File, datafile string, items []queries.Entry) []entry {
 	var picked []entry
 	for i, item := range items {
 		if !slices.Contains(v.providers, item.Provider) {
@@ -127,7 +127,7 @@ func (v *variant) entries(f *estate.File, datafile string, items []queries.Entry
 	return picked
 }
 
-func newEntry(f *estate.File, item queries.Entry) entry {
+func newEntry(f *compile.File, item queries.Entry) entry {
 	e := entry{Entry: item}
 	if item.Resource != nil {
 		e.Content = f.Content(item.Resource.Content)
@@ -140,7 +140,7 @@ func (e entry) isTemplate() bool {
 	return e.Provider == providerTemplate || e.Provider == providerRule && queries.Value(e.Type) != "resource"
 }
 
-func (v *variant) context(f *estate.File, ns *queries.ResourceNamespace) *templateContext {
+func (v *variant) context(f *compile.File, ns *queries.ResourceNamespace) *templateContext {
 	c := &templateContext{Labels: ns.Labels, Delete: ns.Delete, Environment: ns.Environment}
 	if ns.SharedResources != nil {
 		c.Shared = [][]*entry{}
@@ -155,7 +155,7 @@ func (v *variant) context(f *estate.File, ns *queries.ResourceNamespace) *templa
 		c.Shared = append(c.Shared, list)
 	}
 	var err error
-	if c.Cluster, err = estate.Lookup(f, templateClusters, ns.Cluster.Path); err != nil {
+	if c.Cluster, err = compile.Lookup(f, templateClusters, ns.Cluster.Path); err != nil {
 		c.ClusterError = err.Error()
 	}
 	return c

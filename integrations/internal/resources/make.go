@@ -5,11 +5,11 @@ import (
 	"fmt"
 
 	"qfleet/integrations"
-	"qfleet/internal/apply"
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/secrets"
 )
 
@@ -32,7 +32,7 @@ func (m *maker) make(ctx context.Context, index int) (*manifest.Object, error) {
 	e := m.declared.Entries[index]
 	switch {
 	case e.Missing != "":
-		return nil, fault.Permanent("%s", e.Missing)
+		return nil, fault.Permanentf("%s", e.Missing)
 	case e.Provider == providerSecret:
 		return m.vaultSecret(ctx, e)
 	}
@@ -46,9 +46,9 @@ func (m *maker) make(ctx context.Context, index int) (*manifest.Object, error) {
 	}
 	body, err := manifest.ParseBody([]byte(text))
 	if err != nil && e.isTemplate() {
-		return nil, fault.Permanent("%s, once rendered: %w", source, err)
+		return nil, fault.Permanentf("%s, once rendered: %w", source, err)
 	} else if err != nil {
-		return nil, fault.Permanent("%s: %w", source, err)
+		return nil, fault.Permanentf("%s: %w", source, err)
 	}
 	if e.TLSSecretPath != nil && e.TLSSecretVersion != nil {
 		if err := m.addTLS(ctx, e, body); err != nil {
@@ -83,7 +83,7 @@ func (m *maker) finish(e entry, body *py.Dict, source string, readSecret bool) (
 		err = e.validateAlertmanager(body)
 	}
 	if err != nil {
-		return nil, fault.Permanent("%s: %w", source, err)
+		return nil, fault.Permanentf("%s: %w", source, err)
 	}
 	return object, nil
 }

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"qfleet/integrations"
-	"qfleet/internal/apply"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
 )
 
 const (
@@ -56,7 +56,7 @@ type variant struct {
 func (v *variant) integration() *integrations.Integration {
 	return &integrations.Integration{
 		Name:    strings.ReplaceAll(v.stamp.Integration, "_", "-"),
-		Desired: []estate.Reader{estate.Read(query, v.desired)},
+		Desired: []compile.Reader{compile.Read(query, v.desired)},
 		Stamp:   v.stamp.Integration,
 		Render:  v.render,
 	}
@@ -71,7 +71,7 @@ func (v *variant) render(ctx context.Context, step *integrations.Step) (*apply.S
 	for _, piece := range pieces {
 		set.Admin = set.Admin || queries.Value(piece.Data.Admin)
 		if err := v.addTypes(set, &piece.Data); err != nil {
-			return nil, fault.Permanent("%s: %w", piece.File, err)
+			return nil, fault.Permanentf("%s: %w", piece.File, err)
 		}
 	}
 	var errs []error

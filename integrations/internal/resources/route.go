@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/py"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
 )
 
 var tlsFields = []string{"termination", "insecureEdgeTerminationPolicy", "certificate", "key", "caCertificate", "destinationCACertificate"}
@@ -19,7 +19,7 @@ var tlsFields = []string{"termination", "insecureEdgeTerminationPolicy", "certif
 func (m *maker) addTLS(ctx context.Context, e entry, body *py.Dict) error {
 	spec, ok := py.At(body, "spec").(*py.Dict)
 	if !ok {
-		return fault.Permanent("it has no spec")
+		return fault.Permanentf("it has no spec")
 	}
 	tls, ok := py.At(spec, "tls").(*py.Dict)
 	if !ok {
@@ -43,7 +43,7 @@ func (m *maker) addTLS(ctx context.Context, e entry, body *py.Dict) error {
 		return nil
 	}
 	if err := checkHost(certificate, host); err != nil {
-		return fault.Permanent("secret %s: %w", *e.TLSSecretPath, err)
+		return fault.Permanentf("secret %s: %w", *e.TLSSecretPath, err)
 	}
 	return nil
 }

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/kube/manifest"
 )
 
 // A field with this suffix is base64 already.
@@ -31,7 +31,7 @@ func (m *maker) vaultSecret(ctx context.Context, e entry) (*manifest.Object, err
 		}
 		value, err := py.ParseJSON([]byte(*text))
 		if err != nil {
-			return nil, fault.Permanent("%s: %s: %s: %w", m.file, source, key, err)
+			return nil, fault.Permanentf("%s: %s: %s: %w", m.file, source, key, err)
 		}
 		if py.Truth(value) {
 			metadata.Set(key, value)
@@ -47,7 +47,7 @@ func (m *maker) vaultSecret(ctx context.Context, e entry) (*manifest.Object, err
 	}
 	data, err := m.encode(fields, source)
 	if err != nil {
-		return nil, fault.Permanent("%s: %s: %w", m.file, source, err)
+		return nil, fault.Permanentf("%s: %s: %w", m.file, source, err)
 	}
 	body := py.DictOf("apiVersion", "v1", "kind", "Secret", "type", kind, "metadata", metadata)
 	if data.Len() > 0 {

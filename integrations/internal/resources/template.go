@@ -3,10 +3,10 @@ package resources
 import (
 	"context"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
-	"qfleet/internal/templates"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/render/templates"
 )
 
 // extraCurly has the template types of each provider.
@@ -19,7 +19,7 @@ func (m *maker) renderTemplate(ctx context.Context, index int, source, text stri
 	e := m.declared.Entries[index]
 	curly, known := extraCurly[e.Provider][queries.Value(e.Type)]
 	if !known {
-		return "", false, fault.Permanent("%s: the entry for %s: %q is not a type of %s", m.file, e.Resource.Path, queries.Value(e.Type), e.Provider)
+		return "", false, fault.Permanentf("%s: the entry for %s: %q is not a type of %s", m.file, e.Resource.Path, queries.Value(e.Type), e.Provider)
 	}
 	if m.variables == nil {
 		if m.variables, err = m.resourceVariables(ctx); err != nil {

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"qfleet/internal/alertmanager"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/render/alertmanager"
 )
 
 func validateJSON(body *py.Dict) error {

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
 )
 
 // resourceVariables rebuilds, for each entry, what upstream's query gives a
@@ -15,7 +15,7 @@ import (
 func (m *maker) resourceVariables(ctx context.Context) ([]*py.Dict, error) {
 	d, c := m.declared, m.declared.Context
 	if c.ClusterError != "" {
-		return nil, fault.Permanent("%s, and templates need it", c.ClusterError)
+		return nil, fault.Permanentf("%s, and templates need it", c.ClusterError)
 	}
 	namespace, err := ordered(struct {
 		Name         string                   `json:"name"`

@@ -6,26 +6,26 @@ import (
 	"fmt"
 	"slices"
 
-	"qfleet/internal/estate"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/spec"
 )
 
 var (
-	filesRoot    = estate.NewRoot("/app-sre/saas-file-2.yml", queries.SaasFilePaths, (*queries.SaasFilePathsResponse).GetItems)
-	settingsRoot = estate.NewRoot("/app-interface/app-interface-settings-1.yml", queries.SettingsPaths, (*queries.SettingsPathsResponse).GetItems)
+	filesRoot    = compile.NewRoot("/app-sre/saas-file-2.yml", queries.SaasFilePaths, (*queries.SaasFilePathsResponse).GetItems)
+	settingsRoot = compile.NewRoot("/app-interface/app-interface-settings-1.yml", queries.SettingsPaths, (*queries.SettingsPathsResponse).GetItems)
 
-	filesQuery    = estate.NewQuery(filesRoot, queries.SaasFiles, (*queries.SaasFilesResponse).GetItems)
-	settingsQuery = estate.NewQuery(settingsRoot, queries.SaasSettingsFiles, (*queries.SaasSettingsFilesResponse).GetItems)
+	filesQuery    = compile.NewQuery(filesRoot, queries.SaasFiles, (*queries.SaasFilesResponse).GetItems)
+	settingsQuery = compile.NewQuery(settingsRoot, queries.SaasSettingsFiles, (*queries.SaasSettingsFilesResponse).GetItems)
 	// Selectors need every namespace, and templated parameters only their own.
-	everyView = estate.NewQuery(estate.Namespaces, queries.SaasNamespaces, (*queries.SaasNamespacesResponse).GetItems)
-	someViews = estate.NewQuery(estate.Namespaces, queries.SaasNamespaces, (*queries.SaasNamespacesResponse).GetItems)
+	everyView = compile.NewQuery(compile.Namespaces, queries.SaasNamespaces, (*queries.SaasNamespacesResponse).GetItems)
+	someViews = compile.NewQuery(compile.Namespaces, queries.SaasNamespaces, (*queries.SaasNamespacesResponse).GetItems)
 )
 
 // catalog is all that a bundle says about saas files.
 type catalog struct {
-	*estate.Joint
+	*compile.Joint
 	settings *queries.SaasSettings
 	views    []*queries.SaasNamespaceView
 	byPath   map[string]*queries.SaasNamespaceView
@@ -60,8 +60,8 @@ func (e *entry) source() source { return source{URL: e.template.URL, Ref: e.decl
 
 func (e *entry) deleted() bool { return queries.Value(e.declared.Delete) }
 
-func want(j *estate.Joint) error {
-	files := estate.All(j, filesQuery, nil)
+func want(j *compile.Joint) error {
+	files := compile.All(j, filesQuery, nil)
 	c := &catalog{Joint: j, selected: map[string][]int{}, publishers: map[string][]publisher{}, subscribers: map[string][]spec.Target{}}
 	if broken := j.Broken(filesRoot); len(broken) > 0 {
 		c.unreadable = broken[0]
@@ -69,7 +69,7 @@ func want(j *estate.Joint) error {
 	if len(files) == 0 {
 		return nil
 	}
-	settings := estate.All(j, settingsQuery, nil)
+	settings := compile.All(j, settingsQuery, nil)
 	if len(settings) != 1 {
 		j.Freeze()
 		return nil
@@ -108,9 +108,9 @@ func (c *catalog) readViews(files []*queries.SaasFile) {
 		}
 	}
 	if slices.Sort(paths); selectors {
-		c.views = estate.All(c.Joint, everyView, nil)
+		c.views = compile.All(c.Joint, everyView, nil)
 	} else {
-		c.views = estate.Some(c.Joint, someViews, slices.Compact(paths))
+		c.views = compile.Some(c.Joint, someViews, slices.Compact(paths))
 	}
 	c.byPath = map[string]*queries.SaasNamespaceView{}
 	for _, view := range c.views {
@@ -146,7 +146,7 @@ func (c *catalog) connect(e *entry) {
 	}
 	for _, channel := range e.promotion.Publish {
 		c.publishers[channel] = append(c.publishers[channel], publisher{
-			UID: e.uid(), Deploy: e.deploy(), Namespace: e.place(), source: e.source(), CodeToken: estate.SecretRef(e.file.Authentication.Code),
+			UID: e.uid(), Deploy: e.deploy(), Namespace: e.place(), source: e.source(), CodeToken: compile.SecretRef(e.file.Authentication.Code),
 		})
 	}
 	for _, channel := range e.promotion.Subscribe {

@@ -19,16 +19,16 @@ import (
 
 	"qfleet/integrations"
 	"qfleet/integrations/internal/steptest"
-	"qfleet/internal/conformance"
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
-	"qfleet/internal/octemplate"
+	"qfleet/internal/compat/octemplate"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
-	"qfleet/internal/py"
-	"qfleet/internal/spec"
-	"qfleet/internal/standin"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/testing/conformance"
+	"qfleet/internal/testing/standin"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 )
 
 type object = map[string]any
@@ -367,7 +367,7 @@ func (r *replay) gates(t *testing.T, c recorded) {
 		assert.ErrorContains(t, err, "it is starting")
 	} else {
 		c.checkError(t, err)
-		assert.Equal(t, fault.Held, fault.ProspectOf(err))
+		assert.Equal(t, fault.Blocked, fault.ProspectOf(err))
 	}
 }
 

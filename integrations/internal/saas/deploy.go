@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
+	"qfleet/internal/base/words"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
-	"qfleet/internal/spec"
-	"qfleet/internal/words"
 )
 
 // release is one revision of a deploy, which its namespaces may roll out.
@@ -170,7 +170,7 @@ func (d *deployer) before(ctx context.Context) (past, error) {
 // checkGates stops all of a deploy for the sake of any one member.
 func (d *deployer) checkGates(ctx context.Context, pinned pins, changed map[string]bool) error {
 	if d.Unsure != "" {
-		return fault.Gated("%s cannot be read, and may hold one of its namespaces or publishers", d.Unsure)
+		return fault.Blockedf("%s cannot be read, and may hold one of its namespaces or publishers", d.Unsure)
 	}
 	for _, m := range d.Members {
 		err := d.out.checkGate(ctx, m, d.Channels, pinned.commit(m.source))
@@ -208,7 +208,7 @@ func (d *deployer) start(r *release) {
 		Preview: func(context.Context, plan.Outlook) (plan.Preview, error) { return plan.Preview{After: commits}, nil },
 	})
 	d.announce("", nil)
-	d.plan.Ends = fault.Busy("it is starting in %s", words.Count(len(d.Namespaces), "namespace"))
+	d.plan.Ends = fault.Progressingf("it is starting in %s", words.Count(len(d.Namespaces), "namespace"))
 }
 
 func (d *deployer) stepOn(namespace string) plan.Wake {

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"qfleet/internal/apply"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
-	"qfleet/internal/merge"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/kube/merge"
 )
 
 // staysAsDeployed reports whether an object is not to be applied again under this release.

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/manifest"
-	"qfleet/internal/merge"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/kube/merge"
 )
 
 func TestAReleaseIsAppliedOnceAndThenOnlyRead(t *testing.T) {

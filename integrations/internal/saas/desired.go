@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/estate"
-	"qfleet/internal/gitsource"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/clients/gitrepo"
+	"qfleet/internal/core/spec"
 )
 
 // draft gathers one deploy, and its steps on namespaces.
@@ -79,7 +79,7 @@ func (d *draft) terms(places []spec.Target) string {
 	for _, m := range d.Members {
 		switch {
 		case len(m.Promotion.Subscribe) == 0:
-		case gitsource.IsCommit(m.Ref):
+		case gitrepo.IsCommit(m.Ref):
 			all = append(all, slices.Contains(m.Blocked, m.Ref))
 		default:
 			all = append(all, m.Blocked)
@@ -93,7 +93,7 @@ func (b branch) has(t target) bool { return t.source == b.source }
 func (c *catalog) policyOf(file *queries.SaasFile) (p policy, r rules, err error) {
 	p = policy{
 		Name: file.Name, ImagePatterns: file.ImagePatterns, State: c.Settings().State,
-		CodeToken: estate.SecretRef(file.Authentication.Code), ImageToken: estate.SecretRef(file.Authentication.Image),
+		CodeToken: compile.SecretRef(file.Authentication.Code), ImageToken: compile.SecretRef(file.Authentication.Image),
 	}
 	r = rules{Admin: file.ClusterAdmin, TakeOver: file.TakeOver, RerunJobs: file.Compare != nil && !*file.Compare, ChannelInTag: file.ChannelInTag}
 	for _, kind := range file.ManagedTypes {
@@ -173,7 +173,7 @@ func (c *catalog) link(d *draft, e *entry, g gated) {
 		d.Channels[channel], d.Unsure = c.publishers[channel], cmp.Or(d.Unsure, c.unreadable)
 	}
 	if e.declared.Selector != nil && d.Unsure == "" {
-		if broken := c.Broken(estate.Namespaces); len(broken) > 0 {
+		if broken := c.Broken(compile.Namespaces); len(broken) > 0 {
 			d.Unsure = broken[0]
 		}
 	}
@@ -184,7 +184,7 @@ func (c *catalog) link(d *draft, e *entry, g gated) {
 
 // follow adds a target to its branch, and returns its trigger.
 func (d *draft) follow(e *entry, t target) (*trigger, error) {
-	if gitsource.IsCommit(t.Ref) || t.Delete {
+	if gitrepo.IsCommit(t.Ref) || t.Delete {
 		return nil, nil
 	}
 	var upstream *struct {
@@ -213,7 +213,7 @@ func (d *draft) follow(e *entry, t target) (*trigger, error) {
 	}
 	switch slices.Sort(repositories); {
 	case upstream != nil:
-		j := job{Instance: upstream.Instance.Name, Name: upstream.Name, Token: *estate.SecretRef(&e.declared.Jenkins.Instance.Token)}
+		j := job{Instance: upstream.Instance.Name, Name: upstream.Name, Token: *compile.SecretRef(&e.declared.Jenkins.Instance.Token)}
 		b.Jobs = appendNew(b.Jobs, j)
 		return &trigger{Name: onBuild, Key: e.recordKey(j.id()), Job: j.id()}, nil
 	case len(pushed) > 0:

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
+	"qfleet/internal/base/words"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/plan"
-	"qfleet/internal/words"
 )
 
 type outcome string
@@ -74,12 +74,12 @@ func (d *deployer) follow(ctx context.Context) error {
 	if d.step.Replayed() {
 		r.Replays, r.Started, r.Outcome, d.plan.Afresh = r.Replays+1, d.now, "", true
 		d.wakeNamespaces()
-		d.plan.Ends = fault.Busy("it is being replayed")
+		d.plan.Ends = fault.Progressingf("it is being replayed")
 		return nil
 	}
-	s, wait := d.standing(ctx), fault.Gated
+	s, wait := d.standing(ctx), fault.Blockedf
 	if s.moving {
-		wait = fault.Busy
+		wait = fault.Progressingf
 	}
 	if s.problem == "" && len(s.behind) > 0 && d.now.Sub(r.Started) > d.Timeout {
 		s.problem = fmt.Sprintf("not ready after %s: %s", d.Timeout, words.Some(s.behind))
@@ -87,13 +87,13 @@ func (d *deployer) follow(ctx context.Context) error {
 	switch {
 	case s.problem != "":
 		// It goes on looking: its namespaces may recover, and its branches move.
-		d.plan.Ends = fault.Contested("the deploy has failed: %s", s.problem)
+		d.plan.Ends = fault.Conflictf("the deploy has failed: %s", s.problem)
 		return d.conclude(ctx, failure, &s)
 	case len(s.behind) > 0:
 		d.plan.Ends = wait("%d of %d namespaces are not ready: %s", len(s.behind), len(d.Namespaces), words.Some(s.behind))
 	case len(s.ready) > 0:
 		if !r.Prune {
-			r.Prune, wait = true, fault.Busy
+			r.Prune, wait = true, fault.Progressingf
 			for _, namespace := range s.ready {
 				d.plan.Followers = append(d.plan.Followers, d.stepOn(namespace))
 			}

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"qfleet/internal/fault"
+	"qfleet/integrations/internal/saas/slo"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/plan"
-	"qfleet/internal/slo"
 )
 
 const (
@@ -70,7 +70,7 @@ func (o *outside) planResult(ctx context.Context, m gated, commit string, succes
 // checkGate is nil if a member may be deployed at a commit.
 func (o *outside) checkGate(ctx context.Context, m gated, channels map[string][]publisher, commit string) error {
 	closed := func(format string, args ...any) error {
-		return fault.Gated("%.12s is not promoted to %s: %s", commit, m.Namespace, fmt.Sprintf(format, args...))
+		return fault.Blockedf("%.12s is not promoted to %s: %s", commit, m.Namespace, fmt.Sprintf(format, args...))
 	}
 	switch {
 	case len(m.Promotion.Subscribe) == 0:
@@ -83,7 +83,7 @@ func (o *outside) checkGate(ctx context.Context, m gated, channels map[string][]
 	var soaked time.Duration
 	for _, channel := range m.Promotion.Subscribe {
 		if len(channels[channel]) == 0 {
-			return fault.Permanent("nothing publishes to the channel %s", channel)
+			return fault.Permanentf("nothing publishes to the channel %s", channel)
 		}
 		var hashes []string
 		for _, p := range channels[channel] {
@@ -114,7 +114,7 @@ func (o *outside) checkSLOs(ctx context.Context, m gated, commit string) error {
 	}
 	breach, err := slo.Breach(ctx, o.step.SecretField, m.SLOs)
 	if breach != "" {
-		return fault.Gated("%s", breach)
+		return fault.Blockedf("%s", breach)
 	}
 	return err
 }

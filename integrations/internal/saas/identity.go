@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/crypto/blake2s"
 
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/spec"
 )
 
 const uidBytes = 20

@@ -13,9 +13,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
 )
 
@@ -71,7 +71,7 @@ func (n *rollout) checkJob(ctx context.Context, o wanted, live manifest.Live) (l
 	if len(run.Logs) > 0 {
 		where = "; its log is " + strings.Join(run.Logs, " and ")
 	}
-	return "", fault.Permanent("it failed: %s%s. A replay or a new deploy runs it again", run.Failure, where)
+	return "", fault.Permanentf("it failed: %s%s. A replay or a new deploy runs it again", run.Failure, where)
 }
 
 // keepLogs copies the logs of Jobs to the state's bucket. They never pass through the queue.
@@ -168,7 +168,7 @@ func (n *rollout) clearJobs(ctx context.Context, p *plan.Plan) (ends bool, _ err
 	*p = plan.Plan{Actions: deletions, Then: func(context.Context) error {
 		n.Cleared = true
 		n.remember()
-		return fault.Busy("its Jobs are about to run")
+		return fault.Progressingf("its Jobs are about to run")
 	}, Again: n.step.Now()}
 	// up --once follows wakes, and no timers.
 	p.Followers = []plan.Wake{{Target: n.step.Target, Integration: name, Step: name + "/" + n.Name}}

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
-	"qfleet/internal/gitsource"
-	"qfleet/internal/images"
+	"qfleet/integrations/internal/shared/s3state"
+	"qfleet/internal/clients/gitrepo"
+	"qfleet/internal/clients/registry"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/plan"
-	"qfleet/internal/state"
 )
 
 // outside is one step's way to Git, registries and the state.
@@ -19,7 +19,7 @@ type outside struct {
 	step *integrations.Step
 
 	heads       map[source]string
-	credentials *images.Credentials
+	credentials *registry.Credentials
 	// read has the records that this step has read, by integration and key.
 	read map[[2]string]*record
 }
@@ -28,8 +28,8 @@ func newOutside(step *integrations.Step, p policy) *outside {
 	return &outside{policy: p, step: step, heads: map[source]string{}, read: map[[2]string]*record{}}
 }
 
-func (o *outside) repository(ctx context.Context, url string) (*gitsource.Repository, error) {
-	return integrations.Shared(o.step, gitsource.New).Open(ctx, o.step, url, o.CodeToken)
+func (o *outside) repository(ctx context.Context, url string) (*gitrepo.Repository, error) {
+	return integrations.Shared(o.step, gitrepo.New).Open(ctx, o.step, url, o.CodeToken)
 }
 
 // resolve asks once in a step, so that all who follow a branch get one commit.
@@ -60,8 +60,8 @@ func (o *outside) contains(ctx context.Context, s source, commit string) (bool, 
 }
 
 func (o *outside) allows(image string) error {
-	if !slices.ContainsFunc(o.ImagePatterns, func(pattern string) bool { return images.Matches(image, pattern) }) {
-		return fault.Permanent("the image %s is not within imagePatterns", image)
+	if !slices.ContainsFunc(o.ImagePatterns, func(pattern string) bool { return registry.Matches(image, pattern) }) {
+		return fault.Permanentf("the image %s is not within imagePatterns", image)
 	}
 	return nil
 }
@@ -72,11 +72,11 @@ func (o *outside) digest(ctx context.Context, image string) (string, error) {
 		return "", err
 	}
 	if o.credentials == nil {
-		var credentials images.Credentials
+		var credentials registry.Credentials
 		if o.ImageToken != nil {
 			fields, err := o.step.Secret(ctx, o.ImageToken.Path, o.ImageToken.Version)
 			if err == nil {
-				credentials, err = images.ReadCredentials(fields)
+				credentials, err = registry.ReadCredentials(fields)
 			}
 			if err != nil {
 				return "", fmt.Errorf("authentication.image: %s: %w", o.ImageToken.Path, err)
@@ -87,21 +87,21 @@ func (o *outside) digest(ctx context.Context, image string) (string, error) {
 	return o.credentials.Digest(ctx, image)
 }
 
-func (o *outside) hasState() bool { return state.Named(o.State) }
+func (o *outside) hasState() bool { return s3state.Named(o.State) }
 
-var errNoState = fault.Permanent("it needs the S3 state, which neither the settings file nor APP_INTERFACE_STATE_BUCKET names")
+var errNoState = fault.Permanentf("it needs the S3 state, which neither the settings file nor APP_INTERFACE_STATE_BUCKET names")
 
-func (o *outside) store(ctx context.Context, integration string) (*state.Store, error) {
+func (o *outside) store(ctx context.Context, integration string) (*s3state.Store, error) {
 	if !o.hasState() {
 		return nil, errNoState
 	}
-	return integrations.Shared(o.step, state.New).Open(ctx, o.step, o.State, integration)
+	return integrations.Shared(o.step, s3state.New).Open(ctx, o.step, o.State, integration)
 }
 
 // record is a record of the state, which may be absent.
 type record struct {
-	*state.Record
-	store *state.Store
+	*s3state.Record
+	store *s3state.Store
 	// settled says that this step has chosen its value.
 	settled bool
 }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
-	"qfleet/internal/queries"
+	"qfleet/internal/kube/manifest"
 )
 
 // guard leaves alone what must not be made or applied twice, and what is another saas file's.
@@ -37,7 +37,7 @@ func (n *rollout) guard(ctx context.Context, o *manifest.Object, live manifest.L
 		n.notes = append(n.notes, fmt.Sprintf("%s/%s has been taken over by the saas file %s", o.Kind(), o.Name(), owner))
 		return true, nil
 	}
-	return true, fault.Contested("%s/%s belongs to the saas file %s; to take it, set takeover, or mark that file deprecated", o.Kind(), o.Name(), owner)
+	return true, fault.Conflictf("%s/%s belongs to the saas file %s; to take it, set takeover, or mark that file deprecated", o.Kind(), o.Name(), owner)
 }
 
 // spare picks what is not pruned, though it is not among the wanted objects.

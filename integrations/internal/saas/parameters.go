@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/octemplate"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/octemplate"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
 )
 
 // mergeLevels settles a target's parameters. Unless they stay typed, as for Helm, booleans,
@@ -21,7 +21,7 @@ func mergeLevels(levels []queries.SaasParameters, typed bool, secret func(querie
 	for _, level := range levels {
 		plain, ok := parseJSON(cmp.Or(level.Parameters, "{}")).(*py.Dict)
 		if !ok {
-			return nil, fault.Permanent("parameters is not a mapping")
+			return nil, fault.Permanentf("parameters is not a mapping")
 		}
 		for _, key := range slices.SortedFunc(keysOf(plain), strings.Compare) {
 			switch value := py.At(plain, key); value.(type) {
@@ -68,7 +68,7 @@ func expand(parameters *py.Dict) error {
 		for other := range keysOf(parameters) {
 			text, _ := py.At(parameters, other).(string)
 			if n := strings.Count(text, reference); n > 0 && len(text)+n*len(value) > longestParameter {
-				return fault.Permanent("the parameter %s expands to more than %d MiB", other, longestParameter>>20)
+				return fault.Permanentf("the parameter %s expands to more than %d MiB", other, longestParameter>>20)
 			} else if n > 0 {
 				parameters.Set(other, strings.ReplaceAll(text, reference, value))
 			}
@@ -94,7 +94,7 @@ func (r *renderer) generated(ctx context.Context, t target, commit string, templ
 	}
 	if !py.Truth(py.At(given, "IMAGE_TAG")) {
 		if tag = commit[:t.HashLength]; r.Rules.ChannelInTag && !given.Has("CHANNEL") {
-			return nil, fault.Permanent("use_channel_in_image_tag needs the parameter CHANNEL")
+			return nil, fault.Permanentf("use_channel_in_image_tag needs the parameter CHANNEL")
 		} else if r.Rules.ChannelInTag {
 			tag = py.Str(py.At(given, "CHANNEL")) + "-" + tag
 		}
@@ -105,7 +105,7 @@ func (r *renderer) generated(ctx context.Context, t target, commit string, templ
 			continue
 		}
 		if !given.Has("REGISTRY_IMG") {
-			return nil, fault.Permanent("%s needs the parameter REGISTRY_IMG; a default in the template does not count", parameter)
+			return nil, fault.Permanentf("%s needs the parameter REGISTRY_IMG; a default in the template does not count", parameter)
 		}
 		// A tag can be pushed again. A release keeps the digest that it began with.
 		repository := py.Str(py.At(given, "REGISTRY_IMG"))

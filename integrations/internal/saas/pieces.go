@@ -3,10 +3,10 @@ package saas
 import (
 	"time"
 
-	"qfleet/internal/apply"
-	"qfleet/internal/queries"
-	"qfleet/internal/slo"
-	"qfleet/internal/spec"
+	"qfleet/integrations/internal/saas/slo"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/apply"
 )
 
 // policy is what a saas file says for all of its targets.

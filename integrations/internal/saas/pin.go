@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
-	"qfleet/internal/gitsource"
-	"qfleet/internal/images"
-	"qfleet/internal/jenkins"
+	"qfleet/internal/clients/gitrepo"
+	"qfleet/internal/clients/jenkins"
+	"qfleet/internal/clients/registry"
+	"qfleet/internal/core/fault"
 )
 
 // pin is where a branch stands for a deploy.
@@ -26,7 +26,7 @@ type pin struct {
 type pins map[string]pin
 
 func (p pins) commit(s source) string {
-	if gitsource.IsCommit(s.Ref) {
+	if gitrepo.IsCommit(s.Ref) {
 		return s.Ref
 	}
 	return p[s.id()].Commit
@@ -48,7 +48,7 @@ func (o *outside) advance(ctx context.Context, branches []branch, last pins, sin
 			case err != nil:
 				return nil, nil, err
 			case missing != "" && old.Commit == "":
-				return nil, nil, fault.Wait("the image %s has not been pushed yet", missing)
+				return nil, nil, fault.Waitf("the image %s has not been pushed yet", missing)
 			case missing != "":
 				p, reason = old, ""
 			}
@@ -95,7 +95,7 @@ func (o *outside) propose(ctx context.Context, b branch, old pin, since time.Tim
 		}
 	}
 	if p.Commit == "" {
-		return p, "", fault.Wait("the Jenkins job %s has no successful build yet", b.Jobs[0].id())
+		return p, "", fault.Waitf("the Jenkins job %s has no successful build yet", b.Jobs[0].id())
 	}
 	return p, reason, nil
 }
@@ -129,7 +129,7 @@ func (o *outside) afterBuild(ctx context.Context, b branch, pinned string, build
 
 // onBranch returns the commit if the branch has it, and else "".
 func (o *outside) onBranch(ctx context.Context, s source, commit string) (string, error) {
-	if !gitsource.IsCommit(commit) {
+	if !gitrepo.IsCommit(commit) {
 		return "", nil
 	}
 	if _, err := o.resolve(ctx, source{URL: s.URL, Ref: commit}); errors.Is(err, fs.ErrNotExist) {
@@ -146,7 +146,7 @@ func (o *outside) onBranch(ctx context.Context, s source, commit string) (string
 func (o *outside) missingImage(ctx context.Context, b branch, commit string) (string, error) {
 	for _, i := range b.Images {
 		tagged := i.Repository + ":" + commit[:i.HashLength]
-		if _, err := o.digest(ctx, tagged); errors.Is(err, images.ErrMissing) {
+		if _, err := o.digest(ctx, tagged); errors.Is(err, registry.ErrMissing) {
 			return tagged, nil
 		} else if err != nil {
 			return "", err

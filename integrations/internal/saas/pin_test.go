@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"qfleet/internal/standin"
-	"qfleet/internal/testenv"
+	"qfleet/internal/testing/standin"
+	"qfleet/internal/testing/testenv"
 )
 
 func TestABuildMovesADeployOnlyForwardAlongItsBranch(t *testing.T) {

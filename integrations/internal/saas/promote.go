@@ -14,11 +14,11 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
-	"qfleet/internal/gitsource"
-	"qfleet/internal/mergerequest"
+	"qfleet/integrations/internal/shared/mergerequest"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/clients/gitrepo"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/plan"
-	"qfleet/internal/queries"
 )
 
 const (
@@ -119,8 +119,8 @@ var errUnpublished = errors.New("has published no success")
 
 // promote returns nil for a subscription that is up to date, and a wait for one that may not move yet.
 func (o *outside) promote(ctx context.Context, s subscription, channels map[string][]publisher) (*promoted, error) {
-	if !gitsource.IsCommit(s.Ref) {
-		return nil, fault.Permanent("a target with auto must have a commit as its ref, and not %s", s.Ref)
+	if !gitrepo.IsCommit(s.Ref) {
+		return nil, fault.Permanentf("a target with auto must have a commit as its ref, and not %s", s.Ref)
 	}
 	next, stale := &promoted{subscription: s, parents: map[string]result{}}, false
 	var soaked time.Duration
@@ -135,9 +135,9 @@ func (o *outside) promote(ctx context.Context, s subscription, channels map[stri
 			case err != nil:
 				return nil, err
 			case !r.Success || r.File == "" || r.ConfigHash == "":
-				return nil, fault.Wait("%s %w of %.12s for %s", p.Deploy, errUnpublished, commit, p.Namespace)
+				return nil, fault.Waitf("%s %w of %.12s for %s", p.Deploy, errUnpublished, commit, p.Namespace)
 			case next.commit != "" && commit != next.commit:
-				return nil, fault.Wait("%s %w of %.12s, which another publisher has", p.Deploy, errUnpublished, next.commit)
+				return nil, fault.Waitf("%s %w of %.12s, which another publisher has", p.Deploy, errUnpublished, next.commit)
 			}
 			if next.commit, soaked = commit, soaked+r.soaked(o.step.Now()); i == 0 && s.Promotion.FollowsHash {
 				hash, _ := s.Promotion.parentHash(channel)
@@ -154,11 +154,11 @@ func (o *outside) promote(ctx context.Context, s subscription, channels map[stri
 	case next.commit == s.Ref && !stale:
 		return nil, nil
 	case slices.Contains(s.Blocked, next.commit):
-		return nil, fault.Wait("%.12s is in blockedVersions", next.commit)
+		return nil, fault.Waitf("%.12s is in blockedVersions", next.commit)
 	case soaked < time.Duration(s.Promotion.SoakDays)*day:
-		return nil, fault.Wait("%.12s is soaking", next.commit)
+		return nil, fault.Waitf("%.12s is soaking", next.commit)
 	case !open:
-		return nil, fault.Wait("it is outside its schedule, %s", s.Promotion.Schedule)
+		return nil, fault.Waitf("it is outside its schedule, %s", s.Promotion.Schedule)
 	}
 	return next, o.checkSLOs(ctx, s.gated, next.commit)
 }
@@ -179,7 +179,7 @@ func inSchedule(schedule string, now time.Time) (bool, error) {
 	parsed, err := cron.ParseStandard(cmp.Or(schedule, "* * * * *"))
 	fields, ok := parsed.(*cron.SpecSchedule)
 	if err != nil || !ok {
-		return false, fault.Permanent("schedule: %q is not a cron expression of five fields, with Sunday as 0", schedule)
+		return false, fault.Permanentf("schedule: %q is not a cron expression of five fields, with Sunday as 0", schedule)
 	}
 	now = now.UTC()
 	has := func(bits uint64, n int) bool { return bits>>n&1 == 1 }

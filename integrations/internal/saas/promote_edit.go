@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"qfleet/internal/py"
-	"qfleet/internal/yamledit"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/compat/yamledit"
 )
 
 // address finds a target in a file that may have changed since the bundle.

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
-	"qfleet/internal/gitsource"
-	"qfleet/internal/helmchart"
-	"qfleet/internal/octemplate"
-	"qfleet/internal/py"
+	"qfleet/internal/clients/gitrepo"
+	"qfleet/internal/compat/octemplate"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/render/helmchart"
 )
 
 // maker renders a target's documents from its parameters. If steady is set, it puts
@@ -41,7 +41,7 @@ func (r *renderer) makerOf(ctx context.Context, t target, commit string, paramet
 	return m, err
 }
 
-func directoryMaker(ctx context.Context, repository *gitsource.Repository, t target, commit string) (maker, error) {
+func directoryMaker(ctx context.Context, repository *gitrepo.Repository, t target, commit string) (maker, error) {
 	files, err := repository.Tree(ctx, commit, t.Path)
 	return maker{make: func(*py.Dict, bool) (all []any, _ error) {
 		for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -55,7 +55,7 @@ func directoryMaker(ctx context.Context, repository *gitsource.Repository, t tar
 	}}, err
 }
 
-func (r *renderer) helmMaker(ctx context.Context, repository *gitsource.Repository, t target, commit string) (maker, error) {
+func (r *renderer) helmMaker(ctx context.Context, repository *gitrepo.Repository, t target, commit string) (maker, error) {
 	tree := func(ctx context.Context, directory string) (map[string][]byte, error) {
 		return repository.Tree(ctx, commit, directory)
 	}
@@ -65,14 +65,14 @@ func (r *renderer) helmMaker(ctx context.Context, repository *gitsource.Reposito
 	}}, err
 }
 
-func (r *renderer) templateMaker(ctx context.Context, repository *gitsource.Repository, t target, commit string, parameters *py.Dict) (maker, error) {
+func (r *renderer) templateMaker(ctx context.Context, repository *gitrepo.Repository, t target, commit string, parameters *py.Dict) (maker, error) {
 	text, err := repository.File(ctx, commit, t.Path)
 	if err != nil {
 		return maker{}, err
 	}
 	template, err := octemplate.Parse(text)
 	if err != nil {
-		return maker{}, fault.Permanent("%s: %w", t.origin(commit), err)
+		return maker{}, fault.Permanentf("%s: %w", t.origin(commit), err)
 	}
 	generated, err := r.generated(ctx, t, commit, template, parameters)
 	passed := func(parameters *py.Dict) map[string]string {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
-	"qfleet/internal/words"
+	"qfleet/internal/base/words"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/kube/manifest"
 )
 
 // headStart is the time that a controller gets to notice a change, if its status does not say whether it has.
@@ -53,9 +53,9 @@ func (n *rollout) checkReadiness(ctx context.Context) error {
 	case len(errs) > 0 || len(lacking) == 0:
 		return errors.Join(errs...)
 	case n.step.Now().Sub(n.Since) > n.Timeout:
-		return fault.Contested("not ready after %s: %s", n.Timeout, words.Some(lacking))
+		return fault.Conflictf("not ready after %s: %s", n.Timeout, words.Some(lacking))
 	}
-	return fault.Busy("not ready: %s", words.Some(lacking))
+	return fault.Progressingf("not ready: %s", words.Some(lacking))
 }
 
 type readiness struct {

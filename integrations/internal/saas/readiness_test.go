@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/manifest"
 )
 
 func TestReadinessOfEachKind(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 	"io/fs"
 	"slices"
 
-	"qfleet/internal/jenkins"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/clients/jenkins"
+	"qfleet/internal/compat/py"
 	"qfleet/internal/plan"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
 )
 
 const recordKind = "TriggerRecord"

@@ -10,9 +10,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"qfleet/integrations"
+	"qfleet/internal/core/permit"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/plan"
-	"qfleet/internal/spec"
-	"qfleet/internal/testenv"
+	"qfleet/internal/testing/testenv"
 )
 
 func (s *shop) place(i int) spec.Target { return spec.NamespaceTarget("east", s.namespaces[i]) }
@@ -24,7 +25,7 @@ func (s *shop) crash(i int) plan.Plan {
 	memo, _ := s.Env.Peek(s.t.Context(), wanted.Target, part.Step())
 	p, err := s.Env.NewRun(wanted).With(integrations.Memos{part.Step(): memo}).Plan(s.t.Context(), part)
 	require.NoError(s.t, err)
-	_ = p.Perform(plan.Permit(s.t.Context(), func() error { return nil }), func(plan.Summary) {})
+	_ = p.Perform(permit.Grant(s.t.Context(), func() error { return nil }), func(plan.Summary) {})
 	return p
 }
 

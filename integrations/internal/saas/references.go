@@ -10,11 +10,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"qfleet/internal/fault"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
+	"qfleet/internal/kube/manifest"
 )
 
 // reference is a Secret or ConfigMap that a pod cannot start without, and perhaps a key of it.
@@ -65,7 +65,7 @@ func (n *rollout) checkReferences(ctx context.Context) error {
 			if problem, err := n.lacks(ctx, r); err != nil {
 				return err
 			} else if problem != "" {
-				errs = append(errs, fault.Mark(fault.Premature, fmt.Errorf("%s: %s/%s uses %s/%s, which %s", o.Source, o.Kind(), o.Name(), r.kind, r.name, problem)))
+				errs = append(errs, fault.Mark(fault.DependencyNotReady, fmt.Errorf("%s: %s/%s uses %s/%s, which %s", o.Source, o.Kind(), o.Name(), r.kind, r.name, problem)))
 			}
 		}
 	}

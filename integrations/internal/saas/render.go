@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/apply"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
-	"qfleet/internal/images"
-	"qfleet/internal/manifest"
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/clients/registry"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/secrets"
 )
 
@@ -83,9 +83,9 @@ func (r *renderer) released(ctx context.Context) (*release, error) {
 	case l.Release != nil && l.Release.Namespaces[r.step.Target.String()] == r.Sum && l.Release.stands(r.Terms):
 		return l.Release, nil
 	case l.Held || fate.Stopped || fate.Failure != "":
-		return nil, fault.Gated("its deploy has not started; qfleet status %s says why", r.Deploy)
+		return nil, fault.Blockedf("its deploy has not started; qfleet status %s says why", r.Deploy)
 	}
-	return nil, fault.Wait("its deploy, %s, is yet to start", r.Deploy)
+	return nil, fault.Waitf("its deploy, %s, is yet to start", r.Deploy)
 }
 
 // imagine returns the release that a deploy without a memo would start.
@@ -109,7 +109,7 @@ func (r *renderer) render(ctx context.Context, pinned pins, check func(target in
 	}
 	var errs []error
 	for _, t := range r.Rules.Types {
-		errs = append(errs, fault.Mark(fault.Hopeless, r.set.Manage(t)))
+		errs = append(errs, fault.Mark(fault.Permanent, r.set.Manage(t)))
 	}
 	for i, t := range r.Targets {
 		if t.Delete {
@@ -139,7 +139,7 @@ func (r *renderer) parameters(ctx context.Context, t target, decoy bool) (*py.Di
 		return py.NewDict(), nil
 	}
 	return mergeLevels(t.Levels, t.Provider == providerHelm, func(p queries.SecretParameter) (string, error) {
-		value, err := r.step.SecretField(ctx, *estate.SecretRef(&p.Secret))
+		value, err := r.step.SecretField(ctx, *compile.SecretRef(&p.Secret))
 		if decoy {
 			value = py.Str(py.At(secrets.Decoy(py.DictOf("value", value)), "value"))
 		}
@@ -150,7 +150,7 @@ func (r *renderer) parameters(ctx context.Context, t target, decoy bool) (*py.Di
 // renderTarget renders up to three times, to learn which objects are random and which hold secrets.
 func (r *renderer) renderTarget(ctx context.Context, t target, commit string) ([]wanted, error) {
 	if t.Invalid != "" {
-		return nil, fault.Permanent("%s", t.Invalid)
+		return nil, fault.Permanentf("%s", t.Invalid)
 	}
 	parameters, err := r.parameters(ctx, t, false)
 	if err != nil {
@@ -185,7 +185,7 @@ func (r *renderer) renderTarget(ctx context.Context, t target, commit string) ([
 		}
 	}
 	if err != nil {
-		return nil, fault.Permanent("%s: %w", t.origin(commit), err)
+		return nil, fault.Permanentf("%s: %w", t.origin(commit), err)
 	}
 	return objects, nil
 }
@@ -238,11 +238,11 @@ func (r *renderer) adopt(t target, commit string, document any, twin, decoy *py.
 func (r *renderer) checkImages(ctx context.Context, objects []wanted) error {
 	var all []string
 	for _, o := range objects {
-		all = appendNew(all, images.In(o.Body)...)
+		all = appendNew(all, registry.In(o.Body)...)
 	}
 	for _, image := range all {
 		if i := slices.IndexFunc(r.BlockedImages, func(pattern string) bool { return strings.HasPrefix(image, pattern) }); i >= 0 {
-			return fault.Permanent("the image %s is blocked in this environment, by the pattern %s of imagePatternsBlockRules", image, r.BlockedImages[i])
+			return fault.Permanentf("the image %s is blocked in this environment, by the pattern %s of imagePatternsBlockRules", image, r.BlockedImages[i])
 		}
 		if err := r.out.allows(image); err != nil {
 			return err

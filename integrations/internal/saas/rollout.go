@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/fault"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/kube"
 	"qfleet/internal/plan"
 )
@@ -201,9 +201,9 @@ func (n *rollout) finish(ctx context.Context, stillUnwanted bool) error {
 	if n.Ready, n.Finished = true, !stillUnwanted; n.Finished {
 		return nil
 	}
-	wait := fault.Busy
+	wait := fault.Progressingf
 	if l, fate := integrations.Peek[memo](ctx, n.step, n.Deploy, name); l.Held || fate != (integrations.Fate{}) || n.Pruning {
-		wait = fault.Gated
+		wait = fault.Blockedf
 	}
 	return wait("it is ready, and deletes what is no longer wanted once all of %s is", n.Deploy)
 }

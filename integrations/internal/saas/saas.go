@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/plan"
-	"qfleet/internal/spec"
 )
 
 const (
@@ -42,7 +42,7 @@ var Integration = &integrations.Integration{
 		{Name: optionPoll, Check: integrations.IsDuration}, {Name: optionPromote, Switch: true},
 		{Name: optionProject}, {Name: optionLabels}, {Name: optionSlack},
 	},
-	Desired: []estate.Reader{estate.Combine(want, filesRoot)},
+	Desired: []compile.Reader{compile.Combine(want, filesRoot)},
 	Stamp:   name,
 	Render:  renderNamespace,
 	Plan: func(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
@@ -63,9 +63,9 @@ func onlyPiece[T any](step *integrations.Step) (piece integrations.Piece[T], _ e
 	case err != nil:
 		return piece, err
 	case len(pieces) > 1 && pieces[0].File == pieces[1].File:
-		return piece, fault.Permanent("%s: its targets have %s in two environments", pieces[0].File, step.Target)
+		return piece, fault.Permanentf("%s: its targets have %s in two environments", pieces[0].File, step.Target)
 	case len(pieces) > 1:
-		return piece, fault.Permanent("the saas files %s and %s have the same name", pieces[0].File, pieces[1].File)
+		return piece, fault.Permanentf("the saas files %s and %s have the same name", pieces[0].File, pieces[1].File)
 	}
 	return pieces[0], nil
 }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
-	"qfleet/internal/templates"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/render/templates"
 )
 
 func (c *catalog) namespacesOf(t *queries.SaasTarget) ([]*queries.SaasNamespace, error) {

@@ -16,12 +16,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"qfleet/integrations/internal/steptest"
-	"qfleet/internal/fault"
-	"qfleet/internal/manifest"
-	"qfleet/internal/spec"
-	"qfleet/internal/standin"
-	"qfleet/internal/testenv"
-	"qfleet/internal/testsite"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube/manifest"
+	"qfleet/internal/testing/standin"
+	"qfleet/internal/testing/testenv"
+	"qfleet/internal/testing/testsite"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }

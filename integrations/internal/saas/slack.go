@@ -12,11 +12,12 @@ import (
 	"github.com/slack-go/slack"
 
 	"qfleet/integrations"
-	"qfleet/internal/estate"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/clients/remote"
+	"qfleet/internal/core/permit"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/plan"
-	"qfleet/internal/queries"
-	"qfleet/internal/remote"
-	"qfleet/internal/spec"
 )
 
 // audience says where a deploy's messages go, and which.
@@ -39,7 +40,7 @@ func audienceOf(file *queries.SaasFile) *audience {
 	a := &audience{Start: file.Slack.Notifications.Start, SkipSuccess: file.SkipSuccess, Events: file.Slack.Output == "events"}
 	for _, entry := range file.Slack.Workspace.Integrations {
 		if entry.Name == name {
-			a.Token, a.Channel, a.Icon, a.Username = estate.SecretRef(&entry.Token), cmp.Or(file.Slack.Channel, entry.Channel), entry.Icon, entry.Username
+			a.Token, a.Channel, a.Icon, a.Username = compile.SecretRef(&entry.Token), cmp.Or(file.Slack.Channel, entry.Channel), entry.Icon, entry.Username
 		}
 	}
 	return a
@@ -90,7 +91,7 @@ func (d *deployer) announce(o outcome, s *standing) {
 		Summary: plan.Summary{Verb: "post", Kind: "SlackMessage", Name: a.Channel, Detail: string(cmp.Or(o, "start"))},
 		Do: func(ctx context.Context) error {
 			if err := a.post(ctx, d.step, messages); err != nil {
-				plan.Remark(ctx, "not sent: %v", d.step.Hide(err.Error()))
+				permit.Remark(ctx, "not sent: %v", d.step.Hide(err.Error()))
 			}
 			return nil
 		},
@@ -110,7 +111,7 @@ func (a *audience) post(ctx context.Context, step *integrations.Step, messages [
 	client := slack.New(strings.TrimSpace(token), slack.OptionAPIURL(strings.TrimSuffix(cmp.Or(step.Option(optionSlack), slack.APIURL), "/")+"/"))
 	for _, text := range messages {
 		send := func() error {
-			if err := plan.MayWrite(ctx); err != nil {
+			if err := permit.MayWrite(ctx); err != nil {
 				return err
 			}
 			_, _, err := client.PostMessageContext(ctx, a.Channel, slack.MsgOptionText(strings.ToValidUTF8(text, ""), false),

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"qfleet/internal/py"
-	"qfleet/internal/queries"
-	"qfleet/internal/templates"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/render/templates"
 )
 
 const (

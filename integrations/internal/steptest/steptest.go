@@ -12,20 +12,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"qfleet/integrations"
-	"qfleet/internal/config"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
+	"qfleet/internal/base/config"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/permit"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
 	"qfleet/internal/plan"
 	"qfleet/internal/secrets"
-	"qfleet/internal/source"
-	"qfleet/internal/spec"
-	"qfleet/internal/testsite"
+	"qfleet/internal/testing/testsite"
 )
 
 // Runner is a producer and a worker for one site.
 type Runner struct {
-	*estate.Estate
+	*compile.Result
 	Env *integrations.Env
 	Now time.Time
 	// DryRun plans, and performs nothing.
@@ -72,7 +73,7 @@ func (r *Runner) Load() {
 	require.NoError(r.t, err)
 	list, err := r.Env.Integrations.Select(nil, r.Options)
 	require.NoError(r.t, err)
-	r.Estate, err = estate.Compile(r.t.Context(), snapshot, list, nil)
+	r.Estate, err = compile.Compile(r.t.Context(), snapshot, list, nil)
 	require.NoError(r.t, err)
 	r.Env.Ask = func(ctx context.Context, question spec.Question) ([]byte, error) {
 		return snapshot.Answer(ctx, question.Query)
@@ -111,13 +112,13 @@ func (r *Runner) Run(target spec.Target) (o Outcome) {
 		if r.DryRun {
 			p.Pretend(done)
 		} else {
-			err = errors.Join(err, p.Perform(plan.Permit(r.t.Context(), func() error { return nil }), done))
+			err = errors.Join(err, p.Perform(permit.Grant(r.t.Context(), func() error { return nil }), done))
 		}
 		findings := run.Findings(&s.Parts[i])
 		o.Notes = append(o.Notes, findings.Texts()...)
 		o.Notes, o.Wakes, o.Again, o.Err = append(o.Notes, p.Notes...), append(o.Wakes, p.Wakes...), p.Again, errors.Join(o.Err, err)
 		memo := integrations.Memo{Text: run.Memo(&s.Parts[i]), Findings: findings.Close(run.Hide), Forced: true}
-		if fault.Is(err, fault.Hopeless) {
+		if fault.Is(err, fault.Permanent) {
 			memo.Failure = err.Error()
 		}
 		memos[s.Parts[i].Step()] = memo

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/apply"
-	"qfleet/internal/manifest"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
 	"qfleet/internal/secrets"
 )

@@ -11,13 +11,13 @@ import (
 	"slices"
 
 	"qfleet/integrations"
-	"qfleet/internal/apply"
-	"qfleet/internal/estate"
-	"qfleet/internal/fault"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
-	"qfleet/internal/manifest"
-	"qfleet/internal/queries"
-	"qfleet/internal/spec"
+	"qfleet/internal/kube/apply"
+	"qfleet/internal/kube/manifest"
 )
 
 const (
@@ -31,13 +31,13 @@ const (
 var Integration = &integrations.Integration{
 	Name:    name,
 	Options: []integrations.Option{{Name: "vault-output-path"}},
-	Desired: []estate.Reader{estate.Read(query, desired)},
+	Desired: []compile.Reader{compile.Read(query, desired)},
 	Stamp:   name,
 	Render:  render,
 	Plan:    planTokens,
 }
 
-var query = estate.NewQuery(estate.Namespaces, queries.TokenNamespaces, (*queries.TokenNamespacesResponse).GetItems)
+var query = compile.NewQuery(compile.Namespaces, queries.TokenNamespaces, (*queries.TokenNamespacesResponse).GetItems)
 
 // piece is a namespace's own list of copies, or another's need for a token from it.
 type piece struct {
@@ -57,7 +57,7 @@ type tokenCopy struct {
 	Cluster *spec.Cluster `json:"cluster,omitempty"`
 }
 
-func desired(f *estate.File, ns *queries.TokenNamespace) error {
+func desired(f *compile.File, ns *queries.TokenNamespace) error {
 	if queries.Value(ns.Delete) || f.Cluster(ns.Cluster.Name) == nil {
 		return nil
 	}
@@ -132,7 +132,7 @@ func (c tokenCopy) read(ctx context.Context, step *integrations.Step) (string, e
 	token := secret.String("data", "token")
 	plain, err := base64.StdEncoding.DecodeString(token)
 	if token == "" || err != nil {
-		return "", fault.Wait("the service account %s in %s has no token yet", c.Account, c.Source)
+		return "", fault.Waitf("the service account %s in %s has no token yet", c.Account, c.Source)
 	}
 	step.Conceal(string(plain))
 	return token, nil

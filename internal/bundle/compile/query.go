@@ -1,0 +1,140 @@
+package compile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/Khan/genqlient/graphql"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+
+	"qfleet/internal/bundle/queries"
+	"qfleet/internal/core/fault"
+)
+
+// qontract-server takes 100 KB in a request.
+const pathBytesPerQuery = 60_000
+
+// Query reads the files of one root as values of T.
+type Query[T any] struct {
+	root      *Root
+	run       func(context.Context, graphql.Client, queries.Filter) ([]T, error)
+	path      func(*T) string
+	resources func(*T) []string
+}
+
+// NewQuery wraps a generated query and the getter of its root list.
+func NewQuery[R, T any, P datafile[T]](root *Root, run func(context.Context, graphql.Client, queries.Filter) (R, error), items func(R) []T) *Query[T] {
+	return &Query[T]{
+		root: root,
+		path: func(item *T) string { return P(item).GetPath() },
+		run: func(ctx context.Context, client graphql.Client, filter queries.Filter) ([]T, error) {
+			reply, err := run(ctx, client, filter)
+			if err != nil {
+				return nil, err
+			}
+			if items(reply) == nil {
+				return nil, errors.New("the reply has no list") // An empty one is [].
+			}
+			return items(reply), nil
+		},
+	}
+}
+
+// Using tells which resources an item has read, with MissingResource for any that
+// does not exist. Without it, a change to any resource has all items read again.
+func (q *Query[T]) Using(resources func(*T) []string) *Query[T] {
+	q.resources = resources
+	return q
+}
+
+// answer is a query's result: each file is either an item or broken.
+type answer[T any] struct {
+	items  []T
+	broken map[string]error
+	// index has the items by path, if they are for looking up.
+	index map[string]*T
+}
+
+// all reads every file of the root. It fails only if the trouble is no single
+// file's: a broken connection, or a schema that lacks a field.
+func (q *Query[T]) all(ctx context.Context, client, lister graphql.Client) (*answer[T], error) {
+	items, err := q.run(ctx, client, nil)
+	result := &answer[T]{items: items, broken: map[string]error{}}
+	if fileErrors(err) == nil {
+		return result, err
+	}
+	paths, err := q.root.paths(ctx, lister)
+	if err != nil {
+		return nil, err
+	}
+	return result, q.narrow(ctx, client, paths, result)
+}
+
+// narrow reads some files. One bad file nulls a whole list, so after an error
+// it reads that file alone, and those on either side of it.
+func (q *Query[T]) narrow(ctx context.Context, client graphql.Client, paths []string, into *answer[T]) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	split := len(paths) / 2
+	if size := len(strings.Join(paths, `","`)); size <= pathBytesPerQuery || len(paths) == 1 {
+		items, err := q.run(ctx, client, queries.Filter{"path": map[string][]string{"in": paths}})
+		errs := fileErrors(err)
+		switch {
+		case err == nil && len(items) != len(paths):
+			return fmt.Errorf("asked for %d files, starting with %s, and got %d", len(paths), paths[0], len(items))
+		case errs == nil:
+			into.items = append(into.items, items...)
+			return err
+		case len(paths) == 1:
+			into.broken[paths[0]] = describe(paths[0], errs[0])
+			return nil
+		}
+		if index, ok := errs[0].Path[1].(ast.PathIndex); ok && int(index) < len(paths) {
+			split = int(index)
+		}
+	}
+	for _, some := range [][]string{paths[:split], paths[split : split+1], paths[split+1:]} {
+		if err := q.narrow(ctx, client, some, into); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fileErrors returns err's GraphQL errors if each of them lies within an item
+// of the root list, and nil otherwise.
+func fileErrors(err error) gqlerror.List {
+	var list gqlerror.List
+	if !errors.As(err, &list) || len(list) == 0 || slices.ContainsFunc(list, func(e *gqlerror.Error) bool { return len(e.Path) < 2 }) {
+		return nil
+	}
+	return list
+}
+
+// describe names file and field. Our executor's messages do; qontract-server's do not.
+func describe(path string, err *gqlerror.Error) error {
+	if strings.HasPrefix(err.Message, path+": ") {
+		return errors.New(err.Message)
+	}
+	if field := err.Path[2:].String(); field != "" && !strings.HasPrefix(err.Message, "/") {
+		return fmt.Errorf("%s: %s: %s", path, field, err.Message)
+	}
+	return fmt.Errorf("%s: %s", path, err.Message)
+}
+
+// flat puts GraphQL errors on one line, and marks them as the bundle's own fault.
+func flat(err error) error {
+	var list gqlerror.List
+	if !errors.As(err, &list) || len(list) == 0 {
+		return err
+	}
+	if len(list) > 1 {
+		return fault.Permanentf("%s (and %d more)", list[0].Message, len(list)-1)
+	}
+	return fault.Permanentf("%s", list[0].Message)
+}

@@ -1,0 +1,120 @@
+// Package compile turns a bundle into specs. Integrations say what one datafile
+// wants; this package runs their queries, isolates broken files, and puts the
+// pieces together.
+package compile
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/Khan/genqlient/graphql"
+
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/spec"
+)
+
+// A content larger than this is stored once, and not in each spec that uses it.
+const largestInline = 4 << 10
+
+// Reader is the part of an integration that reads datafiles.
+type Reader struct {
+	roots []*Root
+	read  func(*pass, Integration) error
+}
+
+// Read makes a reader that calls read for each file that the query can read.
+// An error from read makes the file a broken one.
+func Read[T any](q *Query[T], read func(*File, *T) error) Reader {
+	return Reader{roots: []*Root{q.root}, read: func(p *pass, integration Integration) error {
+		found, err := ask(p, q)
+		if err != nil {
+			return err
+		}
+		v := visit{integration: integration.Name, reads: readsOf(p, q)}
+		for path, err := range found.broken {
+			p.breaks(q.root, path, err)
+		}
+		for i := range found.items {
+			f := &File{pass: p, visit: v, Path: q.path(&found.items[i])}
+			p.retract(f.Path, v, p.dirty)
+			if err := read(f, &found.items[i]); err != nil {
+				p.breaks(q.root, f.Path, fmt.Errorf("%s: %w", f.Path, err))
+			}
+		}
+		return p.failure
+	}}
+}
+
+// pass is one reading of one bundle.
+type pass struct {
+	ctx      context.Context
+	snapshot *source.Snapshot
+	client   graphql.Client
+	settings Settings
+	*memory
+	// stale is nil in a full pass.
+	stale   map[*reads]stale
+	changes []source.Change
+	// altered has the queries whose tables differ from the last pass's. It is nil
+	// until they have been brought up to date.
+	altered map[any]bool
+	// frozen has the integrations that go on wanting what they wanted.
+	frozen map[string]bool
+	// answers is keyed by query, so that integrations can share one.
+	answers map[any]any
+	// failure ends the pass. Unlike a broken file, it is not the bundle's fault.
+	failure error
+
+	// dirty has the targets whose wants were dropped or added.
+	dirty  map[spec.Target]bool
+	broken map[string]brokenFile
+}
+
+type brokenFile struct {
+	root *Root
+	err  error
+}
+
+func (p *pass) breaks(root *Root, path string, err error) {
+	if _, known := p.broken[path]; !known {
+		p.broken[path] = brokenFile{root: root, err: err}
+	}
+}
+
+func readsOf[T any](p *pass, q *Query[T]) *reads {
+	if p.reads[q] == nil {
+		p.reads[q] = &reads{root: q.root}
+		if q.resources != nil {
+			p.reads[q].users = map[string][]string{}
+		}
+	}
+	return p.reads[q]
+}
+
+// ask reads the files that are stale for the query: in a full pass, all.
+func ask[T any](p *pass, q *Query[T]) (found *answer[T], err error) {
+	if found, ok := p.answers[q].(*answer[T]); ok {
+		return found, nil
+	}
+	r := readsOf(p, q)
+	if s, known := p.stale[r]; known && !s.whole {
+		// A resource's users include files that have gone since.
+		paths := slices.DeleteFunc(slices.Sorted(maps.Keys(s.paths)), func(path string) bool { return p.gone[gone{q.root.schema, path}] })
+		found = &answer[T]{broken: map[string]error{}}
+		err = q.narrow(p.ctx, watched{p.client, r}, paths, found)
+	} else {
+		found, err = q.all(p.ctx, watched{p.client, r}, p.client)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.answers[q] = found
+	for i := range found.items {
+		if q.resources != nil {
+			r.uses(q.path(&found.items[i]), q.resources(&found.items[i]))
+		}
+	}
+	return found, nil
+}

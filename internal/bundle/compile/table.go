@@ -1,0 +1,104 @@
+package compile
+
+import (
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+)
+
+// table is a query's answer, kept from pass to pass.
+type table[T any] struct {
+	query *Query[T]
+	rows  map[string]row[T]
+	// keep picks the items of a table of the whole root. A table without it has
+	// only the files that were asked for.
+	keep func(*T) bool
+}
+
+// row is an item, or why its file cannot be read.
+type row[T any] struct {
+	item    *T
+	problem string
+}
+
+type refresher interface {
+	refresh(p *pass) (altered bool, err error)
+}
+
+// refresh reads again what the pass's changes may have touched.
+func (t *table[T]) refresh(p *pass) (altered bool, err error) {
+	s := p.stale[readsOf(p, t.query)]
+	if t.keep != nil && s.whole {
+		before := t.rows
+		err = t.readAll(p)
+		return !reflect.DeepEqual(before, t.rows), err
+	}
+	var paths []string
+	for path, r := range t.rows {
+		switch {
+		case p.gone[gone{t.query.root.schema, path}]:
+			delete(t.rows, path)
+			altered = true
+		case s.whole || r.item == nil || s.paths[path]:
+			paths = append(paths, path)
+		}
+	}
+	for path := range s.paths {
+		if _, held := t.rows[path]; t.keep != nil && !held && !p.gone[gone{t.query.root.schema, path}] {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	differs, err := t.read(p, paths)
+	return altered || differs, err
+}
+
+func (t *table[T]) readAll(p *pass) error {
+	found, err := t.query.all(p.ctx, watched{p.client, readsOf(p, t.query)}, p.client)
+	if t.rows = map[string]row[T]{}; err == nil {
+		t.take(found)
+	}
+	return err
+}
+
+func (t *table[T]) read(p *pass, paths []string) (altered bool, err error) {
+	found := &answer[T]{broken: map[string]error{}}
+	if err := t.query.narrow(p.ctx, watched{p.client, readsOf(p, t.query)}, paths, found); err != nil {
+		return false, err
+	}
+	return t.take(found), nil
+}
+
+func (t *table[T]) take(found *answer[T]) (altered bool) {
+	put := func(path string, r row[T]) {
+		altered = altered || !reflect.DeepEqual(t.rows[path], r)
+		if t.rows[path] = r; r == (row[T]{}) {
+			delete(t.rows, path)
+		}
+	}
+	for path, err := range found.broken {
+		put(path, row[T]{problem: err.Error()})
+	}
+	for _, item := range found.items {
+		if t.keep == nil || t.keep(&item) {
+			put(t.query.path(&item), row[T]{item: &item})
+		} else {
+			put(t.query.path(&item), row[T]{})
+		}
+	}
+	return altered
+}
+
+// items returns the sound items in order of path, and reports the other files.
+func (t *table[T]) items(j *Joint) (items []*T) {
+	j.queries = append(j.queries, t.query)
+	for _, path := range slices.Sorted(maps.Keys(t.rows)) {
+		if r := t.rows[path]; r.item != nil {
+			items = append(items, r.item)
+		} else {
+			j.broken[path] = brokenFile{root: t.query.root, err: errors.New(r.problem)}
+		}
+	}
+	return items
+}

@@ -1,0 +1,146 @@
+// Package source gives one view of the places that bundles come from: a
+// qontract-server, a bundle.json on disk or in S3, and a checkout.
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"qfleet/internal/bundle"
+	"qfleet/internal/bundle/schema"
+)
+
+// Options are the settings of a Source. Those of another kind of source are ignored.
+type Options struct {
+	// Token is the Authorization header for a qontract-server, sent unchanged.
+	Token string
+	// Schema is the path of qontract-schemas' schema.yml, for a checkout. The
+	// default is the built-in subset.
+	Schema string
+}
+
+// Source is a place that bundles come from. It is safe for concurrent use.
+type Source struct {
+	name string
+	// replicated is set for a qontract-server.
+	replicated bool
+	// fetch returns the newest snapshot, which is last if nothing has changed.
+	fetch func(ctx context.Context, last *Snapshot) (*Snapshot, error)
+	// turn holds the last snapshot while no fetch runs. Unlike a mutex, a wait for it can be cancelled.
+	turn chan *Snapshot
+}
+
+var scheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
+
+// Open takes an http(s):// URL of a qontract-server, s3://bucket/key, or the
+// path of a bundle.json or a checkout. It does not use the network.
+func Open(location string, o Options) (*Source, error) {
+	s := &Source{name: location, turn: make(chan *Snapshot, 1)}
+	s.turn <- nil
+	var err error
+	switch prefix := scheme.FindString(location); strings.ToLower(prefix) {
+	case "":
+		err = s.openPath(location, o.Schema)
+	case "http://", "https://":
+		s.replicated, err = true, s.openServer(location, o.Token)
+	case "s3://":
+		err = s.openS3(location[len(prefix):])
+	default:
+		err = fmt.Errorf("a bundle cannot come from %s; give an http(s) or s3 URL, a bundle.json or a checkout", prefix)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// String returns the location without credentials.
+func (s *Source) String() string { return s.name }
+
+// Replicated reports whether the source may answer from a replica that lags.
+func (s *Source) Replicated() bool { return s.replicated }
+
+// Latest returns the bundle that the source has now. While that stays the same
+// it is cheap, and returns the same *Snapshot.
+func (s *Source) Latest(ctx context.Context) (*Snapshot, error) {
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case last := <-s.turn:
+		defer func() { s.turn <- last }()
+		latest, err := s.fetch(ctx, last)
+		if err != nil {
+			return nil, err
+		}
+		last = latest
+		return latest, nil
+	}
+}
+
+func (s *Source) openPath(path, schemaFile string) error {
+	if path == "" {
+		return errors.New("no bundle is given")
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("bundle %s: %w", path, os.ErrNotExist)
+	} else if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return s.openCheckout(path, schemaFile)
+	}
+	file := bundle.NewJSONFile(path)
+	s.fetch = func(_ context.Context, last *Snapshot) (*Snapshot, error) {
+		b, err := file.Read()
+		if err != nil {
+			return nil, err
+		}
+		return s.snapshotOf(b, last)
+	}
+	return nil
+}
+
+func (s *Source) openCheckout(dir, schemaFile string) error {
+	if info, err := os.Stat(filepath.Join(dir, "data")); errors.Is(err, os.ErrNotExist) || (err == nil && !info.IsDir()) {
+		return fmt.Errorf("%s is not a checkout of app-interface: it has no data/ directory", dir)
+	} else if err != nil {
+		return err
+	}
+	confs := schema.Builtin()
+	if schemaFile != "" {
+		var err error
+		if confs, err = schema.ReadFile(schemaFile); err != nil {
+			return fmt.Errorf("schema: %w", err)
+		}
+	}
+	checkout := bundle.NewCheckout(dir, confs)
+	s.fetch = func(ctx context.Context, last *Snapshot) (*Snapshot, error) {
+		b, err := checkout.Read(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if last != nil && last.SHA == b.SHA {
+			return last, nil
+		}
+		return &Snapshot{SHA: b.SHA, Commit: b.SHA[:40], Checkout: true, bundle: b}, nil
+	}
+	return nil
+}
+
+// snapshotOf wraps a bundle.json, unless last already does.
+func (s *Source) snapshotOf(b *bundle.Bundle, last *Snapshot) (*Snapshot, error) {
+	if last != nil && last.SHA == b.SHA {
+		return last, nil
+	}
+	committed, err := parseTimestamp(b.Timestamp)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s, err)
+	}
+	return &Snapshot{SHA: b.SHA, Commit: b.Commit, Time: committed, bundle: b}, nil
+}

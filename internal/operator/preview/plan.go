@@ -1,0 +1,131 @@
+package preview
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"qfleet/integrations"
+	"qfleet/internal/base/words"
+	"qfleet/internal/core/spec"
+)
+
+const (
+	clustersAtOnce = 16
+	// targetsAtOnce is for each cluster.
+	targetsAtOnce = 8
+)
+
+// planner compares one bundle with the clusters.
+type planner struct {
+	bundle, base *Bundle
+	// env reaches the clusters. The other two do not, and read one bundle each.
+	env, offline, baseEnv *integrations.Env
+	// baseClusters holds the base's specs by cluster.
+	baseClusters map[string][]*spec.Spec
+}
+
+// Plan returns what the bundle would change on the targets that filter picks.
+// With a base, which may be nil, it visits only the steps that differ from it.
+// It permits no write.
+func (b *Bundle) Plan(ctx context.Context, env *integrations.Env, base *Bundle, filter spec.Filter) (*Report, error) {
+	b.attach(env)
+	env.Preview, filter = true, filter.Widen(b.Specs)
+	env.Compared = base != nil
+	p := &planner{bundle: b, base: base, env: env, offline: b.offline(env)}
+	if base != nil {
+		p.baseEnv, p.baseClusters = base.offline(env), map[string][]*spec.Spec{}
+		for _, target := range slices.SortedFunc(maps.Keys(base.Specs), spec.Target.Compare) {
+			p.baseClusters[target.Cluster] = append(p.baseClusters[target.Cluster], base.Specs[target])
+		}
+	}
+	visits, err := p.choose(ctx, filter)
+	if err != nil {
+		return nil, err
+	}
+	clusters := map[string][]*visit{}
+	for _, v := range visits {
+		clusters[v.target.Cluster] = append(clusters[v.target.Cluster], v)
+	}
+	each(slices.Sorted(maps.Keys(clusters)), clustersAtOnce, func(name string) { p.visitCluster(ctx, name, clusters[name]) })
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return p.report(visits, filter), nil
+}
+
+// visitCluster plans everything before it tries anything, as one target's
+// objects may rest on another's CRD.
+func (p *planner) visitCluster(ctx context.Context, name string, visits []*visit) {
+	each(visits, targetsAtOnce, func(v *visit) { v.plan(ctx) })
+	around := p.surroundings(ctx, name, visits)
+	each(visits, targetsAtOnce, func(v *visit) { v.try(ctx, around, true) })
+	around.learnDefinitions(visits)
+	each(visits, targetsAtOnce, func(v *visit) {
+		v.try(ctx, around, false)
+		v.finish(ctx)
+	})
+}
+
+func each[T any](items []T, atOnce int, do func(T)) {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, item := range items {
+		group.Go(func() error { do(item); return nil })
+	}
+	_ = group.Wait() // Nothing fails.
+}
+
+func (p *planner) report(visits []*visit, filter spec.Filter) *Report {
+	r := &Report{Changes: []Change{}, Left: []string{}, Notes: []Remark{}, Errors: []Remark{}, Warnings: []string{}}
+	for _, problem := range p.bundle.Problems {
+		if p.base != nil && slices.Contains(p.base.Problems, problem) {
+			r.Notes = append(r.Notes, Remark{Text: "unreadable in the base too: " + problem.Error})
+		} else {
+			r.Errors = append(r.Errors, Remark{Text: problem.Error})
+		}
+	}
+	r.Errors = append(r.Errors, outages(visits)...)
+	visited := 0
+	for _, v := range visits {
+		r.Changes, r.Notes, r.Errors = append(r.Changes, v.changes...), append(r.Notes, v.notes...), append(r.Errors, v.errors...)
+		if len(v.steps) > 0 {
+			visited++
+		}
+	}
+	if p.base != nil {
+		for _, target := range p.base.Targets(func(t spec.Target) bool { return filter.Match(t) && p.bundle.Specs[t] == nil }) {
+			r.Left = append(r.Left, target.String())
+		}
+	}
+	r.Totals = tally(r.Changes)
+	r.Totals.Targets, r.Totals.Errors = visited, len(r.Errors)
+	return r
+}
+
+// outages gives one error for each cluster that could not be reached.
+func outages(visits []*visit) (list []Remark) {
+	reasons, hit := map[string]string{}, map[string]int{}
+	for _, v := range visits {
+		counted := map[string]bool{}
+		for _, text := range v.outages {
+			// Before the colon it names the cluster. Its two tokens may fail differently.
+			cluster, _, _ := strings.Cut(text, ": ")
+			if hit[cluster] == 0 {
+				reasons[cluster] = text
+			}
+			if !counted[cluster] {
+				counted[cluster] = true
+				hit[cluster]++
+			}
+		}
+	}
+	for _, cluster := range slices.Sorted(maps.Keys(reasons)) {
+		list = append(list, Remark{Text: fmt.Sprintf("%s (%s not checked)", reasons[cluster], words.Count(hit[cluster], "target"))})
+	}
+	return list
+}

@@ -1,0 +1,157 @@
+package preview
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"qfleet/integrations"
+	"qfleet/internal/core/fault"
+	"qfleet/internal/core/spec"
+	"qfleet/internal/kube"
+	"qfleet/internal/plan"
+)
+
+// visit is the preview of one target.
+type visit struct {
+	*planner
+	target spec.Target
+	spec   *spec.Spec
+	// steps are those to plan.
+	steps map[string]bool
+
+	run *integrations.Run
+	// baseRuns render the base's versions of objects.
+	baseRuns map[spec.Target]*integrations.Run
+	trials   []*trial
+
+	changes       []Change
+	notes, errors []Remark
+	outages       []string
+}
+
+// trial is an action, and what became of trying it.
+type trial struct {
+	part    *spec.Part
+	action  plan.Action
+	past    past
+	preview plan.Preview
+	err     error
+}
+
+func (v *visit) plan(ctx context.Context) {
+	v.run, v.baseRuns = v.env.NewRun(v.spec), map[spec.Target]*integrations.Run{}
+	assumed := false
+	for i := range v.spec.Parts {
+		part := &v.spec.Parts[i]
+		// In a new namespace every step has work, whether or not it has changed.
+		if !v.steps[part.Step()] && !assumed {
+			continue
+		}
+		v.steps[part.Step()] = true
+		p, err := v.run.Plan(ctx, part)
+		v.fail(part, err)
+		if p.Ends != nil && !slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Preview != nil }) {
+			p.Notef("%v", p.Ends)
+		}
+		for _, note := range append(v.run.Findings(part).Texts(), p.Notes...) {
+			if !slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return saysUnserved(note, a.Kind) }) {
+				v.notes = append(v.notes, v.remark(part, note))
+			}
+		}
+		for _, action := range p.Actions {
+			if action.Routine {
+				v.notes = append(v.notes, v.remark(part, "will also "+action.String()))
+				continue
+			}
+			v.trials = append(v.trials, &trial{part: part, action: action})
+			if action.Verb == plan.Delete && action.Kind == kube.Namespaces.Kind && action.Name == v.target.Namespace() {
+				v.notes = slices.DeleteFunc(v.notes, func(note Remark) bool { return note.Text == dropped })
+			}
+			if action.Assume != nil {
+				action.Assume()
+				assumed = true
+			}
+		}
+	}
+	if len(v.trials) == 0 {
+		v.finish(ctx) // Most of an estate is settled, and need not stay in memory.
+	}
+}
+
+// saysUnserved spots a note that the preview of an object of the kind says better.
+func saysUnserved(note, kind string) bool {
+	return strings.Contains(note+".", kube.ErrNotServed.Error()+" "+kind+".")
+}
+
+func (v *visit) remark(part *spec.Part, text string) Remark {
+	return Remark{Target: v.target.String(), Integration: part.Step(), Text: text}
+}
+
+// fail files each of the errors that are joined in err. Waiting is no failure.
+func (v *visit) fail(part *spec.Part, err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") {
+		for _, inner := range joined.Unwrap() {
+			v.fail(part, inner)
+		}
+		return
+	}
+	switch class, _ := fault.Classify(err); class {
+	case fault.None:
+	case fault.Waiting:
+		v.notes = append(v.notes, v.remark(part, "waiting: "+err.Error()))
+	case fault.Unreachable:
+		for fault.Is(errors.Unwrap(err), fault.Unreachable) {
+			err = errors.Unwrap(err)
+		}
+		v.outages = append(v.outages, err.Error())
+	default:
+		v.errors = append(v.errors, v.remark(part, err.Error()))
+	}
+}
+
+// try previews the actions on CRDs, or the others.
+func (v *visit) try(ctx context.Context, around *surroundings, crds bool) {
+	for _, t := range v.trials {
+		if (t.action.Kind == crdKind) != crds {
+			continue
+		}
+		if t.action.Preview == nil {
+			t.preview.Unchecked = "it has no dry run"
+			continue
+		}
+		outlook := around.outlook(v.target)
+		t.past = v.recall(ctx, t.action.Kind, t.action.Name)
+		outlook.Discreet = t.past.sensitive()
+		t.preview, t.err = t.action.Preview(ctx, outlook)
+	}
+}
+
+// finish turns what was found into what may be shown, and lets go of the rest.
+func (v *visit) finish(ctx context.Context) {
+	if v.run == nil {
+		return
+	}
+	for _, t := range v.trials {
+		v.changes = append(v.changes, v.describe(ctx, t))
+	}
+	for _, list := range [][]Remark{v.notes, v.errors} {
+		for i := range list {
+			list[i].Text = v.hide(list[i].Text)
+		}
+	}
+	for i := range v.outages {
+		v.outages[i] = v.hide(v.outages[i])
+	}
+	v.run, v.baseRuns, v.trials = nil, nil, nil
+}
+
+// hide takes out the secrets that either bundle has had read.
+func (v *visit) hide(text string) string {
+	text = v.run.Hide(text)
+	for _, run := range v.baseRuns {
+		text = run.Hide(text)
+	}
+	return text
+}

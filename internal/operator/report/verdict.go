@@ -1,0 +1,65 @@
+package report
+
+import (
+	"fmt"
+	"io"
+
+	"qfleet/internal/base/words"
+	"qfleet/internal/operator/fleet"
+	"qfleet/messages"
+)
+
+// Progress is a verdict in one line.
+func Progress(v fleet.Verdict) string {
+	commit := short(v.Commit)
+	if v.Via != "" {
+		commit += " (in the bundle of " + short(v.Via) + ")"
+	}
+	count := fmt.Sprintf("%d of %s done", v.Done, words.Count(v.Targets, "target"))
+	switch {
+	case v.Outcome == fleet.Unseen && v.SourceError != "":
+		return commit + " has not been seen, and the source has no bundle to accept: " + v.SourceError
+	case v.Outcome == fleet.Unseen:
+		return commit + " has not been seen yet"
+	case v.SourceError != "":
+		return commit + " failed: its bundle was refused: " + v.SourceError
+	case v.RolledBackTo != "":
+		return commit + " failed: the fleet was rolled back to " + short(v.RolledBackTo)
+	case v.Outcome == fleet.Failed:
+		return commit + " failed: " + count
+	case v.Outcome == fleet.Applied && v.DryRun:
+		return commit + " would be applied, but this fleet is a dry run: " + count
+	case v.Outcome == fleet.Applied && v.Targets == 0:
+		return commit + " is applied: it changes no target"
+	}
+	return commit + " is " + string(v.Outcome) + ": " + count
+}
+
+// Verdict writes a verdict, and names what is behind and why.
+func Verdict(w io.Writer, v fleet.Verdict) {
+	Line(w, "%s.", Progress(v))
+	for _, problem := range v.Problems {
+		Line(w, "  unreadable: %s", problem.Error)
+	}
+	for _, held := range v.Holds {
+		Line(w, "  held: %s", overBudget(held))
+	}
+	t := newTable(w)
+	for _, step := range v.Behind {
+		why := Reason(step)[0]
+		if step.Hold != nil && step.Phase == messages.Waiting {
+			why = "held for " + Hold(step)[0]
+		}
+		t.row("  "+step.Target, step.Name(), why)
+	}
+	t.Flush()
+	if more := v.BehindTotal - len(v.Behind); more > 0 {
+		fmt.Fprintf(w, "  and %s\n", words.Count(more, "more step"))
+	}
+	for _, warning := range v.Warnings {
+		Line(w, "  warning: %s %s: %s", warning.Target, warning.Integration, warning.Text)
+	}
+	if more := v.WarningsTotal - len(v.Warnings); more > 0 {
+		fmt.Fprintf(w, "  and %s\n", words.Count(more, "more warning"))
+	}
+}
