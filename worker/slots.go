@@ -16,8 +16,8 @@ func newSlots(n int) *slots {
 	return &slots{all: make(chan struct{}, n), low: make(chan struct{}, max(1, n/2))}
 }
 
-// slot is one run's claim on the room. It can be given up and taken again.
-type slot struct {
+// ticket is one run's share of the slots. It can be given up and taken again.
+type ticket struct {
 	pools []chan struct{}
 
 	mu     sync.Mutex
@@ -25,15 +25,15 @@ type slot struct {
 	closed bool
 }
 
-func (s *slots) newSlot(lane messages.Lane) *slot {
+func (s *slots) newTicket(lane messages.Lane) *ticket {
 	if lane == messages.Low {
-		return &slot{pools: []chan struct{}{s.low, s.all}}
+		return &ticket{pools: []chan struct{}{s.low, s.all}}
 	}
-	return &slot{pools: []chan struct{}{s.all}}
+	return &ticket{pools: []chan struct{}{s.all}}
 }
 
 // take waits for room, and reports whether it came before ctx ended.
-func (s *slot) take(ctx context.Context) bool {
+func (s *ticket) take(ctx context.Context) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.held < len(s.pools) {
@@ -50,21 +50,21 @@ func (s *slot) take(ctx context.Context) bool {
 	return true
 }
 
-func (s *slot) free() {
+func (s *ticket) free() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.release()
 }
 
 // close frees the slot for good, though a step that was left behind may ask again.
-func (s *slot) close() {
+func (s *ticket) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
 	s.release()
 }
 
-func (s *slot) release() {
+func (s *ticket) release() {
 	for ; s.held > 0; s.held-- {
 		<-s.pools[s.held-1]
 	}

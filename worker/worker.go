@@ -14,6 +14,7 @@ import (
 
 	"qfleet/integrations"
 	"qfleet/internal/base/watchdog"
+	"qfleet/internal/core/slot"
 	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
@@ -191,19 +192,19 @@ func (w *Worker) pull(ctx, work context.Context, shard messages.ShardConfig, lan
 			// Holding an item that cannot start would take up one of the
 			// cluster's few places, which another worker could use.
 			patience, cancel := context.WithTimeout(ctx, min(2*time.Second, d.Lease/4))
-			slot := w.slots.newSlot(lane)
-			taken := slot.take(patience)
+			ticket := w.slots.newTicket(lane)
+			taken := ticket.take(patience)
 			cancel()
 			if !taken {
 				d.Return()
-				slot.take(ctx)
-				slot.free()
+				ticket.take(ctx)
+				ticket.free()
 				return
 			}
 			w.handling.Go(func() {
-				defer slot.close()
+				defer ticket.close()
 				// However many clusters hang, they then hold no slot.
-				w.handle(slot.YieldWhenSlow(work, slot.free, slot.take), d)
+				w.handle(slot.YieldWhenSlow(work, ticket.free, ticket.take), d)
 			})
 		})
 	})

@@ -37,7 +37,7 @@ func Load(ctx context.Context, src *source.Source, list []compile.Integration, b
 	if base != nil {
 		maps.Copy(compiled.Blobs, base.Blobs)
 	}
-	return &Bundle{Estate: compiled, snapshot: snapshot}, nil
+	return &Bundle{Result: compiled, snapshot: snapshot}, nil
 }
 
 // Targets returns, in order, the targets for which pick is true.
