@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"qfleet/internal/engine/status"
 	"qfleet/internal/operator/fleet"
 	"qfleet/messages"
 )
@@ -78,15 +79,15 @@ func (r *rig) settled(ctx context.Context) (end time.Time, err error) {
 		if end, err = r.drained(ctx); err != nil {
 			return false, err
 		}
-		status, err := r.operator.Status(ctx)
+		now, err := r.operator.Status(ctx)
 		if err != nil {
 			return false, err
 		}
-		if status.Steps[messages.Dead] > 0 {
+		if now.Steps[messages.Dead] > 0 {
 			return false, r.deadLetter(ctx)
 		}
-		for phase, steps := range status.Steps {
-			if steps > 0 && phase != messages.Done && phase != fleet.Paused {
+		for phase, steps := range now.Steps {
+			if steps > 0 && phase != messages.Done && phase != status.Paused {
 				return false, nil
 			}
 		}

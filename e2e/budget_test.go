@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"qfleet/internal/engine/status"
 	"qfleet/internal/kube/manifest"
 	view "qfleet/internal/operator/fleet"
 	"qfleet/internal/testing/testenv"
@@ -34,7 +35,7 @@ func (c *cluster) uids(name string) map[string]string {
 func (p *process) blocked(commit string, held int) view.Verdict {
 	p.t.Helper()
 	v := p.verdict(3, commit)
-	require.Equal(p.t, view.Blocked, v.Outcome)
+	require.Equal(p.t, status.Blocked, v.Outcome)
 	require.Len(p.t, v.Holds, 1)
 	assert.Equal(p.t, held, v.Holds[0].Deletions)
 	return v

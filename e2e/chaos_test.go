@@ -23,6 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"qfleet/internal/core/spec"
+	"qfleet/internal/engine/status"
 	view "qfleet/internal/operator/fleet"
 	"qfleet/internal/testing/testenv"
 	"qfleet/messages"
@@ -170,7 +171,7 @@ func (s *storm) round(random *rand.Rand, counts map[string]int) {
 // awaitCalm requires that every step gets done, with no resync and no replay.
 func (s *storm) awaitCalm() {
 	s.producer.verdict(0, s.estate.newest(), "--timeout", "2m")
-	unsettled := slices.DeleteFunc(slices.Clone(view.Phases), func(p messages.Phase) bool { return p == messages.Done })
+	unsettled := slices.DeleteFunc(slices.Clone(status.Phases), func(p messages.Phase) bool { return p == messages.Done })
 	var behind []view.Step
 	defer func() { assert.Empty(s.t, behind, "these are stuck") }()
 	testenv.Eventually(s.t, "every step to be done, and an empty queue", func() bool {

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	view "qfleet/internal/operator/fleet"
+	"qfleet/internal/engine/status"
 	"qfleet/internal/testing/testenv"
 	"qfleet/messages"
 )
@@ -56,12 +56,12 @@ func TestAHangingClusterDelaysOnlyItself(t *testing.T) {
 		w.Resources(name, w.ns+name, "ConfigMap", configMap("a", 1))
 	}
 	assert.Equal(t, 4, up.verdict(0, w.pushed(up)).Done)
-	status := up.status()
-	assert.Equal(t, 500, status.Backlog[messages.High], "the change must not wait for the quarantine")
-	assert.Equal(t, 4, status.Clusters[4].WantedSlots)
+	during := up.status()
+	assert.Equal(t, 500, during.Backlog[messages.High], "the change must not wait for the quarantine")
+	assert.Equal(t, 4, during.Clusters[4].WantedSlots)
 
 	verdict := up.verdict(3, stuck)
-	assert.Equal(t, view.Blocked, verdict.Outcome)
+	assert.Equal(t, status.Blocked, verdict.Outcome)
 	assert.Equal(t, 500, verdict.BehindTotal)
 	assert.Contains(t, up.ask(0, "status").stdout, "quarantined: it does not answer")
 	assert.Contains(t, up.metrics(), `qfleet_cluster_quarantined{cluster="sick"} 1`)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"qfleet/internal/engine/status"
 	view "qfleet/internal/operator/fleet"
 	"qfleet/internal/testing/testenv"
 	"qfleet/internal/testing/testsite"
@@ -117,7 +118,7 @@ func TestAFixPushedDuringABackoffLandsWithoutWaitingForIt(t *testing.T) {
 		up.ask(0, "resync", "east/"+w.ns)
 		up.await("step failed", "attempt", attempt)
 	}
-	assert.Equal(t, view.Applying, up.verdict(3, broken, "--timeout", "100ms").Outcome)
+	assert.Equal(t, status.Applying, up.verdict(3, broken, "--timeout", "100ms").Outcome)
 
 	w.Resources("east", w.ns, "ConfigMap", configMap("a", "fixed"))
 	up.verdict(0, w.pushed(up), "--timeout", "2m")
@@ -175,7 +176,7 @@ func TestPausesCarryAReasonAndSurviveRestarts(t *testing.T) {
 		up = w.up("--data-dir", dir)
 		commit := up.status().Bundle.Commit
 		verdict := up.verdict(3, commit)
-		assert.Equal(t, view.Blocked, verdict.Outcome)
+		assert.Equal(t, status.Blocked, verdict.Outcome)
 		assert.Equal(t, i == 0, verdict.Done == 1, "only the first pause leaves b alone")
 		assert.Contains(t, verdict.Behind[0].Error, "a <good> reason")
 		assert.Contains(t, up.ask(0, "status").stdout, "a <good> reason")

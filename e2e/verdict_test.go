@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	view "qfleet/internal/operator/fleet"
+	"qfleet/internal/engine/status"
 	"qfleet/internal/testing/testenv"
 )
 
@@ -53,7 +53,7 @@ func TestAVerdictWaitsForItsCommitAndKnowsAnOvertakenOne(t *testing.T) {
 	w := newWorld(t)
 	up := w.up()
 	noon := time.Unix(1_800_000_000, 0)
-	assert.Equal(t, view.Unseen, up.verdict(3, "c0ffee", "--timeout", "100ms", "--commit-time", fmt.Sprint(noon.Unix())).Outcome)
+	assert.Equal(t, status.Unseen, up.verdict(3, "c0ffee", "--timeout", "100ms", "--commit-time", fmt.Sprint(noon.Unix())).Outcome)
 
 	waiting := &process{t: t}
 	cmd := command(t.Context(), []string{"status", "--server", up.url, "--wait", "--commit", "c0ffee", "--commit-time", noon.Format(time.RFC3339)})

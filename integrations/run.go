@@ -108,7 +108,7 @@ func (r *Run) Plan(ctx context.Context, part *spec.Part) (p plan.Plan, err error
 	if err != nil {
 		p.DropRemovals("the step has an error")
 	} else if len(part.Doubts) > 0 && slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Removes }) {
-		err = fault.Waitf("nothing is deleted until %s can be read", strings.Join(part.Doubts[:min(3, len(part.Doubts))], ", "))
+		err = fault.AwaitFilef("nothing is deleted until %s can be read", strings.Join(part.Doubts[:min(3, len(part.Doubts))], ", "))
 		p.DropRemovals("a file cannot be read")
 	}
 	return p, err
@@ -155,7 +155,7 @@ func (r *Run) rivals(own *spec.Part) apply.Rivals {
 				return part.Step(), nil
 			}
 			if err != nil && (set == nil || set.MayLack(kind)) {
-				doubt = fault.Waitf("%s/%s is left alone until %s, which is failing, can say whether it wants it", kind, name, part.Step())
+				doubt = fault.AwaitStepf(part.Step(), "%s/%s is left alone until %s, which is failing, can say whether it wants it", kind, name, part.Step())
 			}
 		}
 		return "", doubt

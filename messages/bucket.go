@@ -56,6 +56,12 @@ func (b *bucket) get(ctx context.Context, key string) (jetstream.KeyValueEntry, 
 	return entry, b.wrap(key, err)
 }
 
+// isCurrent reports whether the entry is known to be its key's newest.
+func (b *bucket) isCurrent(ctx context.Context, entry jetstream.KeyValueEntry) bool {
+	newest, err := b.get(ctx, entry.Key())
+	return err == nil && newest != nil && newest.Revision() == entry.Revision()
+}
+
 // swap writes if the key is still at revision; 0 stands for absent.
 func (b *bucket) swap(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {
 	ctx, cancel := withTimeout(ctx)
@@ -166,7 +172,11 @@ func write[T any](ctx context.Context, b *bucket, key string, record T, revision
 }
 
 func decodeEntry[T any](entry jetstream.KeyValueEntry) (T, error) {
-	return decode[T](entry.Bucket()+" "+entry.Key(), entry.Value())
+	record, err := decode[T](recordName(entry), entry.Value())
+	if err != nil {
+		return record, unreadable(entry, err)
+	}
+	return record, nil
 }
 
 const markerLife = 30 * time.Minute

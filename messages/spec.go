@@ -2,6 +2,7 @@ package messages
 
 import (
 	"context"
+	"errors"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -30,16 +31,26 @@ func (q *Queue) Spec(ctx context.Context, t spec.Target) (*StoredSpec, error) {
 	return q.decodeSpec(ctx, entry)
 }
 
-// Specs reads every spec.
+// Specs reads every spec. It fails if one is unreadable; ScanSpecs does not.
 func (q *Queue) Specs(ctx context.Context) (map[spec.Target]*StoredSpec, error) {
+	all, unreadable, err := q.ScanSpecs(ctx)
+	if err == nil && len(unreadable) > 0 {
+		err = unreadable[0]
+	}
+	return all, err
+}
+
+// ScanSpecs reads every spec that can be read, and lists the records that cannot.
+func (q *Queue) ScanSpecs(ctx context.Context) (map[spec.Target]*StoredSpec, []*Unreadable, error) {
 	all := map[spec.Target]*StoredSpec{}
-	return all, q.specs.each(ctx, ">", func(entry jetstream.KeyValueEntry) error {
+	unreadable, err := q.specs.scan(ctx, func(entry jetstream.KeyValueEntry) error {
 		stored, err := q.decodeSpec(ctx, entry)
 		if err == nil {
 			all[stored.Target] = stored
 		}
 		return err
 	})
+	return all, unreadable, err
 }
 
 func (q *Queue) decodeSpec(ctx context.Context, entry jetstream.KeyValueEntry) (*StoredSpec, error) {
@@ -49,19 +60,31 @@ func (q *Queue) decodeSpec(ctx context.Context, entry jetstream.KeyValueEntry) (
 	}
 	stored := &StoredSpec{Spec: record.Spec, Revision: entry.Revision(), Blob: record.Blob}
 	if record.Blob != "" {
-		data, err := q.Blob(ctx, record.Blob)
-		if err == nil {
-			record, err = decode[specRecord]("content "+record.Blob, data)
+		if stored.Spec, err = q.specInBlob(ctx, entry, record.Blob); err != nil {
+			return nil, err
 		}
-		if err != nil {
-			return nil, q.specs.wrap(entry.Key(), err)
-		}
-		stored.Spec = record.Spec
 	}
-	if stored.Spec == nil {
-		return nil, q.specs.wrap(entry.Key(), errCorrupt)
+	if stored.Spec == nil || key(stored.Target) != entry.Key() {
+		return nil, corrupt(entry, "it is not the spec of that target")
 	}
 	return stored, nil
+}
+
+func (q *Queue) specInBlob(ctx context.Context, entry jetstream.KeyValueEntry, sum string) (*spec.Spec, error) {
+	data, err := q.Blob(ctx, sum)
+	if err != nil {
+		err = q.specs.wrap(entry.Key(), err)
+		// The blob of a spec that has just been replaced may be gone. That of a current one may not.
+		if errors.Is(err, ErrNoBlob) && q.specs.isCurrent(ctx, entry) {
+			return nil, unreadable(entry, err)
+		}
+		return nil, err
+	}
+	record, err := decode[specRecord]("content "+sum, data)
+	if err != nil {
+		return nil, unreadable(entry, q.specs.wrap(entry.Key(), err))
+	}
+	return record.Spec, nil
 }
 
 // PutSpec stores a spec in place of the one at revision, which is 0 for none.

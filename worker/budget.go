@@ -4,29 +4,26 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"qfleet/internal/core/budget"
 	"qfleet/internal/core/fault"
 	"qfleet/internal/core/spec"
+	"qfleet/internal/engine/deletion"
 	"qfleet/internal/plan"
 	"qfleet/messages"
 )
 
-const (
-	// An approval wakes what it releases. This is in case that is lost.
-	holdLook  = 10 * time.Minute
-	mostNamed = 10
-)
+// An approval enqueues the steps that it releases. They look this often in case that is lost.
+const approvalLook = 10 * time.Minute
 
-// account is one step's dealings with the deletion budget, in one run.
+// account puts one step's deletions to the ledgers, in one run. Package deletion has the rules.
 type account struct {
 	queue  *messages.Queue
 	target spec.Target
 	part   *spec.Part
-	// owed is the step's oldest unsettled bundle, or 0 if it has none.
-	owed uint64
+	// charged is the step's charged bundle, or 0 if it has none.
+	charged uint64
 	// hold is nil if nothing is held.
 	hold *messages.Hold
 	// once says that nobody can approve.
@@ -35,93 +32,63 @@ type account struct {
 
 // reserve implements plan.Plan.Reserve.
 func (a *account) reserve(ctx context.Context, deletions []plan.Action) (held []bool, _ error) {
+	requests := make([]deletion.Request, len(deletions))
+	for i, d := range deletions {
+		requests[i] = deletion.Request{Charge: *d.Charge, Name: d.Kind + "/" + d.Name}
+	}
 	newest, err := a.queue.Bundle(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// No commit asked for these. They stay with this bundle until the step is done.
-	a.owed = cmp.Or(a.owed, newest.Number)
-	if err := a.passApproved(ctx); err != nil {
+	ledgers := func(bundle uint64) (messages.Ledger, error) { return a.queue.Ledger(ctx, bundle) }
+	a.charged, err = deletion.ChargedBundle(a.part, a.charged, newest.Number, requests, ledgers)
+	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(deletions, func(d plan.Action) bool { return d.Charge.Critical }) {
-		if err := a.findForeseen(ctx); err != nil {
-			return nil, err
-		}
-	}
 	limits := *cmp.Or(newest.Budget, &budget.Default)
-	ledger, err := a.queue.ChangeLedger(ctx, a.owed, func(l *messages.Ledger) (changed bool) {
-		held = make([]bool, len(deletions))
-		for i, d := range deletions {
-			places, id := &l.Objects, spec.Sum([]byte(a.target.String() + " " + d.Charge.ID))[:16]
-			if d.Charge.Critical {
-				places = &l.Critical
-			}
-			switch {
-			case l.Approved || limits.Of(d.Charge.Critical) < 0 || slices.Contains(*places, id):
-			case d.Charge.Critical && l.Foreseen || !limits.Allows(d.Charge.Critical, len(*places)+1):
-				held[i] = true
-			default:
-				*places, changed = append(*places, id), true
-			}
-		}
+	ledger, err := a.queue.ChangeLedger(ctx, a.charged, func(l *messages.Ledger) (changed bool) {
+		held, changed = deletion.Admit(l, limits, a.target, requests)
 		return changed
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the deletion budget: %w", err)
 	}
-	return held, a.note(ledger, deletions, held)
+	a.hold = deletion.HoldOf(ledger, requests, held)
+	if a.hold == nil {
+		return held, nil
+	}
+	return held, a.awaitApproval()
 }
 
-// passApproved moves the charge on if the step has changed since its bundle was
-// approved, as nobody has seen what that change deletes.
-func (a *account) passApproved(ctx context.Context) error {
-	for a.owed < a.part.Since.Number {
-		l, err := a.queue.Ledger(ctx, a.owed)
-		covered := max(l.Covers, a.owed)
-		if err != nil || !l.Approved || a.part.Since.Number <= covered {
-			return err
-		}
-		a.owed = a.part.OldestAfter(covered)
+func (a *account) awaitApproval() error {
+	what := a.hold.First[0]
+	if a.hold.Count > 1 {
+		what += fmt.Sprintf(" and %d more", a.hold.Count-1)
 	}
-	return nil
-}
-
-// findForeseen moves the charge to a later bundle of the step that is held as a whole.
-func (a *account) findForeseen(ctx context.Context) error {
-	for _, number := range slices.Concat([]uint64{a.owed}, a.part.Earlier, []uint64{a.part.Since.Number}) {
-		if number < a.owed {
-			continue
-		}
-		if l, err := a.queue.Ledger(ctx, number); err != nil || l.Foreseen && !l.Approved {
-			a.owed = number
-			return err
-		}
-	}
-	return nil
-}
-
-// note returns the wait for the deletions that are held, if any are.
-func (a *account) note(l messages.Ledger, deletions []plan.Action, held []bool) error {
-	hold := messages.Hold{Bundle: l.Bundle, Commit: l.Commit}
-	for i, d := range deletions {
-		if !held[i] {
-			continue
-		}
-		if hold.Count, hold.Critical = hold.Count+1, hold.Critical || d.Charge.Critical; hold.Count <= mostNamed {
-			hold.First = append(hold.First, d.Kind+"/"+d.Name)
-		}
-	}
-	if hold.Count == 0 {
-		return nil
-	}
-	a.hold = &hold
-	what, remedy := hold.First[0], fmt.Sprintf("qfleet approve --commit %.12s", l.Commit)
-	if hold.Count > 1 {
-		what += fmt.Sprintf(" and %d more", hold.Count-1)
-	}
+	remedy := fmt.Sprintf("qfleet approve --commit %.12s", a.hold.Commit)
 	if a.once {
 		remedy = "--allow-deletions"
 	}
-	return fault.BlockedUntilf(time.Now().Add(jitter(holdLook)), "deleting %s is held, as commit %.12s is over the deletion budget; '%s' releases it", what, l.Commit, remedy)
+	return fault.AwaitApprovalf(time.Now().Add(jitter(approvalLook)),
+		"deleting %s is held, as commit %.12s is over the deletion budget; '%s' releases it", what, a.hold.Commit, remedy)
+}
+
+// approvedMeanwhile returns the steps whose hold was approved while they ran. It must be
+// called after the state is stored: an approval writes the ledger and then reads the
+// states, so one of the two sees the other.
+func (w *Worker) approvedMeanwhile(ctx context.Context, report Report) ([]plan.Wake, error) {
+	var approved []plan.Wake
+	for _, step := range report.Steps {
+		if step.result.Hold == nil {
+			continue
+		}
+		ledger, err := w.cfg.Queue.Ledger(ctx, step.result.Hold.Bundle)
+		if err != nil {
+			return nil, err
+		}
+		if ledger.Approved {
+			approved = append(approved, plan.Wake{Target: report.Target, Integration: step.Integration, Step: step.Step})
+		}
+	}
+	return approved, nil
 }

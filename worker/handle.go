@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"qfleet/integrations"
+	"qfleet/internal/engine/lifecycle"
 	"qfleet/internal/plan"
 	"qfleet/messages"
 )
@@ -25,14 +25,13 @@ func (w *Worker) handle(ctx context.Context, d *messages.Delivery) {
 	switch {
 	case err == nil:
 		d.Ack()
+	case isOwnRecordUnreadable(err, d):
+		// Delivering it again would not help, and would take one of the cluster's few
+		// places for ever. The sweep enqueues the target once its records can be read.
+		w.cfg.Log.Error("skipping a target whose record cannot be read", "target", d.Target.String(), "error", err)
+		d.Ack()
 	case errors.Is(err, errLeaseLost):
-		// A late write of ours may have undone the next holder's work. And a
-		// late acknowledgement would take the item from that holder.
-		w.cfg.Log.Warn("lost the lease; the target will run again", "target", d.Target.String())
-		redo := messages.Item{Target: d.Target, Lane: messages.High, Force: true}
-		if err := insist(ctx, d.Lease, func() error { return w.cfg.Queue.Publish(ctx, redo) }); err != nil {
-			w.cfg.Log.Error("cannot ask for the target to run again; the next resync will", "target", d.Target.String(), "error", err)
-		}
+		w.runAgain(ctx, d)
 	case interrupted:
 		d.Return()
 	default:
@@ -40,13 +39,30 @@ func (w *Worker) handle(ctx context.Context, d *messages.Delivery) {
 	}
 }
 
+func isOwnRecordUnreadable(err error, d *messages.Delivery) bool {
+	record, ok := errors.AsType[*messages.Unreadable](err)
+	return ok && record.Of(d.Target)
+}
+
+// runAgain follows a lost lease: a late write of ours may have undone the next worker's
+// work. The item is not acknowledged, as that would take it from that worker.
+func (w *Worker) runAgain(ctx context.Context, d *messages.Delivery) {
+	w.cfg.Log.Warn("lost the lease; the target will run again", "target", d.Target.String())
+	item := messages.Item{Target: d.Target, Lane: messages.High, Force: true}
+	err := retry(ctx, d.Lease, func() error { return w.cfg.Queue.Publish(ctx, item) })
+	if err != nil {
+		w.cfg.Log.Error("cannot ask for the target to run again; the next resync will", "target", d.Target.String(), "error", err)
+	}
+}
+
+// visit reads a target's records, has the lifecycle decide, and runs what it picks.
 func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 	q := w.cfg.Queue
-	if once := w.cfg.Once; once != nil && (!d.Force || !once.Match(d.Target)) {
+	if !w.accepts(d.Item) {
 		return nil
 	}
 	if d.Survey {
-		return w.survey(ctx, d)
+		return w.checkDrift(ctx, d)
 	}
 	// The state is read first, so that taking the lease fails if another
 	// worker has acted on a newer spec than the one read next.
@@ -54,76 +70,121 @@ func (w *Worker) visit(ctx context.Context, d *messages.Delivery) error {
 	if err != nil {
 		return err
 	}
-	if state.Held(time.Now()) && (!w.cfg.Sole || state.Lease.Worker == w.id) {
+	if w.mustWaitForLease(state) {
 		return errLater
 	}
-	stored, err := q.Spec(ctx, d.Target)
-	switch {
-	case errors.Is(err, messages.ErrNoBlob):
-		return errLater
-	case err != nil:
-		return err
-	case stored == nil && state.Revision != 0:
-		return q.DeleteState(ctx, state)
-	case stored == nil:
-		return nil
-	case stored.Revision < max(d.Spec, state.Spec):
-		return errLater
-	}
-
-	var pauses messages.Pauses
-	if w.cfg.Once == nil {
-		if pauses, err = q.Pauses(ctx); err != nil {
-			return err
-		}
-	}
-	parts, changed := w.decide(state, stored, d.Item, pauses, time.Now())
-	if len(parts) == 0 {
-		// This also renews a timer that fired early by our clock.
-		if err := q.SetTimer(ctx, state); err != nil || !changed {
-			return err
-		}
-		return q.PutState(ctx, state)
-	}
-
-	defer w.watchdog.Watch("the run of "+d.Target.String(), time.Duration(len(parts))*(w.cfg.StepTimeout+abandonAfter)+3*d.Lease+time.Minute)()
-	memos, owed := integrations.Memos{}, map[string]uint64{}
-	for name, step := range state.Steps {
-		memos[name] = integrations.Memo{Text: step.Memo, Replayed: step.Replayed, Forced: d.Force, Rewrite: step.Rewrite, Findings: step.Findings}
-		owed[name] = step.Owed
-	}
-	lease, err := takeLease(ctx, q, state, w.id, d)
+	stored, err := w.specFor(ctx, d, state)
 	if err != nil {
 		return err
 	}
-	report := w.run(lease.hold(ctx), stored.Spec, parts, memos, owed, d.Lane)
+	if stored == nil {
+		return w.forget(ctx, state)
+	}
+	visit := lifecycle.Visit{Item: d.Item, Spec: stored}
+	if !w.policy.Once {
+		if visit.Pauses, err = q.Pauses(ctx); err != nil {
+			return err
+		}
+	}
+
+	if state.Lease != nil {
+		w.cfg.Log.Warn("taking over from a worker that went silent", "target", state.Target.String(), "worker", state.Lease.Worker)
+	}
+	decision := w.policy.Start(state, visit, time.Now())
+	if len(decision.Run) > 0 {
+		return w.reconcile(ctx, d, state, newJob(stored.Spec, decision.Run, state, d.Item))
+	}
+	// This also renews a timer that fired early by our clock.
+	if err := q.SetTimer(ctx, state); err != nil {
+		return err
+	}
+	if !decision.Changed {
+		return nil
+	}
+	return q.PutState(ctx, state)
+}
+
+func (w *Worker) accepts(item messages.Item) bool {
+	if w.cfg.Once == nil {
+		return true
+	}
+	return item.Force && w.cfg.Once.Match(item.Target)
+}
+
+func (w *Worker) mustWaitForLease(state *messages.State) bool {
+	if !state.Held(time.Now()) {
+		return false
+	}
+	// A sole worker knows that any other is dead.
+	return !w.cfg.Sole || state.Lease.Worker == w.id
+}
+
+// specFor reads the target's spec, which is nil if it has left the bundle. One that
+// is older than the item or the state says is a stale read.
+func (w *Worker) specFor(ctx context.Context, d *messages.Delivery, state *messages.State) (*messages.StoredSpec, error) {
+	stored, err := w.cfg.Queue.Spec(ctx, d.Target)
+	if errors.Is(err, messages.ErrNoBlob) && !isOwnRecordUnreadable(err, d) {
+		return nil, errLater
+	}
+	if err != nil {
+		return nil, err
+	}
+	if stored != nil && stored.Revision < max(d.Spec, state.Spec) {
+		return nil, errLater
+	}
+	return stored, nil
+}
+
+func (w *Worker) forget(ctx context.Context, state *messages.State) error {
+	if state.Revision == 0 {
+		return nil
+	}
+	return w.cfg.Queue.DeleteState(ctx, state)
+}
+
+// reconcile runs a job under the target's lease, and records its results.
+func (w *Worker) reconcile(ctx context.Context, d *messages.Delivery, state *messages.State, j *job) error {
+	longest := time.Duration(len(j.parts))*(w.cfg.StepTimeout+abandonAfter) + 3*d.Lease + time.Minute
+	defer w.watchdog.Watch("the run of "+d.Target.String(), longest)()
+
+	lease, err := takeLease(ctx, w.cfg.Queue, state, w.id, d)
+	if err != nil {
+		return err
+	}
+	report := w.run(lease.keep(ctx), j)
 	lease.stopRenewing()
 
 	ctx = context.WithoutCancel(ctx)
-	if err := w.wake(ctx, d.Lease, report.wakes); err != nil {
+	if err := w.enqueue(ctx, d.Lease, report.beforeCommit); err != nil {
 		return err
 	}
-	if err := lease.release(ctx, func(s *messages.State) { w.settle(s, &report, time.Now()) }); err != nil {
+	err = lease.release(ctx, func(state *messages.State) { report.record(w.policy, state, time.Now()) })
+	if err != nil {
 		return err
 	}
-	if err := w.wake(ctx, d.Lease, report.followers); err != nil {
+	if err := w.enqueueAfterCommit(ctx, d.Lease, report); err != nil {
 		w.cfg.Log.Warn("cannot wake the steps that follow this one; they will look by themselves", "target", d.Target.String(), "error", err)
 	}
 	w.publish(report)
-	w.parked.note(report)
+	w.unreachable.note(report)
 	return nil
 }
 
 // A resync of one target mostly ends well within this, and a deferral takes longer.
 const resyncPatience = 250 * time.Millisecond
 
-// stateAfterResync reads the state. For a change, it gives a resync that holds
-// the target a moment to end.
+// stateAfterResync reads the state. For a change, it gives a resync that has
+// the target's lease a moment to end.
 func (w *Worker) stateAfterResync(ctx context.Context, d *messages.Delivery) (*messages.State, error) {
-	for start := time.Now(); ; {
+	deadline := time.Now().Add(resyncPatience)
+	for {
 		state, err := w.cfg.Queue.State(ctx, d.Target)
-		if err != nil || d.Lane != messages.High || state.Lane != messages.Low || !state.Held(time.Now()) || time.Since(start) > resyncPatience {
-			return state, err
+		if err != nil {
+			return nil, err
+		}
+		resyncing := state.Lane == messages.Low && state.Held(time.Now())
+		if d.Lane != messages.High || !resyncing || time.Now().After(deadline) {
+			return state, nil
 		}
 		select {
 		case <-ctx.Done():
@@ -133,22 +194,37 @@ func (w *Worker) stateAfterResync(ctx context.Context, d *messages.Delivery) (*m
 	}
 }
 
-func (w *Worker) wake(ctx context.Context, patience time.Duration, wakes []plan.Wake) error {
-	for _, wake := range wakes {
-		// Without a spec there may be no consumer, and the item would stay for ever.
-		err := insist(ctx, patience/3, func() error {
-			if stored, err := w.cfg.Queue.Spec(ctx, wake.Target); stored == nil || err != nil {
-				return err
-			}
-			item := messages.Item{Target: wake.Target, Lane: messages.High, Force: true, Integration: wake.Integration}
-			if wake.Step != "" {
-				item.Steps = []string{wake.Step}
-			}
-			return w.cfg.Queue.Publish(ctx, item)
-		})
+// enqueueAfterCommit enqueues the steps that must first be able to read this run's state.
+func (w *Worker) enqueueAfterCommit(ctx context.Context, patience time.Duration, report Report) error {
+	approved, err := w.approvedMeanwhile(ctx, report)
+	steps := append(report.afterCommit(), approved...)
+	return errors.Join(err, w.enqueue(ctx, patience, steps))
+}
+
+func (w *Worker) enqueue(ctx context.Context, patience time.Duration, steps []plan.Wake) error {
+	for _, step := range steps {
+		err := retry(ctx, patience/3, func() error { return w.enqueueOne(ctx, step) })
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (w *Worker) enqueueOne(ctx context.Context, step plan.Wake) error {
+	stored, err := w.cfg.Queue.Spec(ctx, step.Target)
+	if _, unreadable := errors.AsType[*messages.Unreadable](err); unreadable {
+		return nil // It runs when its spec is written anew, and must not fail this target.
+	}
+	if err != nil {
+		return err
+	}
+	if stored == nil {
+		return nil // There may be no consumer, and the item would stay for ever.
+	}
+	item := messages.Item{Target: step.Target, Lane: messages.High, Force: true, Integration: step.Integration}
+	if step.Step != "" {
+		item.Steps = []string{step.Step}
+	}
+	return w.cfg.Queue.Publish(ctx, item)
 }

@@ -15,12 +15,12 @@ import (
 
 var errLeaseLost = errors.New("the lease on the target was lost")
 
-// lease is this worker's hold on one target.
+// lease is this worker's sole right to run one target.
 type lease struct {
 	queue    *messages.Queue
 	delivery *messages.Delivery
 	run      string
-	// state is the record as it is stored, or nil when that is in doubt.
+	// state is the record as it is stored, or nil when that is not known.
 	state *messages.State
 	// safeUntil leaves a third of the term for differences between clocks.
 	safeUntil atomic.Pointer[time.Time]
@@ -39,6 +39,9 @@ func takeLease(ctx context.Context, q *messages.Queue, state *messages.State, wo
 
 func (l *lease) store(ctx context.Context) error {
 	until := time.Now().Add(l.delivery.Lease * 2 / 3)
+	if l.state.Lease != nil {
+		l.state.Lease.Spent = 0
+	}
 	if err := l.queue.PutState(ctx, l.state); err != nil {
 		l.state = nil
 		return err
@@ -56,9 +59,9 @@ func (l *lease) check() error {
 	return nil
 }
 
-// hold renews the lease until stopRenewing. It returns a context that permits
+// keep renews the lease until stopRenewing. It returns a context that permits
 // writes while the lease is safe, and ends when it is not.
-func (l *lease) hold(ctx context.Context) heldContext {
+func (l *lease) keep(ctx context.Context) leasedContext {
 	renewing := context.WithoutCancel(ctx)
 	ctx, l.cancel = context.WithCancelCause(ctx)
 	expiry := time.AfterFunc(time.Until(*l.safeUntil.Load()), func() { l.cancel(errLeaseLost) })
@@ -74,28 +77,41 @@ func (l *lease) hold(ctx context.Context) heldContext {
 			case <-ticker.C:
 			}
 			l.delivery.Touch()
-			switch err := l.update(renewing, func(*messages.State) error { return nil }); {
-			case err == nil:
-				expiry.Reset(time.Until(*l.safeUntil.Load()))
-			case errors.Is(err, errLeaseLost):
+			err := l.renew(renewing)
+			if errors.Is(err, errLeaseLost) {
 				l.cancel(err)
 				return
 			}
+			if err == nil {
+				expiry.Reset(time.Until(*l.safeUntil.Load()))
+			}
 		}
 	}()
-	return heldContext{reads: ctx, permit: func(ctx context.Context) context.Context { return permit.Grant(ctx, l.check) }}
+	return leasedContext{reads: ctx, permit: func(ctx context.Context) context.Context { return permit.Grant(ctx, l.check) }}
 }
 
-// heldContext is a context for reads, and the way to one for writes.
-type heldContext struct {
+// leasedContext is a context for reads, and the way to one for writes.
+type leasedContext struct {
 	reads  context.Context
 	permit func(context.Context) context.Context
+}
+
+// interrupted reports whether a step's error is only that the run has ended under it.
+func (c leasedContext) interrupted(err error) bool {
+	if err == nil {
+		return false
+	}
+	return c.reads.Err() != nil || errors.Is(err, errLeaseLost)
 }
 
 func (l *lease) stopRenewing() {
 	close(l.stop)
 	<-l.stopped
 	l.cancel(nil)
+}
+
+func (l *lease) renew(ctx context.Context) error {
+	return l.update(ctx, func(*messages.State) error { return nil })
 }
 
 // update changes and stores the state, if the lease is still ours. After a
@@ -123,26 +139,26 @@ func (l *lease) update(ctx context.Context, change func(*messages.State) error) 
 	}
 }
 
-// release settles the state and gives up the lease. The timer is set first, so
+// release records the results and gives up the lease. The timer is set first, so
 // that no stored state has a due step and no timer.
-func (l *lease) release(ctx context.Context, settle func(*messages.State)) error {
-	return insist(ctx, l.delivery.Lease, func() error {
-		// A holder that may have been replaced must not replace its successor's timer.
+func (l *lease) release(ctx context.Context, record func(*messages.State)) error {
+	return retry(ctx, l.delivery.Lease, func() error {
+		// A worker that may have been replaced must not replace its successor's timer.
 		if l.check() != nil {
-			if err := l.update(ctx, func(*messages.State) error { return nil }); err != nil {
+			if err := l.renew(ctx); err != nil {
 				return err
 			}
 		}
 		return l.update(ctx, func(state *messages.State) error {
-			settle(state)
+			record(state)
 			state.Lease = nil
 			return l.queue.SetTimer(ctx, state)
 		})
 	})
 }
 
-// insist retries a call to NATS for a while, unless the lease is lost.
-func insist(ctx context.Context, patience time.Duration, call func() error) error {
+// retry repeats a call to NATS for a while, unless the lease is lost.
+func retry(ctx context.Context, patience time.Duration, call func() error) error {
 	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond), backoff.WithMaxInterval(time.Second), backoff.WithMaxElapsedTime(patience))
 	return backoff.Retry(func() error {
 		if err := call(); !errors.Is(err, errLeaseLost) {

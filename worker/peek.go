@@ -4,23 +4,27 @@ import (
 	"context"
 
 	"qfleet/integrations"
-	"qfleet/internal/core/fault"
 	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 
-// Memos returns a reader of other steps' memos, for Env.Peek.
+// Memos returns a reader of other steps' checkpoints, for Env.Peek.
 func Memos(q *messages.Queue) func(context.Context, spec.Target, string) (integrations.Memo, error) {
-	return func(ctx context.Context, target spec.Target, name string) (memo integrations.Memo, _ error) {
+	return func(ctx context.Context, target spec.Target, name string) (integrations.Memo, error) {
 		state, err := q.State(ctx, target)
-		if err != nil || state.Steps[name] == nil {
-			return memo, err
+		if err != nil {
+			return integrations.Memo{}, err
 		}
 		step := state.Steps[name]
-		memo.Text, memo.Stopped, memo.Held = step.Memo, step.Paused || step.Phase == messages.Parked, step.Prospect == fault.Blocked
-		if step.Phase == messages.Dead {
-			memo.Failure = step.Reason
+		if step == nil {
+			return integrations.Memo{}, nil
 		}
-		return memo, nil
+		checkpoint := integrations.Memo{Text: step.Memo}
+		checkpoint.Stopped = step.Paused || step.Phase == messages.Parked
+		checkpoint.Held = step.Code.NeedsAction()
+		if step.Phase == messages.Dead {
+			checkpoint.Failure = step.Reason
+		}
+		return checkpoint, nil
 	}
 }

@@ -1,27 +1,23 @@
 package worker
 
 import (
-	"context"
-	"encoding/json"
-	"log/slog"
 	"time"
 
 	"qfleet/internal/core/fault"
-	"qfleet/internal/core/finding"
-	"qfleet/internal/core/observed"
 	"qfleet/internal/core/spec"
+	"qfleet/internal/engine/lifecycle"
 	"qfleet/internal/plan"
 	"qfleet/messages"
 )
 
-// Report tells of one run of a target. It holds no secret.
+// Report tells of one run of a target. It has no secret in it.
 type Report struct {
 	Target spec.Target
 	Steps  []StepReport
 
 	lane messages.Lane
-	// wakes are sent before the state is stored, and followers after.
-	wakes, followers []plan.Wake
+	// beforeCommit is enqueued before the state is stored, so that no crash can lose it.
+	beforeCommit []plan.Wake
 }
 
 // StepReport tells of one step of a run.
@@ -48,90 +44,53 @@ type StepReport struct {
 	// Interrupted is set if the run ended under the step, through no fault of its own.
 	Interrupted bool
 
-	counts    map[string]plan.Count
-	basis     *observed.State
-	memo      json.RawMessage
-	findings  finding.Records
+	result    *lifecycle.Result
+	change    lifecycle.Change
 	discarded bool
-	owed      uint64
-	hold      *messages.Hold
-	// again is the step's own timer; timed says that its error asked for it.
-	again time.Time
-	timed bool
-	// waits is set if any of its errors asks to look again.
-	waits    bool
-	prospect fault.Prospect
-	// afresh and followers are the plan's.
-	afresh    bool
-	followers []plan.Wake
-	replayed  bool
-	// later names the steps that come after it, and are not in this run.
-	later []string
-	// changed is set if the step says something else than last time.
-	changed bool
+	// afterCommit is enqueued once the state is stored, if the step has moved.
+	afterCommit []plan.Wake
 }
 
-func logAction(log *slog.Logger, action plan.Summary, dryRun bool) {
-	attrs := []any{"verb", action.Verb, "kind", action.Kind, "name", action.Name}
-	if action.Detail != "" {
-		attrs = append(attrs, "detail", action.Detail)
+func newStepReport(part *spec.Part, start time.Time, o outcome, result *lifecycle.Result) StepReport {
+	return StepReport{
+		Step:        part.Step(),
+		Integration: part.Integration,
+		Bundle:      part.Since,
+		Started:     start,
+		Took:        time.Since(start),
+		Actions:     result.Actions,
+		Notes:       result.Notes,
+		Class:       result.Advice.Class,
+		Reason:      result.Message,
+		Provisional: o.findings != nil && !o.findings.Provisional.IsZero(),
+		Interrupted: result.Interrupted,
+		result:      result,
+		afterCommit: o.plan.Followers,
 	}
-	if dryRun {
-		attrs = append(attrs, "dry_run", true)
-	}
-	log.Info("action", attrs...)
 }
 
-// publish logs a run and tells the observer. What is no news is logged at debug level.
-func (w *Worker) publish(report Report) {
-	log := w.cfg.Log.With("target", report.Target.String())
-	var actions, failed, idle int
-	var took time.Duration
-	for _, step := range report.Steps {
-		actions, took = actions+len(step.Actions), took+step.Took
-		log := log.With("integration", step.Step)
-		switch {
-		case step.Interrupted:
-			log.Info("step interrupted; it will run again", "reason", step.Reason)
-		case step.Class == fault.Unreachable || step.Class == fault.Waiting:
-			idle++
-			// The cluster's client reports a quarantine, once.
-			log.Log(context.Background(), levelIf(step.changed && step.Class == fault.Waiting), "step waits", "reason", step.Reason)
-		case step.Class == fault.None:
-		case w.cfg.Once != nil:
-			failed++ // The summary names it.
-		case step.Phase == messages.Dead:
-			failed++
-			log.Log(context.Background(), deadLevel(step), "dead letter", "attempts", step.Tries, "error", step.Reason)
-		default:
-			failed++
-			log.Warn("step failed", "attempt", step.Tries, "retry_in", time.Until(step.Due).Round(100*time.Millisecond).String(), "error", step.Reason)
-		}
-		if step.changed && w.cfg.Once == nil {
-			for _, note := range step.Notes {
-				log.Warn("note", "text", note)
-			}
+// record writes each step's result into the state, and what follows from it into the
+// report. After a conflict it is called again, with the state as it is then.
+func (r *Report) record(policy lifecycle.Policy, state *messages.State, now time.Time) {
+	for i := range r.Steps {
+		step := &r.Steps[i]
+		step.change = policy.Finish(state, step.result, now)
+		step.Applied = step.change.Applied
+
+		stored := state.Steps[step.Step]
+		step.Phase = stored.Phase
+		step.Tries = stored.Tries
+		step.Due = stored.Due
+		step.discarded = stored.Discarded
+	}
+}
+
+func (r *Report) afterCommit() []plan.Wake {
+	var steps []plan.Wake
+	for _, step := range r.Steps {
+		if step.change.Moved {
+			steps = append(steps, step.afterCommit...)
 		}
 	}
-	news := actions > 0 || w.cfg.Once == nil && (failed > 0 || report.lane == messages.High && idle < len(report.Steps))
-	log.Log(context.Background(), levelIf(news), "reconciled",
-		"steps", len(report.Steps), "actions", actions, "failed", failed, "took", took.Round(100*time.Microsecond).String())
-	if w.cfg.Observe != nil {
-		w.cfg.Observe(report)
-	}
-}
-
-// deadLevel keeps a dead letter that is discarded, or looks again, from repeating itself.
-func deadLevel(step StepReport) slog.Level {
-	if step.discarded || step.waits && !step.changed {
-		return slog.LevelDebug
-	}
-	return slog.LevelError
-}
-
-func levelIf(news bool) slog.Level {
-	if news {
-		return slog.LevelInfo
-	}
-	return slog.LevelDebug
+	return steps
 }

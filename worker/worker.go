@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	mathrand "math/rand/v2"
 	"os"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"qfleet/internal/base/watchdog"
 	"qfleet/internal/core/slot"
 	"qfleet/internal/core/spec"
+	"qfleet/internal/engine/lifecycle"
 	"qfleet/messages"
 )
 
@@ -66,14 +68,15 @@ type Config struct {
 
 // Worker reconciles targets.
 type Worker struct {
-	cfg Config
-	id  string
-	// epoch differs between workers that may make different things of one spec.
-	epoch    string
-	slots    *slots
-	handling sync.WaitGroup
-	parked   parked
-	watchdog watchdog.Watchdog
+	cfg    Config
+	id     string
+	policy lifecycle.Policy
+	// configHash differs between workers that may make different things of one spec.
+	configHash  string
+	slots       *slots
+	handling    sync.WaitGroup
+	unreachable unreachable
+	watchdog    watchdog.Watchdog
 }
 
 // New returns a worker that has not started.
@@ -86,10 +89,22 @@ func New(cfg Config) *Worker {
 	cfg.DrainTimeout = cmp.Or(cfg.DrainTimeout, DefaultDrainTimeout)
 	host, _ := os.Hostname() // The rest is unique without it.
 	return &Worker{
-		cfg: cfg, id: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), rand.Text()[:4]), slots: newSlots(cfg.Slots),
-		epoch: spec.Sum([]byte(cfg.Version + "\n" + cfg.Env.Setup))[:12],
+		cfg: cfg,
+		id:  fmt.Sprintf("%s-%d-%s", host, os.Getpid(), rand.Text()[:4]),
+		policy: lifecycle.Policy{
+			MaxAttempts: cfg.MaxAttempts,
+			RetryBase:   cfg.RetryBase,
+			Once:        cfg.Once != nil,
+			DryRun:      cfg.DryRun,
+			Jitter:      jitter,
+		},
+		configHash: spec.Sum([]byte(cfg.Version + "\n" + cfg.Env.Setup))[:12],
+		slots:      newSlots(cfg.Slots),
 	}
 }
+
+// jitter varies a wait by half either way.
+func jitter(d time.Duration) time.Duration { return d/2 + mathrand.N(d) }
 
 var errShutdown = errors.New("the worker is shutting down")
 
@@ -99,9 +114,9 @@ func (w *Worker) Run(ctx context.Context) {
 	defer interrupt(nil)
 
 	var pulling sync.WaitGroup
-	if w.cfg.Once == nil {
+	if !w.policy.Once {
 		pulling.Go(func() { w.announce(ctx) })
-		pulling.Go(func() { w.unpark(ctx) })
+		pulling.Go(func() { w.enqueueRecovered(ctx) })
 	}
 	served := map[messages.ShardConfig]context.CancelFunc{}
 	follow := func(shards []messages.ShardConfig) {
@@ -125,7 +140,7 @@ func (w *Worker) Run(ctx context.Context) {
 			}
 		}
 	}
-	w.persist(ctx, "watching the list of clusters", func() error {
+	w.runForever(ctx, "watching the list of clusters", func() error {
 		// A watch does not notice that its bucket was made anew.
 		watch, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
@@ -163,9 +178,9 @@ func (w *Worker) announce(ctx context.Context) {
 	_ = w.cfg.Queue.DeleteWorker(farewell, w.id) // Failing that, its record goes stale.
 }
 
-// persist repeats an activity until ctx ends. A failure is logged if it lasts:
+// runForever repeats an activity until ctx ends. A failure is logged if it lasts:
 // a short one is an election in NATS, or a cluster that is being removed.
-func (w *Worker) persist(ctx context.Context, what string, activity func() error) {
+func (w *Worker) runForever(ctx context.Context, what string, activity func() error) {
 	for failures := 0; ctx.Err() == nil; {
 		start := time.Now()
 		err := activity()
@@ -175,7 +190,8 @@ func (w *Worker) persist(ctx context.Context, what string, activity func() error
 		if err == nil {
 			continue
 		}
-		if failures++; failures == 5 && ctx.Err() == nil {
+		failures++
+		if failures == 5 && ctx.Err() == nil {
 			w.cfg.Log.Warn(what+" keeps failing", "error", err)
 		}
 		select {
@@ -187,9 +203,9 @@ func (w *Worker) persist(ctx context.Context, what string, activity func() error
 
 // pull serves one lane until ctx ends. The items it took live on under work.
 func (w *Worker) pull(ctx, work context.Context, shard messages.ShardConfig, lane messages.Lane) {
-	w.persist(ctx, "taking work for "+shard.String(), func() error {
+	w.runForever(ctx, "taking work for "+shard.String(), func() error {
 		return w.cfg.Queue.Pull(ctx, shard, lane, func(d *messages.Delivery) {
-			// Holding an item that cannot start would take up one of the
+			// Keeping an item that cannot start would take up one of the
 			// cluster's few places, which another worker could use.
 			patience, cancel := context.WithTimeout(ctx, min(2*time.Second, d.Lease/4))
 			ticket := w.slots.newTicket(lane)
@@ -203,7 +219,7 @@ func (w *Worker) pull(ctx, work context.Context, shard messages.ShardConfig, lan
 			}
 			w.handling.Go(func() {
 				defer ticket.close()
-				// However many clusters hang, they then hold no slot.
+				// However many clusters hang, they then take no slot.
 				w.handle(slot.YieldWhenSlow(work, ticket.free, ticket.take), d)
 			})
 		})

@@ -77,7 +77,7 @@ func serveProducer(ctx context.Context, g *globals, f *producerFlags, work *work
 	checks := []func() error{p.Healthy}
 	var w *worker.Worker
 	if work != nil {
-		w = registry.NewWorker(*work)
+		w = measuredWorker(*work, registry)
 		checks = append(checks, w.Healthy)
 	}
 	routes := api.ProducerRoutes(api.Config{Tokens: f.tokens, Hint: p.Hint, Fleet: view, Probes: probes(f.cfg.Queue, registry, p.Ready(), checks...)})

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"qfleet/internal/core/spec"
+	"qfleet/internal/engine/status"
 	"qfleet/internal/operator/api"
 	"qfleet/internal/operator/fleet"
 	"qfleet/internal/operator/report"
@@ -20,7 +21,7 @@ import (
 // Lists in the status are cut to this many lines.
 const statusLines = 20
 
-var unsettled = []messages.Phase{messages.Pending, messages.Waiting, messages.Retrying, messages.Parked, fleet.Paused, messages.Dead}
+var unsettled = []messages.Phase{messages.Pending, messages.Waiting, messages.Retrying, messages.Parked, status.Paused, messages.Dead}
 
 func statusCommand(g *globals) *cobra.Command {
 	var commit, commitTime string
@@ -143,9 +144,9 @@ func verdict(ctx context.Context, g *globals, client *api.Client, wait *waitFlag
 		return err
 	}
 	switch v.Outcome {
-	case fleet.Applied:
+	case status.Applied:
 		return nil
-	case fleet.Failed:
+	case status.Failed:
 		return exit{code: exitFailed}
 	}
 	return exit{code: exitOpen}

@@ -89,7 +89,7 @@ func (f *workerCommandFlags) run(ctx context.Context, g *globals) error {
 	defer cfg.Env.Clusters.Close()
 	cfg.Serves, cfg.Scope = f.serves, f.scope()
 	registry := metrics.New(currentVersion())
-	w := registry.NewWorker(cfg)
+	w := measuredWorker(cfg, registry)
 
 	// The probes answer until the drain is over.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
@@ -140,4 +140,12 @@ func (f *workerFlags) config(g *globals, file *config.File, q *messages.Queue, d
 	cfg.Env.Setup = fmt.Sprint(file.Vault.Server, " ", integrations.StateInEnvironment(), " ", f.validation.String())
 	cfg.Env.Blob, cfg.Env.Ask, cfg.Env.Peek, cfg.Env.Lock = worker.Blobs(q), q.Ask, worker.Memos(q), q.Lock
 	return cfg
+}
+
+// measuredWorker returns a worker whose runs and slots are in the registry.
+func measuredWorker(cfg worker.Config, registry *metrics.Registry) *worker.Worker {
+	cfg.Observe = registry.Runs(cfg.Env.Integrations.Names())
+	w := worker.New(cfg)
+	registry.AddSlots(w)
+	return w
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/url"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,25 +16,14 @@ import (
 
 const probeTimeout = 10 * time.Second
 
-type unreachable struct{ cluster, why string }
-
-func (u *unreachable) Error() string { return "cluster " + u.cluster + " is unreachable: " + u.why }
-
-// WhyUnreachable finds in the text of an error why a cluster is unreachable, if it says so.
-func WhyUnreachable(text, cluster string) (why string, found bool) {
-	_, why, found = strings.Cut(text, (&unreachable{cluster: cluster}).Error())
-	why, _, _ = strings.Cut(why, "\n")
-	return why, found
-}
-
-// breaker quarantines an endpoint. No single failure trips it, as that may be
+// breaker marks an endpoint unreachable. No single failure trips it, as that may be
 // the fault of one webhook or one aggregated API: only a failed probe does.
 // While it is tripped requests fail at once, and it probes until one succeeds.
 type breaker struct {
 	life    context.Context
 	cluster string
 	probe   func(context.Context) error
-	// recovered is called when a quarantine ends.
+	// recovered is called when the endpoint answers again.
 	recovered func()
 	log       *slog.Logger
 
@@ -94,7 +82,7 @@ func (b *breaker) examine(done chan struct{}) {
 	err := b.probeOnce()
 	b.mu.Lock()
 	if err != nil {
-		b.trip(fault.Mark(fault.Unreachable, &unreachable{cluster: b.cluster, why: explain(err)}))
+		b.trip(fault.ClusterUnreachable(b.cluster, explain(err)))
 	}
 	b.probing = nil
 	b.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"qfleet/internal/core/fault"
 	"qfleet/internal/core/permit"
 	"qfleet/internal/core/slot"
 
@@ -100,9 +101,11 @@ func (c *Client) attempt(ctx context.Context, request func(context.Context) erro
 
 // passing reports whether the same read may well succeed in a moment.
 func passing(err error) bool {
-	var down *unreachable
 	code := statusCode(err)
-	return code >= 500 || code == 0 && !errors.Is(err, errTimeout) && !errors.As(err, &down)
+	if code != 0 {
+		return code >= 500
+	}
+	return !errors.Is(err, errTimeout) && !fault.Is(err, fault.Unreachable)
 }
 
 // statusCode is 0 if the server did not answer.

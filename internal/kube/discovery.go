@@ -116,7 +116,7 @@ func (c *Client) catalogSince(ctx context.Context, after time.Time) (*catalog, e
 	// The slot is taken back after the turn is over, or those who wait for the
 	// turn would wait for a slot too.
 	defer slot.YieldIfSlow(ctx)()
-	ctx = context.WithValue(ctx, yieldKey{}, nil)
+	ctx = slot.Unyielding(ctx)
 	select {
 	case c.catalogTurn <- struct{}{}:
 		defer func() { <-c.catalogTurn }()

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"qfleet/internal/core/fault"
 	"qfleet/internal/core/permit"
 	"qfleet/internal/kube/manifest"
 )
@@ -148,8 +149,7 @@ func (c *Client) Select(ctx context.Context, r Resource, namespace string, optio
 }
 
 func reading(err error, what string) error {
-	var down *unreachable
-	if errors.As(err, &down) {
+	if fault.Is(err, fault.Unreachable) {
 		return err
 	}
 	return fmt.Errorf("reading %s: %w", what, err)

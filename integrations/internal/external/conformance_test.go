@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"qfleet/internal/core/fault"
+	"qfleet/internal/core/reason"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/kube/manifest"
 	"qfleet/internal/testing/testenv"
@@ -103,7 +104,7 @@ func (tr *trial) checkCase(c recordedCase) {
 			tr.put(item{Key: *r.Recipe.Source}.with(created).at(tr.Now))
 		}
 		err := tr.Run(target).Err
-		require.Equal(t, fault.Progressing, fault.ProspectOf(err), "%v", err)
+		require.Equal(t, reason.InProgress, fault.CodeOf(err), "%v", err)
 		assert.Equal(t, want.Hash, tr.item(c.Key).Run.Hash)
 	}
 	tr.sent = slices.DeleteFunc(tr.sent, func(body manifest.Live) bool { return body.Name() != want.JobName })

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"qfleet/internal/core/fault"
+	"qfleet/internal/core/reason"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/testing/testenv"
 )
@@ -82,7 +83,7 @@ func laterReplica(t *testing.T, r *rig) {
 	tr.put(tr.item(source.String()).with(awaitingOutputs).at(tr.Now))
 	tr.put(tr.item(replica.String()).with(requested))
 	tr.Now = tr.Now.Add(time.Second)
-	require.Equal(t, fault.Progressing, fault.ProspectOf(tr.Run(replica.target()).Err))
+	require.Equal(t, reason.InProgress, fault.CodeOf(tr.Run(replica.target()).Err))
 	before := tr.jobsStarted()
 	require.NoError(t, tr.pass().Err)
 	assert.Equal(t, created, tr.item(source.String()).Status)

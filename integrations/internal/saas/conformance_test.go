@@ -22,6 +22,7 @@ import (
 	"qfleet/internal/compat/octemplate"
 	"qfleet/internal/compat/py"
 	"qfleet/internal/core/fault"
+	"qfleet/internal/core/reason"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
@@ -367,7 +368,7 @@ func (r *replay) gates(t *testing.T, c recorded) {
 		assert.ErrorContains(t, err, "it is starting")
 	} else {
 		c.checkError(t, err)
-		assert.Equal(t, fault.Blocked, fault.ProspectOf(err))
+		assert.Equal(t, reason.Gated, fault.CodeOf(err))
 	}
 }
 

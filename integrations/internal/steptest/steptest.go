@@ -73,7 +73,7 @@ func (r *Runner) Load() {
 	require.NoError(r.t, err)
 	list, err := r.Env.Integrations.Select(nil, r.Options)
 	require.NoError(r.t, err)
-	r.Estate, err = compile.Compile(r.t.Context(), snapshot, list, nil)
+	r.Result, err = compile.Compile(r.t.Context(), snapshot, list, nil)
 	require.NoError(r.t, err)
 	r.Env.Ask = func(ctx context.Context, question spec.Question) ([]byte, error) {
 		return snapshot.Answer(ctx, question.Query)

@@ -11,13 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"qfleet/integrations/all"
+	"qfleet/internal/bundle/compile"
 	"qfleet/internal/bundle/source"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/testing/bundleserver"
 	"qfleet/internal/testing/testsite"
 )
 
-func compile(t *testing.T, location string, previous *compile.Result) (*compile.Result, error) {
+func compileAt(t *testing.T, location string, previous *compile.Result) (*compile.Result, error) {
 	src, err := source.Open(location, source.Options{})
 	require.NoError(t, err)
 	snapshot, err := src.Latest(t.Context())
@@ -31,7 +32,7 @@ func compile(t *testing.T, location string, previous *compile.Result) (*compile.
 }
 
 func mustCompile(t *testing.T, site *testsite.Site, previous *compile.Result) *compile.Result {
-	e, err := compile(t, site.Checkout, previous)
+	e, err := compileAt(t, site.Checkout, previous)
 	require.NoError(t, err)
 	return e
 }
@@ -64,7 +65,7 @@ func TestOnlyBrokenFilesFailHoweverManyFilesThereAre(t *testing.T) {
 			broken = append(broken, testsite.NamespaceFile("east", name))
 		}
 	}
-	e, err := compile(t, serve(t, site.CommitAt("c", time.Now())), nil)
+	e, err := compileAt(t, serve(t, site.CommitAt("c", time.Now())), nil)
 	require.NoError(t, err)
 	assert.Len(t, e.Specs, 600-len(broken))
 	require.Len(t, e.Problems, len(broken))
@@ -103,7 +104,7 @@ func TestAProviderThatOnlyTheSiteKnowsIsIgnored(t *testing.T) {
 	site.Resources("east", "web", "ConfigMap", testsite.ConfigMap("a", 1))
 	site.Edit("data"+testsite.NamespaceFile("east", "web"), "openshiftResources:", "openshiftResources:\n- {provider: rhcs-cert}")
 	newer := strings.NewReplacer("RhcsCert", "Future", "rhcs-cert", "future").Replace(string(site.CommitAt("c", time.Now())))
-	e, err := compile(t, serve(t, []byte(newer)), nil)
+	e, err := compileAt(t, serve(t, []byte(newer)), nil)
 	require.NoError(t, err)
 	assert.Empty(t, e.Problems)
 	assert.NotNil(t, e.Specs[web].Part("openshift-resources"))
@@ -113,7 +114,7 @@ func TestARefusedQueryIsNotAnEmptyEstate(t *testing.T) {
 	site := newSite(t)
 	site.Namespace("east", "web")
 	other := strings.ReplaceAll(string(site.CommitAt("c", time.Now())), "managedResourceTypes", "renamed")
-	_, err := compile(t, serve(t, []byte(other)), nil)
+	_, err := compileAt(t, serve(t, []byte(other)), nil)
 	require.ErrorContains(t, err, `Cannot query field "managedResourceTypes"`)
 }
 
@@ -121,7 +122,7 @@ func TestASchemaWithoutRecentFieldsWillDo(t *testing.T) {
 	site := newSite(t)
 	site.Resources("east", "web", "ConfigMap", testsite.ConfigMap("a", 1))
 	older := strings.NewReplacer("utomationTokens", "utomationOthers", "AutomationTokenEntry", "Other", "managedByExternal", "x", "promtool_version", "y").Replace(string(site.CommitAt("c", time.Now())))
-	e, err := compile(t, serve(t, []byte(older)), nil)
+	e, err := compileAt(t, serve(t, []byte(older)), nil)
 	require.NoError(t, err)
 	assert.Equal(t, mustCompile(t, site, nil).Specs, e.Specs)
 }

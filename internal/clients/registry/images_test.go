@@ -24,14 +24,14 @@ func TestMatches(t *testing.T) {
 
 func TestCredentials(t *testing.T) {
 	const password = "pass:word"
-	registry := testenv.Registry(t, password)
-	digest, image := registry.Push(t, "acme/shop:1", nil), registry.Host+"/acme/shop:1"
+	server := testenv.Registry(t, password)
+	digest, image := server.Push(t, "acme/shop:1", nil), server.Host+"/acme/shop:1"
 	auths := func(place string) *py.Dict {
 		return py.DictOf(".dockerconfigjson", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, place, base64.StdEncoding.EncodeToString([]byte("robot:"+password))))
 	}
 	for fields, admitted := range map[*py.Dict]bool{
-		auths(registry.Host): true, auths(registry.Host + "/acme"): true, auths(registry.Host + "/other"): false,
-		py.DictOf("user", "robot", "token", password): true, py.DictOf("user", "robot", "token", password, "url", registry.Host): true,
+		auths(server.Host): true, auths(server.Host + "/acme"): true, auths(server.Host + "/other"): false,
+		py.DictOf("user", "robot", "token", password): true, py.DictOf("user", "robot", "token", password, "url", server.Host): true,
 		py.DictOf("user", "robot", "token", password, "url", "127.0.0.1:1"): false,
 	} {
 		credentials, err := registry.ReadCredentials(fields)

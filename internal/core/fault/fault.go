@@ -5,8 +5,9 @@ package fault
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
+
+	"qfleet/internal/core/reason"
 )
 
 // Class is what an error asks for. Of several joined errors the highest class
@@ -25,27 +26,24 @@ const (
 	// DependencyNotReady is Retryable, and likely to be cured by another target's work.
 	DependencyNotReady
 	// Unreachable means that a cluster is down or rejects our token. The step
-	// is parked, at no cost in attempts.
+	// waits for the cluster, at no cost in attempts.
 	Unreachable
 )
 
-type classed struct {
+// advised is an error with its advice, which hides that of any error it wraps.
+type advised struct {
 	error
-	class Class
-	at    time.Time
-	// waits has even a Permanent step look again.
-	waits    bool
-	prospect Prospect
+	advice Advice
 }
 
-func (c *classed) Unwrap() error { return c.error }
+func (a *advised) Unwrap() error { return a.error }
 
 // Mark gives err a class, in place of any that it has. It keeps nil.
 func Mark(class Class, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &classed{error: err, class: class}
+	return &advised{err, adviceOf(class)}
 }
 
 // Permanentf formats a Permanent error.
@@ -56,93 +54,65 @@ func Permanentf(format string, args ...any) error {
 // Conflictf formats a Permanent error that a change to another step can cure.
 // The step is a dead letter at once, and keeps looking again.
 func Conflictf(format string, args ...any) error {
-	return &classed{error: fmt.Errorf(format, args...), class: Permanent, waits: true}
+	return &advised{fmt.Errorf(format, args...), Advice{Class: Permanent, Code: reason.Conflict, Waits: true}}
 }
 
 // Waitf formats a reason to look again: soon at first, then ever less often.
 func Waitf(format string, args ...any) error {
-	return Mark(Waiting, fmt.Errorf(format, args...))
-}
-
-// Progressingf is Waitf for work that is under way and will end, however long it takes.
-func Progressingf(format string, args ...any) error {
-	return &classed{error: fmt.Errorf(format, args...), class: Waiting, prospect: Progressing}
-}
-
-// Blockedf is Waitf for what no work of ours will bring about, such as a promotion.
-func Blockedf(format string, args ...any) error {
-	return &classed{error: fmt.Errorf(format, args...), class: Waiting, prospect: Blocked}
-}
-
-// BlockedUntilf is Blockedf for what will wake the step, which until then need not look.
-func BlockedUntilf(at time.Time, format string, args ...any) error {
-	return &classed{error: fmt.Errorf(format, args...), class: Waiting, prospect: Blocked, at: at}
-}
-
-// Prospect says whether a wait will end by itself. The zero value does not know.
-type Prospect string
-
-// The prospects of Progressingf and Blockedf.
-const (
-	Progressing Prospect = "under way"
-	Blocked     Prospect = "held"
-)
-
-// ProspectOf returns the prospect of the first error in err that has a class.
-func ProspectOf(err error) Prospect {
-	if marked, ok := errors.AsType[*classed](err); ok {
-		return marked.prospect
-	}
-	return ""
+	return wait(reason.NotReady, format, args...)
 }
 
 // WaitUntilf formats a reason to look again at a given time.
 func WaitUntilf(at time.Time, format string, args ...any) error {
-	return &classed{error: fmt.Errorf(format, args...), class: Waiting, at: at}
+	err := wait(reason.NotReady, format, args...)
+	err.advice.At = at
+	return err
 }
 
-// Classify returns err's class and, if it names one, when to look again.
-func Classify(err error) (Class, time.Time) {
-	switch e := err.(type) { //nolint:errorlint // The tree is walked by hand: errors.As stops at the first match.
-	case nil:
-		return None, time.Time{}
-	case *classed:
-		return e.class, e.at
-	case interface{ Unwrap() []error }:
-		highest, earliest := None, time.Time{}
-		for _, inner := range e.Unwrap() {
-			class, at := Classify(inner)
-			highest = max(highest, class)
-			if !at.IsZero() && (earliest.IsZero() || at.Before(earliest)) {
-				earliest = at
-			}
-		}
-		return highest, earliest
-	case interface{ Unwrap() error }:
-		if inner := e.Unwrap(); inner != nil {
-			return Classify(inner)
-		}
-	}
-	return Retryable, time.Time{}
+// Progressingf is Waitf for work that is under way and will end, however long it
+// takes. The commit's status stays "applying" meanwhile.
+func Progressingf(format string, args ...any) error {
+	return wait(reason.InProgress, format, args...)
 }
 
-// Waits reports whether any of the errors joined in err asks to look again.
-func Waits(err error) bool {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		return slices.ContainsFunc(joined.Unwrap(), Waits)
-	}
-	var marked *classed
-	return errors.As(err, &marked) && (marked.waits || marked.class == Waiting)
+// Blockedf is Waitf for a step that needs a person or another system to act. The step
+// is checked again within a minute or so, and the commit's status is "blocked" meanwhile.
+func Blockedf(format string, args ...any) error {
+	return wait(reason.Gated, format, args...)
 }
 
-// Is reports whether err is of the class.
-func Is(err error, class Class) bool {
-	found, _ := Classify(err)
-	return found == class
+// AwaitApprovalf is Blockedf for held deletions. An approval enqueues the step, so it
+// need not look before the given time.
+func AwaitApprovalf(at time.Time, format string, args ...any) error {
+	err := wait(reason.AwaitingApproval, format, args...)
+	err.advice.At = at
+	return err
 }
 
-// Reword returns an error of err's class that says text and wraps nothing.
+// AwaitFilef is Waitf for deletions that a broken datafile keeps back.
+func AwaitFilef(format string, args ...any) error {
+	return wait(reason.UnreadableFile, format, args...)
+}
+
+// AwaitStepf is Waitf for another step of the same target, which is failing.
+func AwaitStepf(step, format string, args ...any) error {
+	err := wait(reason.OtherStepFailing, format, args...)
+	err.advice.BlockedOn = []reason.Blocker{{Step: step}}
+	return err
+}
+
+func wait(code reason.Code, format string, args ...any) *advised {
+	return &advised{fmt.Errorf(format, args...), Advice{Class: Waiting, Code: code, Waits: true}}
+}
+
+// ClusterUnreachable returns an Unreachable error that names the cluster.
+func ClusterUnreachable(cluster, why string) error {
+	advice := adviceOf(Unreachable)
+	advice.BlockedOn = []reason.Blocker{{Cluster: cluster, Detail: why}}
+	return &advised{fmt.Errorf("cluster %s is unreachable: %s", cluster, why), advice}
+}
+
+// Reword returns an error that says text, gives err's advice, and wraps nothing.
 func Reword(err error, text string) error {
-	class, at := Classify(err)
-	return &classed{error: fmt.Errorf("%s", text), class: class, at: at}
+	return &advised{errors.New(text), AdviceOf(err)}
 }

@@ -39,3 +39,8 @@ func YieldIfSlow(ctx context.Context) (done func()) {
 		}
 	}
 }
+
+// Unyielding returns a context for requests whose caller already yields for all of them.
+func Unyielding(ctx context.Context) context.Context {
+	return context.WithValue(ctx, yieldKey{}, nil)
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"qfleet/internal/core/spec"
+	"qfleet/internal/engine/status"
 	"qfleet/internal/operator/fleet"
 	"qfleet/messages"
 )
@@ -32,8 +33,8 @@ func parseStepQuery(values url.Values) (fleet.StepQuery, error) {
 		Holding: values.Get("holding") == "true", HeldBy: values.Get("heldBy"),
 	}
 	for name := range strings.FieldsFuncSeq(values.Get("phase"), func(r rune) bool { return r == ',' }) {
-		if !slices.Contains(fleet.Phases, messages.Phase(name)) {
-			return query, bad("phase %q is none of %v", name, fleet.Phases)
+		if !slices.Contains(status.Phases, messages.Phase(name)) {
+			return query, bad("phase %q is none of %v", name, status.Phases)
 		}
 		query.Phases = append(query.Phases, messages.Phase(name))
 	}

@@ -9,7 +9,7 @@ import (
 
 	"qfleet/internal/core/budget"
 	"qfleet/internal/core/spec"
-	"qfleet/internal/kube"
+	"qfleet/internal/engine/status"
 	"qfleet/internal/plan"
 	"qfleet/messages"
 )
@@ -22,6 +22,8 @@ type Status struct {
 	// SourceError is why the source's bundle is not that one.
 	SourceError string         `json:"sourceError,omitempty"`
 	Problems    []spec.Problem `json:"problems"`
+	// Unreadable lists the stored records that are corrupt, or of a later release.
+	Unreadable []status.Unreadable `json:"unreadable,omitempty"`
 	// Leader is the producer that leads, if one does.
 	Leader string `json:"leader"`
 	Tally
@@ -78,26 +80,24 @@ type Integration struct {
 
 func newTally() Tally {
 	t := Tally{Steps: map[messages.Phase]int{}, Backlog: map[messages.Lane]int{messages.High: 0, messages.Low: 0}}
-	for _, phase := range Phases {
+	for _, phase := range status.Phases {
 		t.Steps[phase] = 0
 	}
 	return t
 }
 
-// Phases lists every phase.
-var Phases = []messages.Phase{messages.Done, messages.Pending, messages.Waiting, messages.Retrying, messages.Parked, Paused, messages.Dead}
-
-func (t *Tally) add(s step) {
-	state := cmp.Or(s.state, &messages.Step{})
-	if state.Discarded {
+func (t *Tally) add(e status.Entry) {
+	if e.State.Discarded {
 		t.Discarded++
 	} else {
-		t.Steps[s.phase()]++
+		t.Steps[e.Phase]++
 	}
-	t.Noted += min(1, len(state.Notes))
-	t.Planned += len(state.Planned)
-	if state.Hold != nil {
-		t.HeldDeletions += state.Hold.Count
+	if len(e.State.Notes) > 0 {
+		t.Noted++
+	}
+	t.Planned += len(e.State.Planned)
+	if e.State.Hold != nil {
+		t.HeldDeletions += e.State.Hold.Count
 	}
 }
 
@@ -107,81 +107,106 @@ func (f *Fleet) Status(ctx context.Context) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	now := time.Now()
-	status := &Status{DryRun: f.queue.Shadow(), Tally: newTally(), Clusters: []Cluster{}, Holds: []Held{}, Workers: []messages.Worker{}, OldestItemSeconds: map[messages.Lane]float64{messages.High: 0, messages.Low: 0}}
-	for lane, queued := range backlog.Oldest {
-		status.OldestItemSeconds[lane] = max(0, now.Sub(queued).Round(time.Millisecond).Seconds())
+	s := &Status{
+		DryRun:            f.queue.Shadow(),
+		Tally:             newTally(),
+		Clusters:          []Cluster{},
+		Holds:             []Held{},
+		Workers:           []messages.Worker{},
+		OldestItemSeconds: map[messages.Lane]float64{messages.High: 0, messages.Low: 0},
 	}
-	err = f.mirror.Read(ctx, func(c *messages.Records) {
-		if c.Bundle.Number > 0 {
-			status.Bundle = new(c.Bundle.Origin)
-		}
-		if c.Leader.Alive(now) {
-			status.Leader = c.Leader.ID
-		}
-		status.SourceError, status.Budget, status.RepoURL = c.Source.Error, c.Bundle.Budget, c.Bundle.RepoURL
-		status.Problems, status.Pauses = append([]spec.Problem{}, c.Bundle.Problems...), append(messages.Pauses{}, c.Pauses...)
-		for _, key := range slices.Sorted(maps.Keys(c.Workers)) {
-			if c.Workers[key].Alive(now) {
-				status.Workers = append(status.Workers, c.Workers[key])
-			}
-		}
-		status.count(c, backlog)
+	for lane, queued := range backlog.Oldest {
+		age := time.Since(queued).Round(time.Millisecond)
+		s.OldestItemSeconds[lane] = max(0, age.Seconds())
+	}
+	err = f.read(ctx, func(v status.View) error {
+		s.describe(v)
+		s.count(v, backlog)
+		return nil
 	})
-	return status, err
+	return s, err
 }
 
-func (status *Status) count(c *messages.Records, backlog messages.Backlog) {
-	clusters := map[messages.Shard]*Cluster{}
-	for _, shard := range c.Shards {
-		high, low := backlog.Items(shard.Shard, messages.High), backlog.Items(shard.Shard, messages.Low)
-		cluster := &Cluster{Name: shard.String(), Internal: shard.Internal, Spanning: shard.Cluster == "", Tally: newTally(), Integrations: map[string]*Integration{}}
-		cluster.Backlog = map[messages.Lane]int{messages.High: high, messages.Low: low}
-		// Resyncs may take only half of a worker's slots, so they count double.
-		cluster.WantedSlots = min(high, shard.HighCap) + 2*min(low, shard.LowCap)
-		clusters[shard.Shard] = cluster
-		status.Backlog[messages.High] += high
-		status.Backlog[messages.Low] += low
+func (s *Status) describe(v status.View) {
+	if v.Bundle.Number > 0 {
+		s.Bundle = new(v.Bundle.Origin)
 	}
-	for target, s := range c.Specs {
+	if v.Leader.Alive(v.Now) {
+		s.Leader = v.Leader.ID
+	}
+	s.SourceError = v.Source.Error
+	s.Budget = v.Bundle.Budget
+	s.RepoURL = v.Bundle.RepoURL
+	s.Problems = append([]spec.Problem{}, v.Bundle.Problems...)
+	s.Unreadable = status.Describe(v.Unreadable())
+	s.Pauses = append(messages.Pauses{}, v.Pauses...)
+	for _, key := range slices.Sorted(maps.Keys(v.Workers)) {
+		if worker := v.Workers[key]; worker.Alive(v.Now) {
+			s.Workers = append(s.Workers, worker)
+		}
+	}
+}
+
+func (s *Status) count(v status.View, backlog messages.Backlog) {
+	clusters := map[messages.Shard]*Cluster{}
+	for _, shard := range v.Shards {
+		cluster := newCluster(shard, backlog)
+		clusters[shard.Shard] = cluster
+		for lane, items := range cluster.Backlog {
+			s.Backlog[lane] += items
+		}
+	}
+	for target, stored := range v.Specs {
 		cluster := clusters[messages.ShardOf(target)]
 		if cluster == nil {
 			continue // Its bundle was accepted between the two reads.
 		}
-		status.Targets++
+		s.Targets++
 		cluster.Targets++
-		for found := range stepsOf(c, s) {
-			status.add(found)
-			status.Holds = addHold(status.Holds, found.hold())
-			cluster.addStep(found, c.States[target])
+		for e := range v.Entries(stored) {
+			s.add(e)
+			s.Holds = status.AddHold(s.Holds, e.State.Hold)
+			cluster.addStep(e)
 		}
 	}
 	for _, cluster := range clusters {
-		status.Clusters = append(status.Clusters, *cluster)
+		s.Clusters = append(s.Clusters, *cluster)
 	}
-	slices.SortFunc(status.Clusters, func(a, b Cluster) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(s.Clusters, func(a, b Cluster) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-func (c *Cluster) addStep(s step, state *messages.State) {
-	c.add(s)
-	integration := c.Integrations[s.part.Integration]
+func newCluster(shard messages.ShardConfig, backlog messages.Backlog) *Cluster {
+	high := backlog.Items(shard.Shard, messages.High)
+	low := backlog.Items(shard.Shard, messages.Low)
+	cluster := &Cluster{
+		Name:     shard.String(),
+		Internal: shard.Internal,
+		Spanning: shard.Cluster == "",
+		Tally:    newTally(),
+		// Resyncs may take only half of a worker's slots, so they count double.
+		WantedSlots:  min(high, shard.HighCap) + 2*min(low, shard.LowCap),
+		Integrations: map[string]*Integration{},
+	}
+	cluster.Backlog[messages.High] = high
+	cluster.Backlog[messages.Low] = low
+	return cluster
+}
+
+func (c *Cluster) addStep(e status.Entry) {
+	c.add(e)
+	c.Quarantine = max(c.Quarantine, e.Unreachable(c.Name)) // The same one of several, whatever their order.
+	integration := c.Integrations[e.Part.Integration]
 	if integration == nil {
 		integration = &Integration{Objects: map[string]plan.Count{}}
-		c.Integrations[s.part.Integration] = integration
+		c.Integrations[e.Part.Integration] = integration
 	}
-	if s.deadLetter() {
+	if e.DeadLetter() {
 		integration.DeadLetters++
 	}
-	// A step can also be parked for another cluster, from which it copies a token.
-	if s.state != nil && s.state.Phase == messages.Parked {
-		if why, own := kube.WhyUnreachable(s.state.Reason, c.Name); own {
-			c.Quarantine = max(c.Quarantine, why)
-		}
-	}
-	if state != nil && state.Steps[s.part.Step()] != nil {
-		for kind, count := range state.Steps[s.part.Step()].Counts {
-			sum := integration.Objects[kind]
-			integration.Objects[kind] = plan.Count{Wanted: sum.Wanted + count.Wanted, Present: sum.Present + count.Present}
-		}
+	for kind, count := range e.Latest().Counts {
+		sum := integration.Objects[kind]
+		sum.Wanted += count.Wanted
+		sum.Present += count.Present
+		integration.Objects[kind] = sum
 	}
 }

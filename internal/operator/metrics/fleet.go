@@ -53,6 +53,7 @@ func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge("qfleet_bundle_refused", "1 while the source cannot be read, or its bundle is not accepted.")(one(status.SourceError != ""))
 	gauge("qfleet_unreadable_files", "Datafiles of the newest bundle that cannot be read.")(float64(len(status.Problems)))
+	gauge("qfleet_unreadable_records", "Records in NATS that are corrupt, or of a later release.")(float64(len(status.Unreadable)))
 	gauge("qfleet_workers", "Workers that were heard from lately.")(float64(len(status.Workers)))
 	gauge("qfleet_pauses", "Pauses that stand.")(float64(len(status.Pauses)))
 	oldest := gauge("qfleet_oldest_item_age_seconds", "Age of the oldest queued or running item.", "lane")

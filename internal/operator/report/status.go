@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"qfleet/internal/base/words"
+	"qfleet/internal/engine/status"
 	"qfleet/internal/operator/fleet"
 	"qfleet/messages"
 )
@@ -30,6 +31,9 @@ func Status(w io.Writer, s fleet.Status) {
 	}
 	for _, problem := range s.Problems {
 		t.row("Unreadable", problem.Error)
+	}
+	for _, record := range s.Unreadable {
+		t.row("Unreadable", record.Error)
 	}
 	t.row("Leader", cmp.Or(s.Leader, "none"))
 	t.row("Steps", phases(s.Tally)+" on "+words.Count(s.Targets, "target"))
@@ -94,7 +98,7 @@ func (t table) pauses(pauses messages.Pauses) {
 
 func phases(t fleet.Tally) string {
 	var parts []string
-	for _, phase := range fleet.Phases {
+	for _, phase := range status.Phases {
 		if t.Steps[phase] > 0 {
 			parts = append(parts, fmt.Sprint(t.Steps[phase], " ", phase))
 		}

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"qfleet/internal/base/words"
+	"qfleet/internal/engine/status"
 	"qfleet/internal/operator/fleet"
 	"qfleet/messages"
 )
@@ -17,19 +18,19 @@ func Progress(v fleet.Verdict) string {
 	}
 	count := fmt.Sprintf("%d of %s done", v.Done, words.Count(v.Targets, "target"))
 	switch {
-	case v.Outcome == fleet.Unseen && v.SourceError != "":
+	case v.Outcome == status.Unseen && v.SourceError != "":
 		return commit + " has not been seen, and the source has no bundle to accept: " + v.SourceError
-	case v.Outcome == fleet.Unseen:
+	case v.Outcome == status.Unseen:
 		return commit + " has not been seen yet"
 	case v.SourceError != "":
 		return commit + " failed: its bundle was refused: " + v.SourceError
 	case v.RolledBackTo != "":
 		return commit + " failed: the fleet was rolled back to " + short(v.RolledBackTo)
-	case v.Outcome == fleet.Failed:
+	case v.Outcome == status.Failed:
 		return commit + " failed: " + count
-	case v.Outcome == fleet.Applied && v.DryRun:
+	case v.Outcome == status.Applied && v.DryRun:
 		return commit + " would be applied, but this fleet is a dry run: " + count
-	case v.Outcome == fleet.Applied && v.Targets == 0:
+	case v.Outcome == status.Applied && v.Targets == 0:
 		return commit + " is applied: it changes no target"
 	}
 	return commit + " is " + string(v.Outcome) + ": " + count
@@ -40,6 +41,9 @@ func Verdict(w io.Writer, v fleet.Verdict) {
 	Line(w, "%s.", Progress(v))
 	for _, problem := range v.Problems {
 		Line(w, "  unreadable: %s", problem.Error)
+	}
+	for _, record := range v.Unreadable {
+		Line(w, "  unreadable: %s", record.Error)
 	}
 	for _, held := range v.Holds {
 		Line(w, "  held: %s", overBudget(held))

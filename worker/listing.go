@@ -13,9 +13,9 @@ import (
 	"qfleet/internal/kube"
 )
 
-// census is what a cluster now holds of the things that some steps once read.
+// listing is what a cluster now has of the things that some steps once read.
 // Its size goes by those reads, however much else the cluster has.
-type census struct {
+type listing struct {
 	digests map[observed.Read]observed.Digest
 	// Both are true only for what the cluster has answered in full.
 	listed   map[observed.Source]bool
@@ -24,49 +24,51 @@ type census struct {
 	trouble string
 }
 
-// takeCensus lists each resource that the claims name, once for each token. It
+// list lists each resource that the candidates name, once for each token. It
 // cannot fail: what it could not read confirms nothing.
-func (w *Worker) takeCensus(ctx context.Context, claims []claim) *census {
-	c := &census{digests: map[observed.Read]observed.Digest{}, listed: map[observed.Source]bool{}, unserved: map[observed.Unserved]bool{}}
-	for _, claim := range claims {
-		for _, read := range claim.basis.Reads {
-			c.digests[read], c.listed[read.Source] = 0, false
+func (w *Worker) list(ctx context.Context, candidates []candidate) *listing {
+	l := &listing{digests: map[observed.Read]observed.Digest{}, listed: map[observed.Source]bool{}, unserved: map[observed.Unserved]bool{}}
+	for _, candidate := range candidates {
+		for _, read := range candidate.observed.Reads {
+			l.digests[read] = 0
+			l.listed[read.Source] = false
 		}
-		for _, kind := range claim.basis.Unserved {
-			c.unserved[kind] = false
+		for _, kind := range candidate.observed.Unserved {
+			l.unserved[kind] = false
 		}
 	}
-	if len(c.listed)+len(c.unserved) == 0 {
-		return c
+	if len(l.listed)+len(l.unserved) == 0 {
+		return l
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, w.cfg.StepTimeout, fmt.Errorf("the survey took longer than %s", w.cfg.StepTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, w.cfg.StepTimeout, fmt.Errorf("the drift check took longer than %s", w.cfg.StepTimeout))
 	defer cancel()
 	// Each spec says how to reach its cluster.
-	stored, err := w.cfg.Queue.Spec(ctx, claims[0].target)
+	stored, err := w.cfg.Queue.Spec(ctx, candidates[0].target)
 	if stored == nil || err != nil {
-		c.trouble = cmp.Or(err, fmt.Errorf("%s has just left the bundle", claims[0].target)).Error()
-		return c
+		l.trouble = cmp.Or(err, fmt.Errorf("%s has just left the bundle", candidates[0].target)).Error()
+		return l
 	}
 	run := w.cfg.Env.NewRun(stored.Spec)
 	var trouble error
-	for source := range c.listed {
-		err := c.list(ctx, run, source)
-		c.listed[source], trouble = err == nil, cmp.Or(trouble, err)
+	for source := range l.listed {
+		err := l.add(ctx, run, source)
+		l.listed[source] = err == nil
+		trouble = cmp.Or(trouble, err)
 	}
-	for kind := range c.unserved {
+	for kind := range l.unserved {
 		if err := resolve(ctx, run, kind); errors.Is(err, kube.ErrNotServed) {
-			c.unserved[kind] = true
+			l.unserved[kind] = true
 		} else {
 			trouble = cmp.Or(trouble, err)
 		}
 	}
 	if trouble != nil {
-		c.trouble = shorten(run.Hide(trouble.Error()), longestText)
+		l.trouble = redactor(run.Hide).message(trouble)
 	}
-	return c
+	return l
 }
 
-func (c *census) list(ctx context.Context, run *integrations.Run, source observed.Source) error {
+func (l *listing) add(ctx context.Context, run *integrations.Run, source observed.Source) error {
 	client, err := run.Client(ctx, source.Admin)
 	if err != nil {
 		return err
@@ -75,8 +77,8 @@ func (c *census) list(ctx context.Context, run *integrations.Run, source observe
 	return client.EachMetadata(ctx, resource, func(object *metav1.ObjectMeta) {
 		for _, name := range []string{"", object.Name} {
 			read := observed.Read{Source: source, Namespace: object.Namespace, Name: name}
-			if sum, wanted := c.digests[read]; wanted {
-				c.digests[read] = sum + observed.Of(object.Name, string(object.UID), object.ResourceVersion)
+			if sum, wanted := l.digests[read]; wanted {
+				l.digests[read] = sum + observed.Of(object.Name, string(object.UID), object.ResourceVersion)
 			}
 		}
 	})
@@ -95,18 +97,18 @@ func resolve(ctx context.Context, run *integrations.Run, unserved observed.Unser
 }
 
 // confirms reports whether a step would find just what it left.
-func (c *census) confirms(b *observed.State) bool {
+func (l *listing) confirms(state *observed.State) bool {
 	var sum observed.Digest
-	for _, read := range b.Reads {
-		if !c.listed[read.Source] {
+	for _, read := range state.Reads {
+		if !l.listed[read.Source] {
 			return false
 		}
-		sum += c.digests[read]
+		sum += l.digests[read]
 	}
-	for _, kind := range b.Unserved {
-		if !c.unserved[kind] {
+	for _, kind := range state.Unserved {
+		if !l.unserved[kind] {
 			return false
 		}
 	}
-	return sum == b.Digest
+	return sum == state.Digest
 }

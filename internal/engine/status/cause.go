@@ -1,4 +1,4 @@
-package fleet
+package status
 
 import (
 	"regexp"
@@ -22,41 +22,56 @@ var (
 	word         = regexp.MustCompile(`[\w.-]*\w`)
 )
 
-// causeOf takes the particulars out of the first error of a step, and returns
-// what is left with a short name for it.
-func causeOf(t spec.Target, reason string) (id, text string) {
-	text, _, _ = strings.Cut(reason, "\n")
-	names := map[string]string{t.Cluster: "CLUSTER"}
+// causeOf takes the particulars out of the first error of a step, and returns what is
+// left with a short name for it. It groups failures for people, and decides nothing.
+func causeOf(t spec.Target, message string) (id, text string) {
+	text, _, _ = strings.Cut(message, "\n")
+	placeholders := map[string]string{t.Cluster: "CLUSTER"}
 	if match := actionPrefix.FindStringSubmatch(text); match != nil {
-		text, names[match[2]] = actionSource.ReplaceAllString(text[len(match[0]):], ""), "NAME"
+		placeholders[match[2]] = "NAME"
+		text = actionSource.ReplaceAllString(text[len(match[0]):], "")
 	}
-	names[t.Name] = "NAMESPACE"
-	text = accidents.ReplaceAllString(placePrefix.ReplaceAllString(text, ""), "…")
-	// A namespace may be called "data" or "get": only where it stands as a name is it one.
+	placeholders[t.Name] = "NAMESPACE"
+	text = placePrefix.ReplaceAllString(text, "")
+	text = accidents.ReplaceAllString(text, "…")
+	text = replaceNames(text, placeholders)
+	// An object may bear its namespace's name in one place and not in another.
+	alike := strings.NewReplacer("NAMESPACE", "NAME", "CLUSTER", "NAME").Replace(text)
+	return spec.Sum([]byte(alike))[:6], text
+}
+
+func replaceNames(text string, placeholders map[string]string) string {
 	var b strings.Builder
 	last := 0
 	for _, at := range word.FindAllStringIndex(text, -1) {
 		before, found := text[:at[0]], text[at[0]:at[1]]
-		named := slices.ContainsFunc([]string{`"`, `'`, "/", "namespace ", "cluster ", "Namespace "}, func(lead string) bool { return strings.HasSuffix(before, lead) })
-		if placeholder, ok := names[found]; ok && (named || strings.ContainsAny(found, "-0123456789")) {
+		if placeholder, ok := placeholders[found]; ok && standsAsName(before, found) {
 			b.WriteString(text[last:at[0]] + placeholder)
 			last = at[1]
 		}
 	}
-	text = b.String() + text[last:]
-	// An object may bear its namespace's name in one place and not in another.
-	return spec.Sum([]byte(strings.NewReplacer("NAMESPACE", "NAME", "CLUSTER", "NAME").Replace(text)))[:6], text
+	return b.String() + text[last:]
+}
+
+var beforeNames = []string{`"`, `'`, "/", "namespace ", "cluster ", "Namespace "}
+
+// standsAsName tells a namespace that is called "data" or "get" from the ordinary word.
+func standsAsName(before, found string) bool {
+	if strings.ContainsAny(found, "-0123456789") {
+		return true
+	}
+	return slices.ContainsFunc(beforeNames, func(lead string) bool { return strings.HasSuffix(before, lead) })
 }
 
 // filesToFix returns paths in app-interface: those in the error, then the step's own.
-func filesToFix(reason string, datafiles []string) []string {
+func filesToFix(message string, datafiles []string) []string {
 	files := []string{}
 	add := func(path string) {
 		if !slices.Contains(files, path) && len(files) < 10 {
 			files = append(files, path)
 		}
 	}
-	for line := range strings.SplitSeq(reason, "\n") {
+	for line := range strings.SplitSeq(message, "\n") {
 		for _, match := range resourcePath.FindAllStringSubmatch(line, -1) {
 			add(match[1])
 		}

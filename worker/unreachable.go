@@ -9,45 +9,45 @@ import (
 	"qfleet/messages"
 )
 
-// parked remembers the targets that this worker parked, so that they catch up as
-// soon as their cluster is back. If the worker dies, their timers do it later.
-type parked struct {
+// unreachable remembers the targets whose cluster this worker could not reach, so that they
+// catch up as soon as it is back. If the worker dies, their timers do it later.
+type unreachable struct {
 	mu      sync.Mutex
 	targets map[spec.Target]bool
 }
 
-func (p *parked) note(report Report) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+func (u *unreachable) note(report Report) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
 	if !slices.ContainsFunc(report.Steps, func(step StepReport) bool { return step.Phase == messages.Parked }) {
-		delete(p.targets, report.Target)
+		delete(u.targets, report.Target)
 		return
 	}
-	if p.targets == nil {
-		p.targets = map[spec.Target]bool{}
+	if u.targets == nil {
+		u.targets = map[spec.Target]bool{}
 	}
-	p.targets[report.Target] = true
+	u.targets[report.Target] = true
 }
 
-func (p *parked) take(clusters []string) (items []messages.Item) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for target := range p.targets {
+func (u *unreachable) take(clusters []string) (items []messages.Item) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for target := range u.targets {
 		if target.Cluster == "" || slices.Contains(clusters, target.Cluster) {
 			items = append(items, messages.Item{Target: target, Lane: messages.High, Unpark: true})
-			delete(p.targets, target)
+			delete(u.targets, target)
 		}
 	}
 	return items
 }
 
-func (w *Worker) unpark(ctx context.Context) {
+func (w *Worker) enqueueRecovered(ctx context.Context) {
 	for w.cfg.Env.Clusters != nil && ctx.Err() == nil {
 		clusters := w.cfg.Env.Clusters.AwaitRecovery(ctx)
 		// An item for a cluster that has left the bundle would stay for ever.
 		shards, err := w.cfg.Queue.Shards(ctx)
 		if err == nil {
-			items := slices.DeleteFunc(w.parked.take(clusters), func(item messages.Item) bool {
+			items := slices.DeleteFunc(w.unreachable.take(clusters), func(item messages.Item) bool {
 				_, known := shards[messages.ShardOf(item.Target)]
 				return !known
 			})
