@@ -49,16 +49,23 @@ func (f *bundleFlags) open(file *config.File) (*source.Source, error) {
 type integrationFlags struct{ names, options []string }
 
 func (f *integrationFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&f.names, "integrations", nil, "`names` of the integrations to run (default: all)")
+	cmd.Flags().StringSliceVar(&f.names, "integrations", nil, "`names` of the integrations to run (default: the seventeen of the first release)")
 	cmd.Flags().StringArrayVar(&f.options, "option", nil, "an integration's own option, as `INTEGRATION.NAME=VALUE`; repeatable")
 	complete(cmd, "integrations", all.List().Names()...)
 }
 
 func (f *integrationFlags) selected() ([]compile.Integration, error) {
+	return f.selectFrom(all.List())
+}
+
+func (f *integrationFlags) selectFrom(list integrations.List) ([]compile.Integration, error) {
+	if len(f.names) == 0 {
+		return list.Select(all.Default(), f.options)
+	}
 	for i := range f.names {
 		f.names[i] = strings.TrimSpace(f.names[i])
 	}
-	return all.List().Select(f.names, f.options)
+	return list.Select(f.names, f.options)
 }
 
 func registerFilter(cmd *cobra.Command, f *spec.Filter, when string) {

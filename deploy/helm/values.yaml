@@ -7,7 +7,7 @@ imagePullSecrets: []
 
 # A qontract-server URL or s3://bucket/key. Default: [graphql] server in config.toml.
 bundle: ""
-# Default: all of them.
+# Default: the seventeen of the first release. A later one runs only when it is listed.
 integrations: []
 # Each as INTEGRATION.NAME=VALUE.
 options: []
