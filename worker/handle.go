@@ -26,10 +26,7 @@ func (w *Worker) handle(ctx context.Context, d *messages.Delivery) {
 	case err == nil:
 		d.Ack()
 	case isOwnRecordUnreadable(err, d):
-		// Delivering it again would not help, and would take one of the cluster's few
-		// places for ever. The sweep enqueues the target once its records can be read.
-		w.cfg.Log.Error("skipping a target whose record cannot be read", "target", d.Target.String(), "error", err)
-		d.Ack()
+		w.skip(d, err)
 	case errors.Is(err, errLeaseLost):
 		w.runAgain(ctx, d)
 	case interrupted:
@@ -42,6 +39,16 @@ func (w *Worker) handle(ctx context.Context, d *messages.Delivery) {
 func isOwnRecordUnreadable(err error, d *messages.Delivery) bool {
 	record, ok := errors.AsType[*messages.Unreadable](err)
 	return ok && record.Of(d.Target)
+}
+
+// skip drops an item that would fail at each delivery, and take one of the cluster's few
+// places for ever. The sweep enqueues the target once its records can be read.
+func (w *Worker) skip(d *messages.Delivery, err error) {
+	w.cfg.Log.Error("skipping a target whose record cannot be read", "target", d.Target.String(), "error", err)
+	if w.cfg.Observe != nil {
+		w.cfg.Observe(Report{Target: d.Target, Skipped: err.Error()})
+	}
+	d.Ack()
 }
 
 // runAgain follows a lost lease: a late write of ours may have undone the next worker's

@@ -14,6 +14,8 @@ import (
 type Report struct {
 	Target spec.Target
 	Steps  []StepReport
+	// Skipped is why no step could run: the target's spec or state cannot be read. Empty if steps ran.
+	Skipped string
 
 	lane messages.Lane
 	// beforeCommit is enqueued before the state is stored, so that no crash can lose it.

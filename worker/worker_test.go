@@ -37,6 +37,7 @@ func returns(err error) behaviour {
 type rig struct {
 	*messages.Queue
 	t       *testing.T
+	url     string
 	cfg     worker.Config
 	lease   time.Duration
 	bundles uint64
@@ -48,7 +49,7 @@ type rig struct {
 func newRig(t *testing.T, first, second behaviour) *rig {
 	t.Parallel()
 	r := &rig{t: t, lease: time.Minute, runs: map[string]int{}}
-	r.Queue, _ = testsite.Queue(t)
+	r.Queue, r.url = testsite.Queue(t)
 	env := &integrations.Env{}
 	for i, do := range []behaviour{first, second} {
 		name := []string{"first", "second"}[i]

@@ -143,7 +143,11 @@ func (m *model) command(do func(*messages.State, []lifecycle.Letter, time.Time),
 
 func (m *model) checkRules() {
 	for name, step := range m.state.Steps {
-		rule := func(holds bool, says string) { require.True(m.t, holds, "%s: %s: %+v", name, says, step) }
+		rule := func(kept bool, says string) {
+			if !kept {
+				m.t.Fatalf("%s breaks the rule that %s: %+v", name, says, step)
+			}
+		}
 		settled := step.Phase == messages.Done || step.Phase == messages.Dead
 
 		rule(settled || step.Running || !step.Due.IsZero(), "a step with work left has a time")

@@ -61,7 +61,7 @@ paths:
       operationId: verdict
       summary: The verdict on a commit, as of now.
       parameters:
-        - {name: commit, in: path, required: true, schema: {type: string}, description: "A sha, or its first four digits or more."}
+        - {name: commit, in: path, required: true, schema: {type: string}, description: "A sha, or its first four digits or more. One that fits two known commits is refused with 404."}
         - {name: time, in: query, schema: {type: string}, description: "The commit's time, in Unix seconds or RFC 3339. With it, a commit that a newer bundle overtook is recognised."}
       responses:
         "200": {description: The verdict., content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}}
@@ -169,6 +169,10 @@ components:
           type: array
           items: {type: object, properties: {file: {type: string}, error: {type: string}}}
           description: Datafiles that cannot be read; at most 500.
+        unreadable: &unreadable
+          type: array
+          items: {type: object, properties: {record: {type: string}, error: {type: string}}}
+          description: Records in NATS that are corrupt, or of a later release. A verdict lists only specs, and fails on them.
         leader: {type: string}
         holds: &holds {type: array, items: {$ref: "#/components/schemas/Held"}}
         budget: {type: object, properties: {objects: {type: integer}, critical: {type: integer}}, description: A budget of -1 means no limit.}
@@ -214,6 +218,11 @@ components:
         discarded: {type: boolean}
         held: {type: boolean, description: "It waits, and is unlikely to get on unless a person acts."}
         error: {type: string, description: "The failure, or what the step waits for."}
+        code: {type: string, description: "The same for programs: a reason code of docs/operations.md. Later releases may add codes."}
+        blockedOn:
+          type: array
+          items: {type: object, properties: {step: {type: string}, cluster: {type: string}, detail: {type: string}}}
+          description: The steps of its target, or the clusters, that it waits for.
         attempts: {type: integer}
         commit: {type: string, description: The commit that last changed what the step wants.}
         since: *time
@@ -310,6 +319,7 @@ components:
             properties: {target: {type: string}, integration: {type: string}, text: {type: string}}
         warningsTotal: {type: integer, description: warnings has at most 100 of them.}
         problems: *problems
+        unreadable: *unreadable
         sourceError: {type: string}
         rolledBackTo: {type: string, description: The older commit that an operator has had the fleet go back to.}
         dryRun: {type: boolean}

@@ -20,7 +20,7 @@ import (
 var ErrNoTarget = errors.New("no target of the bundle matches --cluster and --namespace")
 
 // Run stores the bundle, runs the targets that the filter picks and those that
-// they wake, and returns how each step ended. It reports progress in targets.
+// they enqueue, and returns how each step ended. It reports progress in targets.
 func Run(ctx context.Context, p *producer.Producer, cfg worker.Config, filter spec.Filter, progress func(done, total int)) (*Summary, error) {
 	start := time.Now()
 	t := &tally{steps: map[stepKey]worker.StepReport{}, seen: map[spec.Target]bool{}, dryRun: cfg.DryRun, progress: progress, changed: make(chan struct{}, 1)}
@@ -73,7 +73,7 @@ type tally struct {
 	mu    sync.Mutex
 	total int
 	seen  map[spec.Target]bool
-	// steps holds each step's last report, with the actions of all of its runs.
+	// steps has each step's last report, with the actions of all of its runs.
 	steps     map[stepKey]worker.StepReport
 	lastWrite time.Time
 	dryRun    bool
@@ -84,13 +84,17 @@ func (t *tally) observe(report worker.Report) {
 	defer t.mu.Unlock()
 	for _, step := range report.Steps {
 		key := stepKey{report.Target, step.Step}
-		if end := step.Started.Add(step.Took); len(step.Actions) > 0 && !t.dryRun && end.After(t.lastWrite) {
+		wrote := len(step.Actions) > 0 && !t.dryRun
+		if end := step.Started.Add(step.Took); wrote && end.After(t.lastWrite) {
 			t.lastWrite = end
 		}
 		if earlier, ok := t.steps[key]; ok && !t.dryRun {
 			step.Actions = append(earlier.Actions, step.Actions...)
 		}
 		t.steps[key] = step
+	}
+	if report.Skipped != "" {
+		t.steps[stepKey{report.Target, "state"}] = worker.StepReport{Class: fault.Permanent, Reason: report.Skipped}
 	}
 	t.seen[report.Target] = true
 	t.progress(len(t.seen), t.total)

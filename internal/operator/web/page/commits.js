@@ -41,6 +41,7 @@ async function commit(name) {
       h("p", badge(verdict.outcome), " ", meaning, verdict.via && [" It came in the bundle of ", commitLink(verdict.via), "."], verdict.applied && [" That was ", when(verdict.applied), "."]),
       verdict.targets > 0 && progress(verdict)),
     verdict.holds.map(holdBar),
+    verdict.unreadable && section("Unreadable records", h("ul.card.lines", verdict.unreadable.map((record) => h("li", record.error)))),
     verdict.problems.length > 0 && section("Unreadable files", h("ul.card.lines", verdict.problems.map((problem) => h("li", problem.error)))),
     verdict.behind.length > 0 && section("Behind", stepTable(verdict.behind, (step) => (step.hold && step.phase === "waiting" ? "deleting " + heldNames(step) : step.error)),
       more > 0 && h("p.pager.dim", "and " + count(more, "more step"))),
