@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"qfleet/messages"
@@ -18,44 +19,49 @@ var (
 // lead can no longer be counted on.
 func (p *Producer) asLeader(ctx context.Context, lead func(context.Context) error) error {
 	term := p.cfg.Lease / 3
-	claimed, err := p.campaign(ctx, term)
+	elected, err := p.campaign(ctx, term)
 	if err != nil {
 		return err
 	}
 	leading, resign := context.WithCancelCause(ctx)
-	// A third of the term is left for differences between clocks.
-	expiry := time.AfterFunc(time.Until(claimed.Add(term*2/3)), func() {
-		if !p.cfg.Sole {
-			resign(errors.New("could not renew the lead in time"))
-		}
-	})
-	defer expiry.Stop()
-	renewed := make(chan struct{})
-	go func() {
-		defer close(renewed)
-		for ticks := time.Tick(term / 5); ; {
-			select {
-			case <-leading.Done():
-				return
-			case <-ticks:
-			}
-			sent := time.Now()
-			if err := p.renew(leading, term); err == nil {
-				expiry.Reset(time.Until(sent.Add(term * 2 / 3)))
-			} else if errors.Is(err, errOtherLeader) {
-				resign(err)
-			}
-		}
-	}()
+	var renewing sync.WaitGroup
+	renewing.Go(func() { p.keepLead(leading, resign, elected, term) })
 	err = lead(leading)
 	resign(nil)
-	<-renewed
+	renewing.Wait()
 
 	// A term of zero lets the next producer take over at once.
 	farewell, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	_ = p.renew(farewell, 0) // Failing that, it waits out the term.
 	return err
+}
+
+// keepLead renews the lead until ctx ends, and resigns if it is lost or may be.
+func (p *Producer) keepLead(ctx context.Context, resign context.CancelCauseFunc, elected time.Time, term time.Duration) {
+	safeFor := term * 2 / 3 // The last third is for differences between clocks.
+	expiry := time.AfterFunc(time.Until(elected.Add(safeFor)), func() {
+		if !p.cfg.Sole {
+			resign(errors.New("could not renew the lead in time"))
+		}
+	})
+	defer expiry.Stop()
+	ticks := time.Tick(term / 5)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		sent := time.Now()
+		err := p.renew(ctx, term)
+		switch {
+		case err == nil:
+			expiry.Reset(time.Until(sent.Add(safeFor)))
+		case errors.Is(err, errOtherLeader):
+			resign(err)
+		}
+	}
 }
 
 func (p *Producer) renew(ctx context.Context, term time.Duration) error {
@@ -70,14 +76,15 @@ func (p *Producer) renew(ctx context.Context, term time.Duration) error {
 	return p.cfg.Queue.PutLeader(ctx, leader)
 }
 
-// campaign returns when the lead is ours, with the time at which it was claimed.
+// campaign returns when the lead is ours, with the time at which its term began.
 func (p *Producer) campaign(ctx context.Context, term time.Duration) (time.Time, error) {
-	var said string
+	var logged string // The last reason for standing by.
 	for {
 		sent := time.Now()
-		err := p.claim(ctx, term)
+		err := p.tryToLead(ctx, term)
 		if err == nil {
-			if p.knewStore = true; said != "" {
+			p.knewStore = true
+			if logged != "" {
 				p.cfg.Log.Info("leading")
 			}
 			return sent, nil
@@ -85,9 +92,10 @@ func (p *Producer) campaign(ctx context.Context, term time.Duration) (time.Time,
 		if errors.Is(err, errOtherLeader) {
 			p.markReady()
 		}
-		if ctx.Err() == nil && !errors.Is(err, messages.ErrConflict) && err.Error() != said {
-			said = err.Error()
-			p.cfg.Log.Info("standing by", "reason", said)
+		worthLogging := ctx.Err() == nil && !errors.Is(err, messages.ErrConflict)
+		if worthLogging && err.Error() != logged {
+			logged = err.Error()
+			p.cfg.Log.Info("standing by", "reason", logged)
 		}
 		select {
 		case <-ctx.Done():
@@ -97,7 +105,7 @@ func (p *Producer) campaign(ctx context.Context, term time.Duration) (time.Time,
 	}
 }
 
-func (p *Producer) claim(ctx context.Context, term time.Duration) error {
+func (p *Producer) tryToLead(ctx context.Context, term time.Duration) error {
 	leader, err := p.cfg.Queue.Leader(ctx)
 	if err != nil {
 		// The store may have been wiped. All of it can be rebuilt from the bundle.
@@ -116,7 +124,8 @@ func (p *Producer) claim(ctx context.Context, term time.Duration) error {
 // still act on a spec from before, and prune what a newer one wants.
 func (p *Producer) awaitsOldLeases(leader messages.Leader) bool {
 	if leader.Revision != 0 {
-		p.knewStore, p.wiped = true, time.Time{}
+		p.knewStore = true
+		p.wiped = time.Time{}
 	} else if p.knewStore && p.wiped.IsZero() {
 		p.wiped = time.Now()
 	}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -38,7 +37,7 @@ type Config struct {
 
 	// Budget is how much one bundle may delete. Nil means the default.
 	Budget *budget.Limits
-	// PollInterval is how often the source is looked at unasked. Zero is never.
+	// PollInterval is how often the source is fetched without a trigger. Zero is never.
 	PollInterval time.Duration
 	// ResyncInterval is how often each target is checked for drift. Zero is never.
 	ResyncInterval time.Duration
@@ -57,17 +56,18 @@ type Config struct {
 // Producer keeps the spec bucket in line with a source of bundles. Several may
 // run on one queue; one of them leads, and only that one writes.
 type Producer struct {
-	cfg   Config
-	id    string
-	hints chan struct{}
+	cfg      Config
+	id       string
+	triggers chan struct{}
 
 	ready     chan struct{}
 	markReady func()
 	leading   atomic.Bool
 	watchdog  watchdog.Watchdog
-	// knewStore is set once a leader's record has been seen, and wiped is when it was first found gone.
+	// knewStore is set once a leader's record has been seen.
 	knewStore bool
-	wiped     time.Time
+	// wiped is when that record was first found gone; zero while it is there.
+	wiped time.Time
 	// targets is the leader's current list, for its resyncs.
 	targets atomic.Pointer[[]spec.Target]
 }
@@ -79,32 +79,37 @@ func New(cfg Config) *Producer {
 	cfg.Lease = cmp.Or(cfg.Lease, DefaultLease)
 	cfg.ClusterConcurrency = cmp.Or(cfg.ClusterConcurrency, DefaultClusterConcurrency)
 	host, _ := os.Hostname() // The rest is unique without it.
-	p := &Producer{cfg: cfg, id: fmt.Sprintf("%s-%d-%s", host, os.Getpid(), rand.Text()[:4]), hints: make(chan struct{}, 1), ready: make(chan struct{})}
+	p := &Producer{
+		cfg:      cfg,
+		id:       fmt.Sprintf("%s-%d-%s", host, os.Getpid(), rand.Text()[:4]),
+		triggers: make(chan struct{}, 1),
+		ready:    make(chan struct{}),
+	}
 	p.markReady = sync.OnceFunc(func() { close(p.ready) })
 	return p
 }
 
-// Hint asks the leader to look at the source. It never blocks, and hints that
-// come while the leader is busy count as one.
+// Hint triggers a fetch from the source by the leader. It never blocks, and
+// triggers that come while the leader is busy count as one.
 func (p *Producer) Hint() {
-	p.hear("")
+	p.triggered("")
 	if err := p.cfg.Queue.SendHint(p.id); err != nil {
 		p.cfg.Log.Warn("cannot pass the hint on to other producers", "error", err)
 	}
 }
 
-func (p *Producer) hear(from string) {
+func (p *Producer) triggered(from string) {
 	if from == p.id {
 		return
 	}
 	select {
-	case p.hints <- struct{}{}:
+	case p.triggers <- struct{}{}:
 	default:
 	}
 }
 
-// Ready is closed once the producer has looked at the source, or has found that
-// another one leads.
+// Ready is closed once the producer has fetched from the source, or has found
+// that another one leads.
 func (p *Producer) Ready() <-chan struct{} { return p.ready }
 
 // Leading reports whether this producer leads.
@@ -113,23 +118,17 @@ func (p *Producer) Leading() bool { return p.leading.Load() }
 // Healthy fails if the producer is stuck. A source that is down is no reason.
 func (p *Producer) Healthy() error { return p.watchdog.Check() }
 
-// inputError is a source or a bundle that cannot be read.
-type inputError struct{ error }
-
-func (e inputError) Unwrap() error { return e.error }
-
 // Run leads, or stands by, until ctx ends. It fails only at the start: when the
 // source cannot be read, and the queue has no earlier bundle to go on with.
 func (p *Producer) Run(ctx context.Context) error {
-	stop, err := p.cfg.Queue.OnHint(p.hear)
+	stop, err := p.cfg.Queue.OnHint(p.triggered)
 	if err != nil {
 		return err
 	}
 	defer stop()
 	for ctx.Err() == nil {
 		err := p.asLeader(ctx, p.lead)
-		var input inputError
-		if errors.As(err, &input) {
+		if isInputError(err) {
 			return err
 		}
 		if ctx.Err() == nil {
@@ -139,82 +138,10 @@ func (p *Producer) Run(ctx context.Context) error {
 	return nil
 }
 
-// lead is the leader's loop. Everything that writes specs happens in it, one
-// thing at a time.
-func (p *Producer) lead(ctx context.Context) error {
-	var resyncs sync.WaitGroup
-	defer resyncs.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-
-	l, stop, err := p.newLeader(ctx)
-	if err != nil {
-		return err
-	}
-	defer stop()
-	looks := lookout{log: p.cfg.Log, lagging: p.cfg.Source.Replicated()}
-	_, err = l.look(ctx, false)
-	var input inputError
-	if starting := !isClosed(p.ready); starting && errors.As(err, &input) && l.bundle.Revision == 0 {
-		return err
-	}
-	retry := looks.after(ctx, true, err)
-	l.sweepAndLog(ctx, true)
-	resyncs.Go(func() { p.resyncPeriodically(ctx) })
-
-	p.leading.Store(true)
-	defer p.leading.Store(false)
-	forced := make(chan chan error)
-	stopForcing, err := p.cfg.Queue.OnAcceptOlder(func() error {
-		result := make(chan error, 1)
-		select {
-		case forced <- result:
-			return <-result
-		case <-ctx.Done():
-			return errOtherLeader
-		}
-	})
-	if err != nil {
-		return err
-	}
-	defer stopForcing()
-	p.markReady()
-
-	polls, sweeps := time.Tick(p.cfg.PollInterval), time.Tick(p.cfg.SweepInterval)
-	for {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-sweeps:
-			l.sweepAndLog(ctx, false)
-			continue
-		case result := <-forced:
-			_, err := l.look(ctx, true)
-			result <- err
-			continue
-		case <-p.hints:
-			looks.hinted()
-		case <-polls:
-		case <-retry:
-		}
-		found, err := l.look(ctx, false)
-		retry = looks.after(ctx, found, err)
-	}
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
 // Once stores the source's bundle, queues nothing, and calls then with the
 // bundle and its specs while it still leads.
 func (p *Producer) Once(ctx context.Context, then func(context.Context, messages.Bundle, map[spec.Target]*spec.Spec) error) error {
-	if err := p.claim(ctx, p.cfg.Lease/3); err != nil {
+	if err := p.tryToLead(ctx, p.cfg.Lease/3); err != nil {
 		return err
 	}
 	return p.asLeader(ctx, func(ctx context.Context) error {
@@ -224,13 +151,9 @@ func (p *Producer) Once(ctx context.Context, then func(context.Context, messages
 		}
 		defer stop()
 		l.quiet = true
-		if _, err := l.look(ctx, false); err != nil {
+		if _, err := l.fetch(ctx, false); err != nil {
 			return err
 		}
-		specs := make(map[spec.Target]*spec.Spec, len(l.specs))
-		for target, stored := range l.specs {
-			specs[target] = stored.Spec
-		}
-		return then(ctx, l.bundle, specs)
+		return then(ctx, l.bundle, l.bareSpecs())
 	})
 }

@@ -17,7 +17,8 @@ func (p *Producer) resyncPeriodically(ctx context.Context) {
 		return
 	}
 	last := time.Now()
-	for ticks := time.Tick(min(max(interval/20, 10*time.Millisecond), 5*time.Second)); ; {
+	ticks := time.Tick(min(max(interval/20, 10*time.Millisecond), 5*time.Second))
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -28,22 +29,33 @@ func (p *Producer) resyncPeriodically(ctx context.Context) {
 			continue
 		}
 		now := time.Now()
-		var due []spec.Target
-		for _, target := range *targets {
-			if shard := messages.ShardOf(target); period(shard, now, interval) != period(shard, last, interval) {
-				due = append(due, target)
-			}
-		}
-		if _, err := p.cfg.Queue.PublishAll(ctx, messages.ResyncItems(due), true); err == nil {
+		due := dueForResync(*targets, last, now, interval)
+		_, err := p.cfg.Queue.PublishAll(ctx, messages.ResyncItems(due), true)
+		switch {
+		case err == nil:
 			last = now
-		} else if ctx.Err() == nil {
+		case ctx.Err() == nil:
 			p.cfg.Log.Error("resync failed", "error", err)
 		}
 	}
 }
 
+// dueForResync picks the targets whose shard's moment lies between last and now.
+func dueForResync(targets []spec.Target, last, now time.Time, interval time.Duration) []spec.Target {
+	var due []spec.Target
+	for _, target := range targets {
+		shard := messages.ShardOf(target)
+		if period(shard, now, interval) != period(shard, last, interval) {
+			due = append(due, target)
+		}
+	}
+	return due
+}
+
+// period numbers the intervals of a shard, which begin at an offset of its own.
 func period(shard messages.Shard, at time.Time, interval time.Duration) int64 {
 	hash := fnv.New64a()
 	hash.Write([]byte(shard.String()))
-	return (at.UnixNano() + int64(hash.Sum64()%uint64(interval))) / int64(interval)
+	offset := int64(hash.Sum64() % uint64(interval))
+	return (at.UnixNano() + offset) / int64(interval)
 }

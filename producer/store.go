@@ -2,12 +2,10 @@ package producer
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"qfleet/internal/base/parallel"
 	"qfleet/internal/bundle/compile"
@@ -15,7 +13,7 @@ import (
 	"qfleet/messages"
 )
 
-// store makes the buckets hold an estate. Each thing is stored before whatever
+// store brings the buckets in line with a bundle. Each thing is stored before whatever
 // points at it: consumers and contents, then a spec, then its item.
 func (l *leader) store(ctx context.Context, wanted *compile.Result, changed []*spec.Spec) (forgotten int, err error) {
 	shards := l.shardsOf(wanted)
@@ -57,22 +55,33 @@ func (l *leader) store(ctx context.Context, wanted *compile.Result, changed []*s
 
 func (l *leader) shardsOf(wanted *compile.Result) map[messages.Shard]messages.ShardConfig {
 	shards := map[messages.Shard]messages.ShardConfig{}
-	for target, s := range wanted.Specs {
-		shard := messages.ShardOf(target)
-		config := messages.ShardConfig{Shard: shard, Lease: l.Lease, HighCap: l.ClusterConcurrency, LowCap: (l.ClusterConcurrency + 1) / 2}
-		if s.Cluster != nil {
-			if config.Internal = s.Cluster.Internal; shard.Cluster == "" {
-				config.Via = s.Cluster.Name
-			}
-		}
-		if s.Cluster == nil { // The cap is there to spare a cluster.
-			config.HighCap, config.LowCap = 4*config.HighCap, 4*config.LowCap
-		}
-		if config.Via >= shards[shard].Via { // The same choice each time, should they differ.
-			shards[shard] = config
+	for _, s := range wanted.Specs {
+		config := l.shardConfig(s)
+		// If a shard's targets work through different clusters, pick the same one each time.
+		if config.Via >= shards[config.Shard].Via {
+			shards[config.Shard] = config
 		}
 	}
 	return shards
+}
+
+func (l *leader) shardConfig(s *spec.Spec) messages.ShardConfig {
+	config := messages.ShardConfig{
+		Shard:   messages.ShardOf(s.Target),
+		Lease:   l.Lease,
+		HighCap: l.ClusterConcurrency,
+		LowCap:  (l.ClusterConcurrency + 1) / 2,
+	}
+	if s.Cluster == nil { // The caps are there to spare a cluster.
+		config.HighCap *= 4
+		config.LowCap *= 4
+		return config
+	}
+	config.Internal = s.Cluster.Internal
+	if config.Cluster == "" {
+		config.Via = s.Cluster.Name
+	}
+	return config
 }
 
 func (l *leader) storeBlobs(ctx context.Context, wanted *compile.Result, changed []*spec.Spec) error {
@@ -80,7 +89,8 @@ func (l *leader) storeBlobs(ctx context.Context, wanted *compile.Result, changed
 	for _, s := range changed {
 		for _, sum := range s.Blobs() {
 			if text, known := wanted.Blobs[sum]; known && !l.blobs[sum] {
-				l.blobs[sum], missing = true, append(missing, text)
+				l.blobs[sum] = true
+				missing = append(missing, text)
 			}
 		}
 	}
@@ -98,17 +108,17 @@ func (l *leader) storeSpecs(ctx context.Context, changed []*spec.Spec) error {
 		if old := l.specs[s.Target]; old != nil {
 			revision = old.Revision
 		}
-		fresh, err := l.Queue.PutSpec(ctx, s, revision)
+		written, err := l.Queue.PutSpec(ctx, s, revision)
 		if err != nil {
 			return err
 		}
 		mu.Lock()
-		stored[s.Target] = fresh
+		stored[s.Target] = written
 		mu.Unlock()
 		if l.quiet {
 			return nil
 		}
-		return l.Queue.Publish(ctx, messages.Item{Target: s.Target, Lane: messages.High, Spec: fresh.Revision})
+		return l.Queue.Publish(ctx, messages.Item{Target: s.Target, Lane: messages.High, Spec: written.Revision})
 	})
 }
 
@@ -123,15 +133,4 @@ func (l *leader) forget(ctx context.Context, stored *messages.StoredSpec) error 
 		return err
 	}
 	return l.dropState(ctx, state)
-}
-
-// dropState leaves a state that is in use to the next sweep, as it is a lease too.
-func (l *leader) dropState(ctx context.Context, state *messages.State) error {
-	if state.Revision == 0 || state.Held(time.Now()) {
-		return nil
-	}
-	if err := l.Queue.DeleteState(ctx, state); !errors.Is(err, messages.ErrConflict) {
-		return err
-	}
-	return nil
 }

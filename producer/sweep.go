@@ -51,7 +51,7 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 	for target, stored := range l.specs {
 		item, state := messages.Item{Target: target, Lane: messages.High, Spec: stored.Revision}, states[target]
 		switch {
-		case l.fresh[target]:
+		case l.justQueued[target]:
 		case state == nil, state.Spec < stored.Revision, state.Lease != nil && !state.Held(now), resumed(stored, state, pauses):
 			items = append(items, item)
 		case state.Lease == nil && !state.Due().IsZero() && (first || now.Sub(state.Due()) > timerGrace):
@@ -59,7 +59,7 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 			items = append(items, item)
 		}
 	}
-	clear(l.fresh)
+	clear(l.justQueued)
 	if queued, err = l.Queue.PublishAll(ctx, items, !first); err != nil {
 		return queued, err
 	}
@@ -67,7 +67,7 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 		l.loaded = false
 		return queued, err
 	}
-	if err := l.oracle.forget(ctx, l.specs); err != nil {
+	if err := l.queries.forget(ctx, l.specs); err != nil {
 		return queued, err
 	}
 	return queued, errors.Join(l.forgetLedgers(ctx, states), l.Queue.ForgetWorkers(ctx), l.Queue.Compact(ctx))
@@ -79,16 +79,4 @@ func resumed(stored *messages.StoredSpec, state *messages.State, pauses messages
 		step := state.Of(&part)
 		return step != nil && step.Paused && pauses.Covering(stored.Target, part.Integration) == nil
 	})
-}
-
-func (l *leader) collectBlobs(ctx context.Context) (err error) {
-	used := map[string]bool{}
-	for _, stored := range l.specs {
-		used[stored.Blob] = true
-		for _, sum := range stored.Blobs() {
-			used[sum] = true
-		}
-	}
-	l.blobs, err = l.Queue.CollectBlobs(ctx, used)
-	return err
 }

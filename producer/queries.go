@@ -14,9 +14,9 @@ import (
 
 const answerCacheBytes = 64 << 20
 
-// oracle answers the queries of steps, which hold no bundle, and finds the
+// queryService answers the queries of steps, which hold no bundle, and finds the
 // steps for which a new bundle has other answers.
-type oracle struct {
+type queryService struct {
 	queue *messages.Queue
 
 	// turn is held for reading while a question is answered and remembered, so
@@ -36,7 +36,7 @@ type answer struct {
 	sum  string
 }
 
-func (o *oracle) load(ctx context.Context) (err error) {
+func (o *queryService) load(ctx context.Context) (err error) {
 	o.turn.Lock()
 	defer o.turn.Unlock()
 	asked, err := o.queue.AllAsked(ctx)
@@ -46,7 +46,7 @@ func (o *oracle) load(ctx context.Context) (err error) {
 	return err
 }
 
-func (o *oracle) answer(ctx context.Context, question spec.Question) ([]byte, error) {
+func (o *queryService) answer(ctx context.Context, question spec.Question) ([]byte, error) {
 	o.turn.RLock()
 	defer o.turn.RUnlock()
 	if o.snapshot == nil {
@@ -71,7 +71,7 @@ func (o *oracle) answer(ctx context.Context, question spec.Question) ([]byte, er
 	return found.body, nil
 }
 
-func (o *oracle) run(ctx context.Context, query spec.Query) (answer, error) {
+func (o *queryService) run(ctx context.Context, query spec.Query) (answer, error) {
 	result, err, _ := o.flights.Do(query.Text+"\x00"+query.Variables, func() (any, error) {
 		o.mu.Lock()
 		found, ok := o.cache[query]
@@ -96,7 +96,7 @@ func (o *oracle) run(ctx context.Context, query spec.Query) (answer, error) {
 
 // advance moves on to a bundle. It changes each part of wanted that has asked
 // a question to which this bundle gives another answer, so that it runs again.
-func (o *oracle) advance(ctx context.Context, snapshot *source.Snapshot, previous, wanted map[spec.Target]*spec.Spec) error {
+func (o *queryService) advance(ctx context.Context, snapshot *source.Snapshot, previous, wanted map[spec.Target]*spec.Spec) error {
 	o.turn.Lock()
 	defer o.turn.Unlock()
 	o.snapshot, o.cache, o.cached = snapshot, map[spec.Query]answer{}, 0
@@ -118,7 +118,7 @@ func (o *oracle) advance(ctx context.Context, snapshot *source.Snapshot, previou
 }
 
 // forget drops the questions of parts that have changed or gone.
-func (o *oracle) forget(ctx context.Context, specs map[spec.Target]*messages.StoredSpec) error {
+func (o *queryService) forget(ctx context.Context, specs map[spec.Target]*messages.StoredSpec) error {
 	o.mu.Lock()
 	asked := maps.Clone(o.asked)
 	o.mu.Unlock()

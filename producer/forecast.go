@@ -7,9 +7,9 @@ import (
 	"qfleet/messages"
 )
 
-// foresee holds all of a bundle's critical deletions if its specs show too many. It
+// forecast holds all of a bundle's critical deletions if its specs show too many. It
 // must come before any of them is stored.
-func (l *leader) foresee(ctx context.Context, changed []*spec.Spec, previous map[spec.Target]*spec.Spec, before messages.Bundle) error {
+func (l *leader) forecast(ctx context.Context, changed []*spec.Spec, previous map[spec.Target]*spec.Spec, before messages.Bundle) error {
 	count := 0
 	for _, s := range changed {
 		count += s.Drops(previous[s.Target])
@@ -39,16 +39,16 @@ func (l *leader) foresee(ctx context.Context, changed []*spec.Spec, previous map
 	return err
 }
 
-// forgetLedgers keeps those of remembered bundles, and any that a step is still charged to.
+// forgetLedgers keeps the ledgers of remembered bundles, and any that a step is still charged to.
 func (l *leader) forgetLedgers(ctx context.Context, states map[spec.Target]*messages.State) error {
 	if l.bundle.Number <= messages.PastKept {
 		return nil
 	}
-	owed := map[uint64]bool{}
+	charged := map[uint64]bool{}
 	for _, state := range states {
 		for _, step := range state.Steps {
-			owed[step.Owed] = true
+			charged[step.Owed] = true
 		}
 	}
-	return l.Queue.ForgetLedgers(ctx, func(bundle uint64) bool { return owed[bundle] || bundle+messages.PastKept >= l.bundle.Number })
+	return l.Queue.ForgetLedgers(ctx, func(bundle uint64) bool { return charged[bundle] || bundle+messages.PastKept >= l.bundle.Number })
 }

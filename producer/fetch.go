@@ -1,0 +1,83 @@
+package producer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/fault"
+	"qfleet/messages"
+)
+
+const refusalsKept = 50
+
+// inputError is a source or a bundle that cannot be read.
+type inputError struct{ error }
+
+func (e inputError) Unwrap() error { return e.error }
+
+func isInputError(err error) bool {
+	_, found := errors.AsType[inputError](err)
+	return found
+}
+
+// fetch accepts the source's bundle, and reports whether it was a new one. With
+// allowOlder it accepts an older one too.
+func (l *leader) fetch(ctx context.Context, allowOlder bool) (found bool, err error) {
+	defer l.watchdog.Watch("reading a bundle", stuckAfter)()
+	if err := l.load(ctx); err != nil {
+		return false, err
+	}
+	status := messages.Source{Refused: l.sourceStatus.Refused}
+	snapshot, err := l.Source.Latest(ctx)
+	switch {
+	case err != nil:
+		err = inputError{err}
+	case snapshot.SHA == l.storedSHA:
+		// Nothing is new.
+	case !allowOlder && isOlder(snapshot, l.bundle):
+		status = l.refuseOlder(snapshot)
+	default:
+		found = true
+		err = l.accept(ctx, snapshot)
+		if fault.Is(err, fault.Permanent) {
+			status = l.refuse(snapshot, err.Error())
+		}
+	}
+	if err != nil {
+		status.Error = err.Error()
+	}
+	l.storeSourceStatus(ctx, status)
+	return found, err
+}
+
+func (l *leader) refuseOlder(s *source.Snapshot) messages.Source {
+	if l.ignoredSHA != s.SHA {
+		l.ignoredSHA = s.SHA
+		l.Log.Warn("ignoring an older bundle", "commit", s.Commit, "time", s.Time, "newest", l.bundle.Commit, "newest_time", l.bundle.Time)
+	}
+	return l.refuse(s, fmt.Sprintf("%s: commit %s is older than the accepted %s", l.Source, s.Commit, l.bundle.Commit))
+}
+
+// refuse returns the source's status with the snapshot among the refused.
+func (l *leader) refuse(s *source.Snapshot, why string) messages.Source {
+	refused := l.sourceStatus.Refused
+	if !slices.ContainsFunc(refused, func(r messages.Refusal) bool { return r.Commit == s.Commit }) {
+		refusal := messages.Refusal{Commit: s.Commit, Error: why, After: l.bundle.Number}
+		refused = append(lastOf(refused, refusalsKept-1), refusal)
+	}
+	return messages.Source{Error: why, Refused: refused}
+}
+
+// storeSourceStatus tells operators of the status. If that fails, the next fetch tries again.
+func (l *leader) storeSourceStatus(ctx context.Context, status messages.Source) {
+	upToDate := l.sourceStatusStored && reflect.DeepEqual(status, l.sourceStatus)
+	if upToDate || ctx.Err() != nil {
+		return
+	}
+	l.sourceStatus = status
+	l.sourceStatusStored = l.Queue.PutSource(ctx, status) == nil
+}

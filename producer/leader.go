@@ -1,0 +1,101 @@
+package producer
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"qfleet/internal/base/watchdog"
+	"qfleet/internal/bundle/compile"
+	"qfleet/internal/core/spec"
+	"qfleet/messages"
+)
+
+// Every call has a timeout, and together they are far shorter than this.
+const stuckAfter = 30 * time.Minute
+
+// leader is what a producer knows while it leads: a copy of what it has stored.
+type leader struct {
+	*Config
+	targets  *atomic.Pointer[[]spec.Target]
+	queries  *queryService
+	watchdog *watchdog.Watchdog
+	// quiet leaves the queueing of changed targets, and the report, to the caller.
+	quiet bool
+
+	// loaded is unset when the copy may differ from the buckets. It is then read again.
+	loaded   bool
+	bundle   messages.Bundle
+	specs    map[spec.Target]*messages.StoredSpec
+	shards   map[messages.Shard]messages.ShardConfig
+	blobs    map[string]bool
+	compiler *compile.Compiler
+	// justQueued has the targets that were queued since the last sweep.
+	justQueued map[spec.Target]bool
+	// storedSHA is the bundle whose specs this leader has stored; empty if none. The
+	// bundle's record does not tell, as another producer may have had other options.
+	storedSHA string
+	// ignoredSHA is the older bundle that was last warned of.
+	ignoredSHA string
+	// sourceStatus is what the last fetch found and did not accept.
+	sourceStatus       messages.Source
+	sourceStatusStored bool
+}
+
+// newLeader answers the steps' queries until stop is called.
+func (p *Producer) newLeader(ctx context.Context) (_ *leader, stop func(), _ error) {
+	l := &leader{Config: &p.cfg, targets: &p.targets, watchdog: &p.watchdog, queries: &queryService{queue: p.cfg.Queue}}
+	stop, err := p.cfg.Queue.Answer(ctx, l.queries.answer)
+	return l, stop, err
+}
+
+// load reads the copy from the buckets, unless it can be trusted.
+func (l *leader) load(ctx context.Context) (err error) {
+	if l.loaded {
+		return nil
+	}
+	if l.bundle, err = l.Queue.Bundle(ctx); err != nil {
+		return err
+	}
+	if l.bundle.Revision == 0 {
+		// Any items are from before a wipe, and would wait for ever for revisions of the old bucket.
+		if err := l.Queue.DropItems(ctx); err != nil {
+			return err
+		}
+	}
+	if l.specs, err = l.Queue.Specs(ctx); err != nil {
+		return err
+	}
+	if l.shards, err = l.Queue.Shards(ctx); err != nil {
+		return err
+	}
+	if err := l.collectBlobs(ctx); err != nil {
+		return err
+	}
+	if err := l.queries.load(ctx); err != nil {
+		return err
+	}
+	l.compiler = compile.NewCompiler(l.Integrations)
+	l.justQueued = map[spec.Target]bool{}
+	l.storedSHA = ""
+	l.loaded = true
+	l.shareTargets()
+	return nil
+}
+
+// shareTargets hands the list of targets to the resync loop.
+func (l *leader) shareTargets() {
+	targets := slices.Collect(maps.Keys(l.specs))
+	l.targets.Store(&targets)
+}
+
+// bareSpecs returns the specs without their revisions.
+func (l *leader) bareSpecs() map[spec.Target]*spec.Spec {
+	specs := make(map[spec.Target]*spec.Spec, len(l.specs))
+	for target, stored := range l.specs {
+		specs[target] = stored.Spec
+	}
+	return specs
+}
