@@ -63,22 +63,40 @@ func (q *Queue) Blob(ctx context.Context, sum string) ([]byte, error) {
 // CollectBlobs removes the contents that are not in use, and returns the sums
 // of those that are stored whole. Only the leading producer may call it.
 func (q *Queue) CollectBlobs(ctx context.Context, used map[string]bool) (map[string]bool, error) {
-	stored, unused := map[string]bool{}, []string{}
-	err := q.blobs.each(ctx, ">", func(entry jetstream.KeyValueEntry) error {
-		if sum, index, _ := strings.Cut(entry.Key(), "."); !used[sum] {
-			unused = append(unused, entry.Key())
-		} else if index == "0" {
-			stored[sum] = true
-		}
-		return nil
-	}, jetstream.MetaOnly())
+	listed, err := q.ListBlobs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	slices.Sort(unused)
-	for _, key := range unused {
-		if err := q.blobs.remove(ctx, key, 0); err != nil {
-			return nil, err
+	return q.CollectListedBlobs(ctx, listed, used)
+}
+
+// BlobListing is what the bucket of contents held at one time.
+type BlobListing struct{ keys []string }
+
+// ListBlobs is the slow half of CollectBlobs. Contents may be stored meanwhile.
+func (q *Queue) ListBlobs(ctx context.Context) (BlobListing, error) {
+	var keys []string
+	err := q.blobs.each(ctx, ">", func(entry jetstream.KeyValueEntry) error {
+		keys = append(keys, entry.Key())
+		return nil
+	}, jetstream.MetaOnly())
+	slices.Sort(keys) // A content's first chunk is removed first.
+	return BlobListing{keys: keys}, err
+}
+
+// CollectListedBlobs is CollectBlobs for the listed contents alone. Nothing may come
+// into use while it runs.
+func (q *Queue) CollectListedBlobs(ctx context.Context, listed BlobListing, used map[string]bool) (map[string]bool, error) {
+	stored := map[string]bool{}
+	for _, key := range listed.keys {
+		sum, index, _ := strings.Cut(key, ".")
+		switch {
+		case !used[sum]:
+			if err := q.blobs.remove(ctx, key, 0); err != nil {
+				return nil, err
+			}
+		case index == "0":
+			stored[sum] = true
 		}
 	}
 	return stored, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
 
@@ -21,8 +22,36 @@ func (l *leader) dropState(ctx context.Context, state *messages.State) error {
 	return err
 }
 
-// collectBlobs removes the contents that no spec refers to.
-func (l *leader) collectBlobs(ctx context.Context) (err error) {
+// collectStates removes those of the states whose targets have no spec.
+func (l *leader) collectStates(ctx context.Context, states map[spec.Target]*messages.State) error {
+	for target, state := range states {
+		if l.specs[target] != nil {
+			continue
+		}
+		if err := l.dropState(ctx, state); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// collectGarbage removes the contents and tracked queries that no spec refers to. Only
+// the removing keeps bundles waiting, as a new spec might take one up again.
+func (l *leader) collectGarbage(ctx context.Context) error {
+	listed, err := l.Queue.ListBlobs(ctx)
+	if err != nil {
+		return err
+	}
+	return l.exclusively(ctx, func() (err error) {
+		if l.blobs, err = l.Queue.CollectListedBlobs(ctx, listed, l.usedBlobs()); err != nil {
+			l.loaded = false
+			return err
+		}
+		return l.queries.forget(ctx, l.specs)
+	})
+}
+
+func (l *leader) usedBlobs() map[string]bool {
 	used := map[string]bool{}
 	for _, stored := range l.specs {
 		used[stored.Blob] = true
@@ -30,6 +59,5 @@ func (l *leader) collectBlobs(ctx context.Context) (err error) {
 			used[sum] = true
 		}
 	}
-	l.blobs, err = l.Queue.CollectBlobs(ctx, used)
-	return err
+	return used
 }

@@ -28,9 +28,14 @@ func isInputError(err error) bool {
 // allowOlder it accepts an older one too.
 func (l *leader) fetch(ctx context.Context, allowOlder bool) (found bool, err error) {
 	defer l.watchdog.Watch("reading a bundle", stuckAfter)()
-	if err := l.load(ctx); err != nil {
-		return false, err
-	}
+	err = l.exclusively(ctx, func() (err error) {
+		found, err = l.acceptLatest(ctx, allowOlder)
+		return err
+	})
+	return found, err
+}
+
+func (l *leader) acceptLatest(ctx context.Context, allowOlder bool) (found bool, err error) {
 	status := messages.Source{Refused: l.sourceStatus.Refused}
 	snapshot, err := l.Source.Latest(ctx)
 	switch {

@@ -40,8 +40,8 @@ func (l *leader) forecast(ctx context.Context, changed []*spec.Spec, previous ma
 }
 
 // forgetLedgers keeps the ledgers of remembered bundles, and any that a step is still charged to.
-func (l *leader) forgetLedgers(ctx context.Context, states map[spec.Target]*messages.State) error {
-	if l.bundle.Number <= messages.PastKept {
+func (l *leader) forgetLedgers(ctx context.Context, states map[spec.Target]*messages.State, newest uint64) error {
+	if newest <= messages.PastKept {
 		return nil
 	}
 	charged := map[uint64]bool{}
@@ -50,5 +50,5 @@ func (l *leader) forgetLedgers(ctx context.Context, states map[spec.Target]*mess
 			charged[step.Owed] = true
 		}
 	}
-	return l.Queue.ForgetLedgers(ctx, func(bundle uint64) bool { return charged[bundle] || bundle+messages.PastKept >= l.bundle.Number })
+	return l.Queue.ForgetLedgers(ctx, func(bundle uint64) bool { return charged[bundle] || bundle+messages.PastKept >= newest })
 }

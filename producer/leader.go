@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,8 @@ type leader struct {
 	// quiet leaves the queueing of changed targets, and the report, to the caller.
 	quiet bool
 
+	// mu covers the fields below, and every write of a spec or a content. See exclusively.
+	mu sync.Mutex
 	// loaded is unset when the copy may differ from the buckets. It is then read again.
 	loaded   bool
 	bundle   messages.Bundle
@@ -51,6 +54,16 @@ func (p *Producer) newLeader(ctx context.Context) (_ *leader, stop func(), _ err
 	return l, stop, err
 }
 
+// exclusively calls do with the copy loaded, and while no bundle is being accepted.
+func (l *leader) exclusively(ctx context.Context, do func() error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.load(ctx); err != nil {
+		return err
+	}
+	return do()
+}
+
 // load reads the copy from the buckets, unless it can be trusted.
 func (l *leader) load(ctx context.Context) (err error) {
 	if l.loaded {
@@ -71,7 +84,7 @@ func (l *leader) load(ctx context.Context) (err error) {
 	if l.shards, err = l.Queue.Shards(ctx); err != nil {
 		return err
 	}
-	if err := l.collectBlobs(ctx); err != nil {
+	if l.blobs, err = l.Queue.CollectBlobs(ctx, l.usedBlobs()); err != nil {
 		return err
 	}
 	if err := l.queries.load(ctx); err != nil {

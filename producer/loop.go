@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// lead does the leader's work until ctx ends.
+// lead does the leader's work until ctx ends. Its loop accepts bundles, one at a time.
+// Sweeps and resyncs run beside it.
 func (p *Producer) lead(ctx context.Context) error {
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -25,8 +26,6 @@ func (p *Producer) lead(ctx context.Context) error {
 		return err
 	}
 	retry := backoff.after(ctx, true, err)
-	l.sweepAndLog(ctx, true)
-	background.Go(func() { p.resyncPeriodically(ctx) })
 
 	p.leading.Store(true)
 	defer p.leading.Store(false)
@@ -35,16 +34,18 @@ func (p *Producer) lead(ctx context.Context) error {
 		return err
 	}
 	defer stopListening()
-	p.markReady()
+	background.Go(func() {
+		l.sweepAndLog(ctx, true)
+		p.markReady()
+		background.Go(func() { p.resyncPeriodically(ctx) })
+		l.sweepPeriodically(ctx)
+	})
 
-	polls, sweeps := time.Tick(p.cfg.PollInterval), time.Tick(p.cfg.SweepInterval)
+	polls := time.Tick(p.cfg.PollInterval)
 	for {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-sweeps:
-			l.sweepAndLog(ctx, false)
-			continue
 		case result := <-acceptOlder:
 			_, err := l.fetch(ctx, true)
 			result <- err

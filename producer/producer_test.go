@@ -71,10 +71,13 @@ func (r *rig) awaitLog(text string, times int) {
 func (r *rig) start(cfg producer.Config) (_ *producer.Producer, stop func()) {
 	var err error
 	cfg.Queue, cfg.Log = r.queue, slog.New(slog.NewTextHandler(logWriter{r}, nil))
-	cfg.Source, err = source.Open(r.Bundle, source.Options{})
+	if cfg.Source == nil {
+		cfg.Source, err = source.Open(r.Bundle, source.Options{})
+		require.NoError(r.t, err)
+	}
+	builtIn, err := all.List().Select(nil, nil)
 	require.NoError(r.t, err)
-	cfg.Integrations, err = all.List().Select(nil, nil)
-	require.NoError(r.t, err)
+	cfg.Integrations = append(builtIn, cfg.Integrations...)
 	p := producer.New(cfg)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})

@@ -13,6 +13,19 @@ import (
 // A timer may be this late before the sweep steps in.
 const timerGrace = 5 * time.Second
 
+// sweepPeriodically sweeps once per interval until ctx ends.
+func (l *leader) sweepPeriodically(ctx context.Context) {
+	ticks := time.Tick(l.SweepInterval)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			l.sweepAndLog(ctx, false)
+		}
+	}
+}
+
 func (l *leader) sweepAndLog(ctx context.Context, first bool) {
 	queued, err := l.sweep(ctx, first)
 	switch {
@@ -26,11 +39,11 @@ func (l *leader) sweepAndLog(ctx context.Context, first bool) {
 
 // sweep queues the targets that are behind and may have lost their item, and
 // removes what nothing refers to.
+//
+// Its listings take longer as the fleet grows, so they run beside the accepting of
+// bundles. Each is made first, and then judged by the specs as they are by then.
 func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) {
 	defer l.watchdog.Watch("sweeping", stuckAfter)()
-	if err := l.load(ctx); err != nil {
-		return 0, err
-	}
 	pauses, err := l.Queue.Pauses(ctx)
 	if err != nil {
 		return 0, err
@@ -39,14 +52,29 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 	if err != nil {
 		return 0, err
 	}
-	now := time.Now()
-	for target, state := range states {
-		if l.specs[target] == nil {
-			if err := l.dropState(ctx, state); err != nil {
-				return 0, err
-			}
-		}
+	var items []messages.Item
+	var newest uint64
+	err = l.exclusively(ctx, func() error {
+		items = l.lostItems(states, pauses, first)
+		clear(l.justQueued)
+		newest = l.bundle.Number
+		return l.collectStates(ctx, states)
+	})
+	if err != nil {
+		return 0, err
 	}
+	if queued, err = l.Queue.PublishAll(ctx, items, !first); err != nil {
+		return queued, err
+	}
+	if err := l.collectGarbage(ctx); err != nil {
+		return queued, err
+	}
+	return queued, errors.Join(l.forgetLedgers(ctx, states, newest), l.Queue.ForgetWorkers(ctx), l.Queue.Compact(ctx))
+}
+
+// lostItems returns an item for each target that is behind.
+func (l *leader) lostItems(states map[spec.Target]*messages.State, pauses messages.Pauses, first bool) []messages.Item {
+	now := time.Now()
 	var items []messages.Item
 	for target, stored := range l.specs {
 		item, state := messages.Item{Target: target, Lane: messages.High, Spec: stored.Revision}, states[target]
@@ -59,18 +87,7 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 			items = append(items, item)
 		}
 	}
-	clear(l.justQueued)
-	if queued, err = l.Queue.PublishAll(ctx, items, !first); err != nil {
-		return queued, err
-	}
-	if err := l.collectBlobs(ctx); err != nil {
-		l.loaded = false
-		return queued, err
-	}
-	if err := l.queries.forget(ctx, l.specs); err != nil {
-		return queued, err
-	}
-	return queued, errors.Join(l.forgetLedgers(ctx, states), l.Queue.ForgetWorkers(ctx), l.Queue.Compact(ctx))
+	return items
 }
 
 // resumed reports whether a step still waits for the end of a pause that is over.
