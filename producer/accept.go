@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -30,10 +31,7 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	if err := l.beginBundle(ctx, snapshot, wanted); err != nil {
 		return err
 	}
-	if err := l.queries.advance(ctx, snapshot, previous, wanted.Specs); err != nil {
-		return err
-	}
-	changed, err := l.seal(previous, wanted.Specs)
+	changed, err := l.changedSpecs(ctx, snapshot, previous, wanted.Specs)
 	if err != nil {
 		return err
 	}
@@ -101,9 +99,9 @@ func (l *leader) finishBundle(ctx context.Context) error {
 	return l.Queue.PutBundle(ctx, &l.bundle)
 }
 
-// seal fingerprints the wanted specs, and returns those that differ from the stored ones.
-func (l *leader) seal(previous, wanted map[spec.Target]*spec.Spec) ([]*spec.Spec, error) {
-	var changed []*spec.Spec
+// changedSpecs fingerprints the wanted specs, and returns those that differ from the stored ones.
+func (l *leader) changedSpecs(ctx context.Context, snapshot *source.Snapshot, previous, wanted map[spec.Target]*spec.Spec) ([]*spec.Spec, error) {
+	changed := map[spec.Target]*spec.Spec{}
 	for target, s := range wanted {
 		if s == previous[target] {
 			continue
@@ -113,10 +111,29 @@ func (l *leader) seal(previous, wanted map[spec.Target]*spec.Spec) ([]*spec.Spec
 			return nil, err
 		}
 		if differs {
-			changed = append(changed, s)
+			changed[target] = s
 		} else {
 			l.specs[target].Spec = s // The equal copy shares its fragments with the compiler, which saves memory.
 		}
 	}
-	return changed, nil
+
+	outdated, err := l.queries.advance(ctx, snapshot, wanted)
+	if err != nil {
+		return nil, err
+	}
+	for _, query := range outdated {
+		target := query.Target
+		old := previous[target].Part(query.Step)
+		if old == nil || old.Fingerprint != query.Fingerprint {
+			continue // The step runs again anyway.
+		}
+		s := wanted[target].Clone() // It may be the stored one.
+		s.Part(query.Step).Answers = old.Answers + 1
+		if _, err := s.Seal(previous[target], l.bundle.Origin); err != nil {
+			return nil, err
+		}
+		wanted[target] = s
+		changed[target] = s
+	}
+	return slices.Collect(maps.Values(changed)), nil
 }

@@ -49,7 +49,8 @@ type leader struct {
 
 // newLeader answers the steps' queries until stop is called.
 func (p *Producer) newLeader(ctx context.Context) (_ *leader, stop func(), _ error) {
-	l := &leader{Config: &p.cfg, targets: &p.targets, watchdog: &p.watchdog, queries: &queryService{queue: p.cfg.Queue}}
+	queries := &queryService{queue: p.cfg.Queue, log: p.cfg.Log}
+	l := &leader{Config: &p.cfg, targets: &p.targets, watchdog: &p.watchdog, queries: queries}
 	stop, err := p.cfg.Queue.Answer(ctx, l.queries.answer)
 	return l, stop, err
 }
