@@ -6,13 +6,15 @@ import (
 	"fmt"
 
 	"github.com/nats-io/nats.go"
+
+	"qfleet/internal/base/panics"
 )
 
-// SendHint tells the other producers that the source may have a new bundle. It
-// is not stored: a producer that starts to lead looks anyway.
+// SendHint passes a trigger to the other producers: the source may have a new
+// bundle. It is not stored, as a producer that starts to lead fetches anyway.
 func (q *Queue) SendHint(from string) error { return q.conn.Publish(q.prefix+".hint", []byte(from)) }
 
-// OnHint calls heard for each hint, until stop is called.
+// OnHint calls heard for each trigger, until stop is called.
 func (q *Queue) OnHint(heard func(from string)) (stop func(), err error) {
 	sub, err := q.conn.Subscribe(q.prefix+".hint", func(msg *nats.Msg) { heard(string(msg.Data)) })
 	return func() { _ = sub.Unsubscribe() }, err // It fails only if the connection is closed.
@@ -26,7 +28,8 @@ func (q *Queue) AcceptOlder(ctx context.Context) error {
 	msg, err := q.conn.RequestWithContext(ctx, q.prefix+".accept-older", nil)
 	if errors.Is(err, nats.ErrNoResponders) {
 		return errors.New("no producer leads just now")
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("asking the leading producer: %w", err)
 	}
 	failure, err := decode[string]("the producer's answer", msg.Data)
@@ -40,7 +43,8 @@ func (q *Queue) AcceptOlder(ctx context.Context) error {
 func (q *Queue) OnAcceptOlder(accept func() error) (stop func(), err error) {
 	sub, err := q.conn.Subscribe(q.prefix+".accept-older", func(msg *nats.Msg) {
 		var failure string
-		if err := accept(); err != nil {
+		if err := panics.Catch(accept); err != nil {
+			panics.Log(q.log, err)
 			failure = err.Error()
 		}
 		data, _ := encode(failure) // A string always can be.
