@@ -3,11 +3,12 @@ package compile
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 
+	"qfleet/internal/bundle/executor"
 	"qfleet/internal/core/spec"
 )
 
@@ -18,7 +19,7 @@ func (p *pass) assemble(integrations []Integration, previous map[spec.Target]*sp
 	for _, path := range slices.Sorted(maps.Keys(p.broken)) {
 		file := p.broken[path]
 		text := file.err.Error()
-		if p.snapshot.Checkout && strings.Contains(text, "is not a known kind of") {
+		if p.snapshot.Checkout && errors.Is(file.err, executor.ErrUnknownKind) {
 			text += " (if your site's schema has it, pass that with --schema)"
 		}
 		result.Problems = append(result.Problems, spec.Problem{File: path, Error: text})

@@ -126,3 +126,23 @@ func TestASchemaWithoutRecentFieldsWillDo(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, mustCompile(t, site, nil).Specs, e.Specs)
 }
+
+func TestOnlyAnUnknownKindSuggestsTheSitesSchema(t *testing.T) {
+	site := newSite(t)
+	site.Namespace("east", "unknown", "openshiftResources: [{provider: future}]")
+	site.Namespace("east", "words", "cluster: {$ref: /is not a known kind of.yml}")
+	problems := mustCompile(t, site, nil).Problems
+	require.Len(t, problems, 2)
+	assert.Contains(t, problems[0].Error, `"future" is not a known kind of NamespaceOpenshiftResource_v1 (if your site's schema has it`)
+	assert.NotContains(t, problems[1].Error, "--schema")
+}
+
+func TestAFileCannotPassForARefusalByTheSchema(t *testing.T) {
+	site := newSite(t)
+	site.Namespace("east", "web", "managedByExternal: true")
+	alone := mustCompile(t, site, nil)
+	site.Namespace("east", "words", `cluster: {$ref: '/Cannot query field "managedByExternal" on type "Namespace_v1"'}`)
+	beside := mustCompile(t, site, nil)
+	require.Len(t, beside.Problems, 1)
+	assert.Equal(t, alone.Specs[web].Parts[0].Pieces, beside.Specs[web].Parts[0].Pieces)
+}

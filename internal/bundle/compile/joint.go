@@ -3,12 +3,8 @@ package compile
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/vektah/gqlparser/v2/gqlerror"
 
 	"qfleet/internal/bundle/queries"
 	"qfleet/internal/bundle/source"
@@ -101,10 +97,8 @@ func All[T any](j *Joint, q *Query[T], keep func(*T) bool) []*T {
 }
 
 func lacksRoot(err error) bool {
-	list, ok := errors.AsType[gqlerror.List](err)
-	return ok && slices.ContainsFunc(list, func(e *gqlerror.Error) bool {
-		return strings.HasPrefix(e.Message, "Cannot query field") && strings.Contains(e.Message, `on type "Query"`)
-	})
+	isRoot := func(unknown source.Unknown) bool { return unknown.Type == "Query" && unknown.Field != "" }
+	return slices.ContainsFunc(source.UnknownIn(err), isRoot)
 }
 
 // Some returns the files at the paths. In one pass, every call with one query

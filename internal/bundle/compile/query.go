@@ -91,7 +91,7 @@ func (q *Query[T]) narrow(ctx context.Context, client graphql.Client, paths []st
 			into.items = append(into.items, items...)
 			return err
 		case len(paths) == 1:
-			into.broken[paths[0]] = describe(paths[0], errs[0])
+			into.broken[paths[0]] = newFileError(paths[0], errs[0])
 			return nil
 		}
 		if index, ok := errs[0].Path[1].(ast.PathIndex); ok && int(index) < len(paths) {
@@ -116,15 +116,32 @@ func fileErrors(err error) gqlerror.List {
 	return list
 }
 
-// describe names file and field. Our executor's messages do; qontract-server's do not.
-func describe(path string, err *gqlerror.Error) error {
-	if strings.HasPrefix(err.Message, path+": ") {
-		return errors.New(err.Message)
+// fileError is a GraphQL error within one datafile.
+type fileError struct {
+	path string
+	// field is the way to the error from the top of the file; empty for the file itself.
+	field   string
+	message string
+	// cause is known only for the errors of the built-in executor.
+	cause error
+}
+
+func newFileError(path string, err *gqlerror.Error) error {
+	return &fileError{path: path, field: err.Path[2:].String(), message: err.Message, cause: err.Err}
+}
+
+func (e *fileError) Unwrap() error { return e.cause }
+
+// Error adds the file and the field, unless the message starts with a file of its own.
+// The executor's messages do; qontract-server's do not.
+func (e *fileError) Error() string {
+	switch {
+	case strings.HasPrefix(e.message, e.path+": "):
+		return e.message
+	case e.field == "" || strings.HasPrefix(e.message, "/"):
+		return e.path + ": " + e.message
 	}
-	if field := err.Path[2:].String(); field != "" && !strings.HasPrefix(err.Message, "/") {
-		return fmt.Errorf("%s: %s: %s", path, field, err.Message)
-	}
-	return fmt.Errorf("%s: %s", path, err.Message)
+	return e.path + ": " + e.field + ": " + e.message
 }
 
 // flat puts GraphQL errors on one line, and marks them as the bundle's own fault.

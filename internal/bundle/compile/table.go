@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -19,7 +18,7 @@ type table[T any] struct {
 // row is an item, or why its file cannot be read.
 type row[T any] struct {
 	item    *T
-	problem string
+	problem error
 }
 
 type refresher interface {
@@ -73,12 +72,12 @@ func (t *table[T]) read(p *pass, paths []string) (altered bool, err error) {
 func (t *table[T]) take(found *answer[T]) (altered bool) {
 	put := func(path string, r row[T]) {
 		altered = altered || !reflect.DeepEqual(t.rows[path], r)
-		if t.rows[path] = r; r == (row[T]{}) {
+		if t.rows[path] = r; r.item == nil && r.problem == nil {
 			delete(t.rows, path)
 		}
 	}
 	for path, err := range found.broken {
-		put(path, row[T]{problem: err.Error()})
+		put(path, row[T]{problem: err})
 	}
 	for _, item := range found.items {
 		if t.keep == nil || t.keep(&item) {
@@ -97,7 +96,7 @@ func (t *table[T]) items(j *Joint) (items []*T) {
 		if r := t.rows[path]; r.item != nil {
 			items = append(items, r.item)
 		} else {
-			j.broken[path] = brokenFile{root: t.query.root, err: errors.New(r.problem)}
+			j.broken[path] = brokenFile{root: t.query.root, err: r.problem}
 		}
 	}
 	return items

@@ -2,26 +2,33 @@ package compile
 
 import (
 	"context"
-	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/Khan/genqlient/graphql"
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/formatter"
-	"github.com/vektah/gqlparser/v2/gqlerror"
 	"github.com/vektah/gqlparser/v2/parser"
+
+	"qfleet/internal/bundle/source"
 )
 
-// recent lists fields that a site's schema may be too old to have. Its files
+// recentFields lists fields that a site's schema may be too old to have. Its files
 // cannot set them either, so null is the truth.
-var recent = []string{"automationTokens", "clusterAdminAutomationTokens", "managedByExternal", "promtool_version", "hypershift"}
+var recentFields = []string{"automationTokens", "clusterAdminAutomationTokens", "managedByExternal", "promtool_version", "hypershift"}
 
-// The same goes for a kind of external resource.
-var unknownType = regexp.MustCompile(`Unknown type "(NamespaceTerraform\w+)"`)
+// The same goes for the kinds of external resource, whose types start with this.
+const externalTypes = "NamespaceTerraform"
 
-// tolerant is a client that asks again without the recent fields and types that were refused.
+// optionalName returns the name of a field or type, and whether queries can do without it.
+func optionalName(unknown source.Unknown) (name string, optional bool) {
+	if unknown.Field != "" {
+		return unknown.Field, slices.Contains(recentFields, unknown.Field)
+	}
+	return unknown.Type, strings.HasPrefix(unknown.Type, externalTypes)
+}
+
+// tolerant is a client that asks again without the optional fields and types that were refused.
 type tolerant struct {
 	graphql.Client
 	lacking []string
@@ -32,25 +39,22 @@ func (t *tolerant) MakeRequest(ctx context.Context, request *graphql.Request, re
 		trimmed := *request
 		trimmed.Query = without(request.Query, t.lacking)
 		err := t.Client.MakeRequest(ctx, &trimmed, response)
-		var list gqlerror.List
-		if !errors.As(err, &list) {
-			return err
-		}
-		known := len(t.lacking)
-		for _, field := range recent {
-			if !slices.Contains(t.lacking, field) && strings.Contains(list.Error(), `Cannot query field "`+field+`"`) {
-				t.lacking = append(t.lacking, field)
-			}
-		}
-		for _, match := range unknownType.FindAllStringSubmatch(list.Error(), -1) {
-			if !slices.Contains(t.lacking, match[1]) {
-				t.lacking = append(t.lacking, match[1])
-			}
-		}
-		if len(t.lacking) == known {
+		if !t.learnFrom(err) {
 			return err
 		}
 	}
+}
+
+// learnFrom notes what a refusal shows the schema to lack, and reports whether any of it is new.
+func (t *tolerant) learnFrom(err error) (learned bool) {
+	for _, unknown := range source.UnknownIn(err) {
+		name, optional := optionalName(unknown)
+		if optional && !slices.Contains(t.lacking, name) {
+			t.lacking = append(t.lacking, name)
+			learned = true
+		}
+	}
+	return learned
 }
 
 // without drops fields and types from one of our own queries, and the fragments that only they used.

@@ -174,6 +174,10 @@ func (r *run) checkStrict(v *bundle.Value) error {
 	return nil
 }
 
+// ErrUnknownKind is in the error for a value that is none of its interface's types, such
+// as a provider that the schema lacks.
+var ErrUnknownKind = errors.New("not a known kind")
+
 // concreteType finds the object type of v, a value of an interface.
 func (r *run) concreteType(abstract *ast.Definition, v *bundle.Value) (*ast.Definition, error) {
 	if v.Kind != bundle.Object {
@@ -196,7 +200,7 @@ func (r *run) concreteType(abstract *ast.Definition, v *bundle.Value) (*ast.Defi
 	if v.Get(key) == nil {
 		return nil, fmt.Errorf("%s is required but missing", v.Place(key))
 	}
-	return nil, fmt.Errorf("%s: %q is not a known kind of %s", v.Place(key), scalarText(v.Get(key)), abstract.Name)
+	return nil, fmt.Errorf("%s: %q is %w of %s", v.Place(key), scalarText(v.Get(key)), ErrUnknownKind, abstract.Name)
 }
 
 func scalarText(v *bundle.Value) string {

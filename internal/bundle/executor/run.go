@@ -71,6 +71,7 @@ func (r *run) cut(start int) {
 // fail records an error at the current path, and returns false.
 func (r *run) fail(cause error) bool {
 	err := newError(codeInternal, nil, "%v", cause)
+	err.Err = cause
 	if unknown, ok := errors.AsType[*unknownFilterField](cause); ok {
 		err.Extensions = map[string]any{"code": codeFilter, "gqlType": unknown.typeName}
 	}

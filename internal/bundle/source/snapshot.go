@@ -91,8 +91,9 @@ func (s *Snapshot) Written(datafile, list string, index int, field string) strin
 }
 
 // Client returns a client for generated queries, which never gives partial
-// data: if the answer has any errors, they are returned as a gqlerror.List and
-// nothing is decoded. Except from a server, a dangling $ref is such an error.
+// data: if the answer has any errors, they are returned as a gqlerror.List, perhaps
+// in a *SchemaError, and nothing is decoded. Except from a server, a dangling $ref
+// is such an error.
 func (s *Snapshot) Client() graphql.Client { return client{s} }
 
 type client struct{ snapshot *Snapshot }
@@ -109,7 +110,7 @@ func (c client) MakeRequest(ctx context.Context, request *graphql.Request, into 
 		into.Extensions = nil
 	}
 	if len(response.Errors) > 0 {
-		return response.Errors
+		return typedErrors(response.Errors)
 	}
 	if c.snapshot.server != nil && !hasData(response.Data) {
 		return fmt.Errorf("%s: the answer to %s has neither data nor errors", c.snapshot.server.base, request.OpName)
