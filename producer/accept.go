@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/bundle/compile"
 	"qfleet/internal/bundle/source"
 	"qfleet/internal/core/budget"
@@ -52,6 +53,9 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	l.storedSHA = snapshot.SHA
 	l.shareTargets()
 
+	for _, err := range wanted.Panics {
+		panics.Log(l.Log, err)
+	}
 	if l.quiet {
 		return nil
 	}

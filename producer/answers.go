@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/core/spec"
 )
 
@@ -70,7 +71,11 @@ func (a *answers) run(query spec.Query) answer {
 	}
 	ctx, cancel := context.WithTimeout(a.running, queryTimeout)
 	defer cancel()
-	body, err := a.bundle.Answer(ctx, query)
+	var body []byte
+	err := panics.Catch(func() (err error) {
+		body, err = a.bundle.Answer(ctx, query)
+		return err
+	})
 	if err != nil {
 		return answer{err: err}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"time"
+
+	"qfleet/internal/base/panics"
 )
 
 const (
@@ -62,5 +64,6 @@ func (b *fetchBackoff) logOnce(err error) {
 	case err.Error() != b.logged:
 		b.logged = err.Error()
 		b.log.Error("bundle not accepted; the last one stands", "error", err)
+		panics.Log(b.log, err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"qfleet/internal/base/panics"
 	"qfleet/messages"
 )
 
@@ -26,7 +27,7 @@ func (p *Producer) asLeader(ctx context.Context, lead func(context.Context) erro
 	leading, resign := context.WithCancelCause(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() { p.keepLead(leading, resign, elected, term) })
-	err = lead(leading)
+	err = panics.Catch(func() error { return lead(leading) })
 	resign(nil)
 	renewing.Wait()
 
@@ -54,7 +55,8 @@ func (p *Producer) keepLead(ctx context.Context, resign context.CancelCauseFunc,
 		case <-ticks:
 		}
 		sent := time.Now()
-		err := p.renew(ctx, term)
+		err := panics.Catch(func() error { return p.renew(ctx, term) })
+		panics.Log(p.cfg.Log, err)
 		switch {
 		case err == nil:
 			expiry.Reset(time.Until(sent.Add(safeFor)))

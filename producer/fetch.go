@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/bundle/source"
 	"qfleet/internal/core/fault"
 	"qfleet/messages"
@@ -37,7 +38,7 @@ func (l *leader) fetch(ctx context.Context, allowOlder bool) (found bool, err er
 
 func (l *leader) acceptLatest(ctx context.Context, allowOlder bool) (found bool, err error) {
 	status := messages.Source{Refused: l.sourceStatus.Refused}
-	snapshot, err := l.Source.Latest(ctx)
+	snapshot, err := l.latest(ctx)
 	switch {
 	case err != nil:
 		err = inputError{err}
@@ -57,6 +58,12 @@ func (l *leader) acceptLatest(ctx context.Context, allowOlder bool) (found bool,
 	}
 	l.storeSourceStatus(ctx, status)
 	return found, err
+}
+
+// latest survives a bundle that makes its parser panic, which is then reported like any unreadable one.
+func (l *leader) latest(ctx context.Context) (_ *source.Snapshot, err error) {
+	defer panics.Recover(&err)
+	return l.Source.Latest(ctx)
 }
 
 func (l *leader) refuseOlder(s *source.Snapshot) messages.Source {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/base/watchdog"
 	"qfleet/internal/bundle/compile"
 	"qfleet/internal/core/spec"
@@ -56,13 +57,20 @@ func (p *Producer) newLeader(ctx context.Context) (_ *leader, stop func(), _ err
 }
 
 // exclusively calls do with the copy loaded, and while no bundle is being accepted.
+// A panic is an error.
 func (l *leader) exclusively(ctx context.Context, do func() error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.load(ctx); err != nil {
-		return err
+	err := panics.Catch(func() error {
+		if err := l.load(ctx); err != nil {
+			return err
+		}
+		return do()
+	})
+	if panics.Is(err) {
+		l.loaded = false // The copy may be half changed.
 	}
-	return do()
+	return err
 }
 
 // load reads the copy from the buckets, unless it can be trusted.

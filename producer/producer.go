@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/base/watchdog"
 	"qfleet/internal/bundle/compile"
 	"qfleet/internal/bundle/source"
@@ -118,8 +119,9 @@ func (p *Producer) Leading() bool { return p.leading.Load() }
 // Healthy fails if the producer is stuck. A source that is down is no reason.
 func (p *Producer) Healthy() error { return p.watchdog.Check() }
 
-// Run leads, or stands by, until ctx ends. It fails only at the start: when the
-// source cannot be read, and the queue has no earlier bundle to go on with.
+// Run leads, or stands by, until ctx ends. It fails at the start if the source
+// cannot be read and the queue has no earlier bundle to go on with. Later it fails
+// only for a panic that no bundle, query or sweep accounts for.
 func (p *Producer) Run(ctx context.Context) error {
 	stop, err := p.cfg.Queue.OnHint(p.triggered)
 	if err != nil {
@@ -128,7 +130,7 @@ func (p *Producer) Run(ctx context.Context) error {
 	defer stop()
 	for ctx.Err() == nil {
 		err := p.asLeader(ctx, p.lead)
-		if isInputError(err) {
+		if isInputError(err) || panics.Is(err) {
 			return err
 		}
 		if ctx.Err() == nil {

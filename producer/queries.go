@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
@@ -111,6 +112,7 @@ func (s *queryService) advance(ctx context.Context, bundle answerer, wanted map[
 		if now.err != nil {
 			s.log.Warn("cannot answer a step's query; the step runs again",
 				"target", query.Target.String(), "integration", query.Step, "error", now.err)
+			panics.Log(s.log, now.err)
 		}
 		if now.err != nil || now.sum != sum {
 			changed = append(changed, query)

@@ -38,7 +38,7 @@ func tracking(texts ...string) (*queryService, map[spec.Target]*spec.Spec) {
 
 func TestAQueryWithoutAnAnswerCountsAsChanged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, specs := tracking("same", "other", "fails", "fails", "hangs", "hangs")
+		s, specs := tracking("same", "other", "fails", "fails", "hangs", "hangs", "panics")
 		var runs atomic.Int64
 		start := time.Now()
 		changed, err := s.advance(t.Context(), answerFunc(func(ctx context.Context, query spec.Query) ([]byte, error) {
@@ -46,6 +46,8 @@ func TestAQueryWithoutAnAnswerCountsAsChanged(t *testing.T) {
 			switch query.Text {
 			case "fails":
 				return nil, errors.New("502 Bad Gateway")
+			case "panics":
+				panic("boom")
 			case "hangs":
 				<-ctx.Done()
 				return nil, ctx.Err()
@@ -58,8 +60,8 @@ func TestAQueryWithoutAnAnswerCountsAsChanged(t *testing.T) {
 		for _, query := range changed {
 			texts = append(texts, query.Query.Text)
 		}
-		assert.ElementsMatch(t, []string{"other", "fails", "fails", "hangs", "hangs"}, texts)
-		assert.EqualValues(t, 4, runs.Load(), "once for each distinct query")
+		assert.ElementsMatch(t, []string{"other", "fails", "fails", "hangs", "hangs", "panics"}, texts)
+		assert.EqualValues(t, 5, runs.Load(), "once for each distinct query")
 		assert.Equal(t, recheckTimeout, time.Since(start))
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"time"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
@@ -29,13 +30,17 @@ func (p *Producer) resyncPeriodically(ctx context.Context) {
 			continue
 		}
 		now := time.Now()
-		due := dueForResync(*targets, last, now, interval)
-		_, err := p.cfg.Queue.PublishAll(ctx, messages.ResyncItems(due), true)
+		err := panics.Catch(func() error {
+			due := dueForResync(*targets, last, now, interval)
+			_, err := p.cfg.Queue.PublishAll(ctx, messages.ResyncItems(due), true)
+			return err
+		})
 		switch {
 		case err == nil:
 			last = now
 		case ctx.Err() == nil:
 			p.cfg.Log.Error("resync failed", "error", err)
+			panics.Log(p.cfg.Log, err)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
@@ -32,6 +33,7 @@ func (l *leader) sweepAndLog(ctx context.Context, first bool) {
 	case ctx.Err() != nil:
 	case err != nil:
 		l.Log.Error("sweep failed", "error", err)
+		panics.Log(l.Log, err)
 	case queued > 0:
 		l.Log.Info("sweep queued targets that are behind", "targets", queued)
 	}
@@ -44,6 +46,7 @@ func (l *leader) sweepAndLog(ctx context.Context, first bool) {
 // bundles. Each is made first, and then judged by the specs as they are by then.
 func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) {
 	defer l.watchdog.Watch("sweeping", stuckAfter)()
+	defer panics.Recover(&err)
 	pauses, err := l.Queue.Pauses(ctx)
 	if err != nil {
 		return 0, err

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/base/words"
 )
 
@@ -19,6 +20,8 @@ const (
 	exitFailed = 1
 	exitUsage  = 2
 	exitOpen   = 3
+	// exitPanic is what the runtime gives for a panic that nothing catches.
+	exitPanic = 2
 )
 
 // exit ends the program with a code, after a line for each message. Any other
@@ -42,16 +45,34 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
-	if err == nil {
-		return 0
+	if err := root.ExecuteContext(ctx); err != nil {
+		return reportFailure(ctx, err, stderr)
 	}
-	end := exit{code: exitUsage, messages: []string{strings.Join(strings.Fields(err.Error()), " ")}}
-	if !errors.As(err, &end) && ctx.Err() != nil {
-		end = exit{code: exitFailed, messages: []string{"interrupted"}}
-	}
+	return 0
+}
+
+// reportFailure prints a command's error, and returns the exit code.
+func reportFailure(ctx context.Context, err error, stderr io.Writer) int {
+	end := exitFor(ctx, err)
 	for _, message := range end.messages {
 		fmt.Fprintln(stderr, "qfleet:", words.Printable(message))
 	}
+	if caught, found := errors.AsType[*panics.Error](err); found {
+		fmt.Fprint(stderr, "\n", caught.Stack)
+	}
 	return end.code
+}
+
+func exitFor(ctx context.Context, err error) exit {
+	if end, found := errors.AsType[exit](err); found {
+		return end
+	}
+	oneLine := []string{strings.Join(strings.Fields(err.Error()), " ")}
+	switch {
+	case panics.Is(err):
+		return exit{code: exitPanic, messages: oneLine}
+	case ctx.Err() != nil:
+		return exit{code: exitFailed, messages: []string{"interrupted"}}
+	}
+	return exit{code: exitUsage, messages: oneLine}
 }

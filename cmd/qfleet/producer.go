@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"qfleet/internal/base/config"
 	"qfleet/internal/core/budget"
@@ -81,11 +80,11 @@ func serveProducer(ctx context.Context, g *globals, f *producerFlags, work *work
 		checks = append(checks, w.Healthy)
 	}
 	routes := api.ProducerRoutes(api.Config{Tokens: f.tokens, Hint: p.Hint, Fleet: view, Probes: probes(f.cfg.Queue, registry, p.Ready(), checks...)})
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return listener.Serve(ctx, routes, g.Log) })
-	group.Go(func() error { return p.Run(ctx) })
+	running, ctx := newServices(ctx)
+	running.start(func() error { return listener.Serve(ctx, routes, g.Log) })
+	running.start(func() error { return p.Run(ctx) })
 	if w != nil {
-		group.Go(func() error { w.Run(ctx); return nil })
+		running.start(func() error { w.Run(ctx); return nil })
 	}
 	select {
 	case <-p.Ready():
@@ -94,7 +93,7 @@ func serveProducer(ctx context.Context, g *globals, f *producerFlags, work *work
 		g.Log.Info("stopping")
 	case <-ctx.Done():
 	}
-	return group.Wait()
+	return running.wait()
 }
 
 // probes makes a process ready once started is closed, if there is one, and while NATS is there.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"qfleet/internal/base/config"
+	"qfleet/internal/base/panics"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/operator/api"
 	"qfleet/internal/operator/once"
@@ -90,7 +91,10 @@ func (f *upFlags) run(ctx context.Context, g *globals) error {
 		return err
 	}
 	defer server.Stop()
-	return server.While(ctx, func(ctx context.Context) error { return f.runOn(ctx, g, server, file) })
+	return server.While(ctx, func(ctx context.Context) (err error) {
+		defer panics.Recover(&err) // This is another goroutine, and the server must still be stopped.
+		return f.runOn(ctx, g, server, file)
+	})
 }
 
 func (f *upFlags) runOn(ctx context.Context, g *globals, server *messages.Server, file *config.File) error {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"qfleet/integrations"
 	"qfleet/internal/base/config"
@@ -94,7 +93,7 @@ func (f *workerCommandFlags) run(ctx context.Context, g *globals) error {
 	// The probes answer until the drain is over.
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopServing()
-	group, ctx := errgroup.WithContext(ctx)
+	running, ctx := newServices(ctx)
 	var details []any
 	if f.listen != "" {
 		listener, err := api.Listen(f.listen)
@@ -102,14 +101,14 @@ func (f *workerCommandFlags) run(ctx context.Context, g *globals) error {
 			return err
 		}
 		routes := api.WorkerRoutes(probes(q, registry, nil, w.Healthy))
-		group.Go(func() error { return listener.Serve(serving, routes, g.Log) })
+		running.start(func() error { return listener.Serve(serving, routes, g.Log) })
 		details = []any{"url", "http://" + listener.Addr().String()}
 	}
 	g.Log.Info("ready", details...)
 	defer context.AfterFunc(ctx, func() { g.Log.Info("stopping") })()
 	w.Run(ctx)
 	stopServing()
-	return group.Wait()
+	return running.wait()
 }
 
 // workerFlags are those of every command that runs a worker.

@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/bundle/schema"
 	"qfleet/internal/compat/py"
 )
@@ -119,7 +120,7 @@ func (c *Checkout) settle(ctx context.Context) ([]*entry, error) {
 		if err == nil {
 			return entries, c.firstError(entries)
 		}
-		if attempt == readAttempts || errors.Is(err, errTooLarge) {
+		if attempt == readAttempts || errors.Is(err, errTooLarge) || panics.Is(err) {
 			return nil, err
 		}
 		select {
@@ -157,7 +158,13 @@ func (c *Checkout) readOnce(ctx context.Context) ([]*entry, error) {
 			total.Add(int64(len(old.json)))
 			continue
 		}
-		group.Go(func() error { return cmp.Or(c.load(ctx, e), c.count(&total, e)) })
+		group.Go(func() error {
+			err := panics.Catch(func() error { return c.load(ctx, e) })
+			if panics.Is(err) {
+				return fmt.Errorf("%s: %w", filepath.Join(c.dir, e.name), err)
+			}
+			return cmp.Or(err, c.count(&total, e))
+		})
 	}
 	if err := cmp.Or(group.Wait(), c.checkTotal(total.Load())); err != nil {
 		return nil, err

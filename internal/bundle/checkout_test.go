@@ -204,3 +204,10 @@ func TestCheckoutWaitsForGit(t *testing.T) {
 	require.NoError(t, os.Remove(filepath.Join(c.dir, ".git/index.lock")))
 	assert.Len(t, read(t, c).Datafiles.All(), 1)
 }
+
+func TestAPanicOverAFileIsAnErrorThatNamesIt(t *testing.T) {
+	c := newCheckout(t, map[string]string{"data/a.yml": datafile})
+	c.readFile = func(string) ([]byte, error) { panic("boom") }
+	_, err := c.Read(t.Context())
+	require.ErrorContains(t, err, "data/a.yml: qfleet has a bug: panic: boom")
+}

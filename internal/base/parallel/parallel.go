@@ -5,9 +5,12 @@ import (
 	"context"
 
 	"golang.org/x/sync/errgroup"
+
+	"qfleet/internal/base/panics"
 )
 
-// Each calls do for every item, 32 at a time, and stops at the first error.
+// Each calls do for every item, 32 at a time, and stops at the first error. A
+// panic in do is such an error, as the caller could not recover from it.
 func Each[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(32)
@@ -16,7 +19,7 @@ func Each[T any](ctx context.Context, items []T, do func(context.Context, T) err
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			return do(ctx, item)
+			return panics.Catch(func() error { return do(ctx, item) })
 		})
 	}
 	return group.Wait()

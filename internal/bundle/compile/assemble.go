@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/bundle/executor"
 	"qfleet/internal/core/spec"
 )
@@ -23,6 +24,9 @@ func (p *pass) assemble(integrations []Integration, previous map[spec.Target]*sp
 			text += " (if your site's schema has it, pass that with --schema)"
 		}
 		result.Problems = append(result.Problems, spec.Problem{File: path, Error: text})
+		if panics.Is(file.err) {
+			result.Panics = append(result.Panics, file.err)
+		}
 		doubts = append(doubts, doubt{path: path, root: file.root, reaches: file.root.reach(p.ctx, p.client, path)})
 	}
 

@@ -6,7 +6,9 @@ import (
 	"reflect"
 	"time"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/core/spec"
 )
 
@@ -27,6 +29,8 @@ type Result struct {
 	// Blobs holds the large contents by sum. Those of last good pieces may not be among them.
 	Blobs    map[string]string
 	Problems []spec.Problem
+	// Panics has the errors of those Problems that are our own bugs, with their stacks.
+	Panics []error
 	// RepoURL is that of the settings file.
 	RepoURL string
 	// Incremental says that only the files which the changes can affect were read.
@@ -52,6 +56,15 @@ func NewCompiler(integrations []Integration) *Compiler { return &Compiler{integr
 // Compile is like the function. After the first call, previous must be what the
 // last call returned, sealed.
 func (c *Compiler) Compile(ctx context.Context, snapshot *source.Snapshot, previous map[spec.Target]*spec.Spec) (*Result, error) {
+	result, err := c.compile(ctx, snapshot, previous)
+	if panics.Is(err) {
+		err = fault.Mark(fault.Permanent, err) // The same bundle would bring it out again.
+	}
+	return result, err
+}
+
+func (c *Compiler) compile(ctx context.Context, snapshot *source.Snapshot, previous map[spec.Target]*spec.Spec) (_ *Result, err error) {
+	defer panics.Recover(&err)
 	last := c.last
 	c.last = nil
 	p := &pass{
@@ -67,14 +80,13 @@ func (c *Compiler) Compile(ctx context.Context, snapshot *source.Snapshot, previ
 		p.memory = last.memory
 	} else {
 		everywhere, p.memory = true, newMemory()
-		var err error
 		if p.clusters, err = p.readClusters(); err != nil {
 			return nil, fmt.Errorf("clusters: %w", flat(err))
 		}
 	}
 	for _, integration := range c.integrations {
 		for _, reader := range integration.Readers {
-			if err := reader.read(p, integration); err != nil {
+			if err := panics.Catch(func() error { return reader.read(p, integration) }); err != nil {
 				return nil, fmt.Errorf("%s: %w", integration.Name, flat(err))
 			}
 		}

@@ -113,6 +113,9 @@ func (f *File) LeaveAlone(target spec.Target, scope spec.Scope) error {
 }
 
 func (f *File) add(target spec.Target, piece spec.Piece, data any) (err error) {
+	if data == nil && piece.Scope == nil {
+		return fmt.Errorf("qfleet has a bug: %s wants %s with no data", f.integration, target)
+	}
 	if data != nil {
 		if piece.Data, err = json.Marshal(data); err != nil {
 			return err

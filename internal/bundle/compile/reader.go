@@ -11,6 +11,7 @@ import (
 
 	"github.com/Khan/genqlient/graphql"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/bundle/source"
 	"qfleet/internal/core/spec"
 )
@@ -25,7 +26,7 @@ type Reader struct {
 }
 
 // Read makes a reader that calls read for each file that the query can read.
-// An error from read makes the file a broken one.
+// An error or a panic in read makes the file a broken one.
 func Read[T any](q *Query[T], read func(*File, *T) error) Reader {
 	return Reader{roots: []*Root{q.root}, read: func(p *pass, integration Integration) error {
 		found, err := ask(p, q)
@@ -39,7 +40,7 @@ func Read[T any](q *Query[T], read func(*File, *T) error) Reader {
 		for i := range found.items {
 			f := &File{pass: p, visit: v, Path: q.path(&found.items[i])}
 			p.retract(f.Path, v, p.dirty)
-			if err := read(f, &found.items[i]); err != nil {
+			if err := panics.Catch(func() error { return read(f, &found.items[i]) }); err != nil {
 				p.breaks(q.root, f.Path, fmt.Errorf("%s: %w", f.Path, err))
 			}
 		}

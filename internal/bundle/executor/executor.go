@@ -15,6 +15,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
+	"qfleet/internal/base/panics"
 	"qfleet/internal/bundle"
 )
 
@@ -82,8 +83,9 @@ func (r Response) MarshalJSON() ([]byte, error) {
 }
 
 // Execute answers a request. What is wrong with the request or the data is in
-// the Response; the only error is that of ctx.
-func Execute(ctx context.Context, b *bundle.Bundle, request Request, o Options) (*Response, error) {
+// the Response; the only errors are that of ctx, and a panic.
+func Execute(ctx context.Context, b *bundle.Bundle, request Request, o Options) (_ *Response, err error) {
+	defer panics.Recover(&err)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -302,3 +302,9 @@ func BenchmarkExecute(b *testing.B) {
 		})
 	}
 }
+
+func TestAPanicIsAnError(t *testing.T) {
+	withoutSchema := &bundle.Bundle{}
+	_, err := Execute(t.Context(), withoutSchema, Request{Query: "{ clusters_v1 { name } }"}, Options{})
+	require.ErrorContains(t, err, "qfleet has a bug: panic")
+}
