@@ -46,7 +46,9 @@ func (index backRefs) add(f *File, v *Value, keys []string) error {
 			}
 		}
 	case len(keys) == 0:
-		if files := index[v.Text]; v.Kind == String && (len(files) == 0 || files[len(files)-1] != f) {
+		files := index[v.Text]
+		isListed := len(files) > 0 && files[len(files)-1] == f
+		if v.Kind == String && !isListed {
 			index[v.Text] = append(files, f)
 		}
 	case v.Kind == Object:

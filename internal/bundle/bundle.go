@@ -79,7 +79,8 @@ func Different(base, head *Files) iter.Seq2[*File, *File] {
 			if after != nil {
 				kept++
 			}
-			if (after == nil || !bytes.Equal(before.Raw, after.Raw)) && !yield(before, after) {
+			differs := after == nil || !bytes.Equal(before.Raw, after.Raw)
+			if differs && !yield(before, after) {
 				return
 			}
 		}

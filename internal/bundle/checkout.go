@@ -40,7 +40,7 @@ type Checkout struct {
 	known  map[string]*entry
 	last   *Bundle // nil unless made of exactly the known entries
 
-	// pause is the first wait for a checkout to settle; each later one is twice as long.
+	// pause is the first wait for a checkout to stop changing; each later one is twice as long.
 	pause    time.Duration
 	readFile func(name string) ([]byte, error)
 	largest  int64 // bytes of all files
@@ -63,7 +63,7 @@ func NewCheckout(dir string, s *schema.Schema) *Checkout {
 // Read returns the checkout as it is now: the same *Bundle until its content
 // changes. The bundle has no commit or timestamp, so its SHA depends on content alone.
 func (c *Checkout) Read(ctx context.Context) (*Bundle, error) {
-	entries, err := c.settle(ctx)
+	entries, err := c.readStable(ctx)
 	if err == nil && c.last == nil {
 		c.last, err = Parse(c.dir, c.encode(entries, "", ""))
 	}
@@ -77,7 +77,7 @@ func (c *Checkout) Read(ctx context.Context) (*Bundle, error) {
 // bundler takes from JSON Schemas: schemas, backrefs and __identifier.
 func Encode(dir string, s *schema.Schema, commit string, timestamp time.Time) ([]byte, error) {
 	c := NewCheckout(dir, s)
-	entries, err := c.settle(context.Background())
+	entries, err := c.readStable(context.Background())
 	if err != nil {
 		return nil, err
 	}
@@ -112,9 +112,9 @@ func (c *Checkout) encode(entries []*entry, commit, timestamp string) []byte {
 	return append(out, `,"schemas":{}}`+"\n"...)
 }
 
-// settle reads until the files hold still. Half of a `git pull` is no commit at
+// readStable reads until no file changes meanwhile. Half of a `git pull` is no commit at
 // all, and the files it lacks would read as deleted.
-func (c *Checkout) settle(ctx context.Context) ([]*entry, error) {
+func (c *Checkout) readStable(ctx context.Context) ([]*entry, error) {
 	for attempt := 1; ; attempt++ {
 		entries, err := c.readOnce(ctx)
 		if err == nil {
@@ -217,7 +217,8 @@ func (c *Checkout) load(ctx context.Context, e *entry) error {
 		convert = convertResource
 	}
 	var value []byte
-	if value, e.err = convert("/"+below, text, e.sum); value != nil {
+	value, e.err = convert("/"+below, text, e.sum)
+	if value != nil {
 		e.json, e.err = py.MarshalJSON("/" + below)
 		e.json = append(append(e.json, ':'), value...)
 	}
@@ -254,7 +255,8 @@ func (c *Checkout) walk(entries []*entry, dir string, now time.Time) ([]*entry, 
 			}
 			continue
 		}
-		if strings.HasPrefix(child.Name(), ".") || (strings.HasPrefix(dir, dataDir) && !isDatafile(name)) {
+		isOtherData := strings.HasPrefix(dir, dataDir) && !isDatafile(name)
+		if isOtherData || strings.HasPrefix(child.Name(), ".") {
 			continue
 		}
 		switch info, err := os.Stat(filepath.Join(c.dir, name)); {

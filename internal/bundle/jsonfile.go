@@ -24,7 +24,8 @@ func (f *JSONFile) Read() (*Bundle, error) {
 		return nil, err
 	}
 	// A pipe has nothing to give a second time.
-	if f.stamp.vouchesFor(now) || (f.last != nil && now.info.Mode()&os.ModeNamedPipe != 0) {
+	isDrainedPipe := f.last != nil && now.info.Mode()&os.ModeNamedPipe != 0
+	if f.stamp.vouchesFor(now) || isDrainedPipe {
 		return f.last, nil
 	}
 	text, err := readBundleFile(f.path, now.info.Size())

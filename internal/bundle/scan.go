@@ -36,7 +36,8 @@ func (s *scanner) expected(what string) {
 
 // finish returns the first problem as "line:column: what", counting bytes.
 func (s *scanner) finish() error {
-	if s.peek(); s.pos < len(s.text) {
+	s.peek()
+	if s.pos < len(s.text) {
 		s.expected("nothing more")
 	}
 	if s.problem == "" {

@@ -34,11 +34,14 @@ func New(w io.Writer, format, level string) (*Output, error) {
 		return nil, fmt.Errorf("--log-level is debug, info, warn or error, not %q", level)
 	}
 	o := &Output{to: w, terminal: IsTerminal(w)}
-	switch {
-	case format == "text" || format == "auto" && o.terminal:
+	if format == "auto" && o.terminal {
+		format = "text"
+	}
+	switch format {
+	case "text":
 		plain := !o.terminal || os.Getenv("NO_COLOR") != ""
 		o.Log = slog.New(tint.NewTextHandler(o, &tint.Options{Level: threshold, TimeFormat: time.TimeOnly, NoColor: plain}))
-	case format == "json" || format == "auto":
+	case "json", "auto":
 		o.Log = slog.New(slog.NewJSONHandler(o, &slog.HandlerOptions{Level: threshold}))
 	default:
 		return nil, fmt.Errorf("--log-format is auto, text or json, not %q", format)

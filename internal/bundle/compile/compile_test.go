@@ -75,21 +75,21 @@ func TestOnlyBrokenFilesFailHoweverManyFilesThereAre(t *testing.T) {
 	}
 }
 
-func TestABrokenClusterHoldsItsSpecs(t *testing.T) {
+func TestABrokenClusterFreezesItsSpecs(t *testing.T) {
 	site := newSite(t)
 	site.Namespace("east", "web")
 	good := mustCompile(t, site, nil)
 	site.Cluster("east", "https://127.0.0.1:2", "disable: {$ref: /gone.yml}")
 	site.Namespace("east", "web", "delete: true")
-	held := mustCompile(t, site, good)
-	assert.Equal(t, good.Specs[web].Cluster, held.Specs[web].Cluster)
-	assert.Equal(t, good.Specs[web].Parts[0].Pieces, held.Specs[web].Parts[0].Pieces)
-	assert.Equal(t, []string{"/clusters/east.yml"}, held.Specs[web].Parts[0].Doubts)
-	assert.Contains(t, held.Problems[0].Error, "/clusters/east.yml: disable")
+	frozen := mustCompile(t, site, good)
+	assert.Equal(t, good.Specs[web].Cluster, frozen.Specs[web].Cluster)
+	assert.Equal(t, good.Specs[web].Parts[0].Pieces, frozen.Specs[web].Parts[0].Pieces)
+	assert.Equal(t, []string{"/clusters/east.yml"}, frozen.Specs[web].Parts[0].Doubts)
+	assert.Contains(t, frozen.Problems[0].Error, "/clusters/east.yml: disable")
 	assert.Empty(t, mustCompile(t, site, nil).Specs)
 }
 
-func TestABrokenTwinCastsDoubt(t *testing.T) {
+func TestABrokenTwinTurnsPruningOff(t *testing.T) {
 	site := newSite(t)
 	site.Resources("east", "web", "ConfigMap", testsite.ConfigMap("a", 1))
 	site.Resources("east", "api", "ConfigMap", testsite.ConfigMap("a", 1))
@@ -110,7 +110,7 @@ func TestAProviderThatOnlyTheSiteKnowsIsIgnored(t *testing.T) {
 	assert.NotNil(t, e.Specs[web].Part("openshift-resources"))
 }
 
-func TestARefusedQueryIsNotAnEmptyEstate(t *testing.T) {
+func TestARefusedQueryIsNotAnEmptyBundle(t *testing.T) {
 	site := newSite(t)
 	site.Namespace("east", "web")
 	other := strings.ReplaceAll(string(site.CommitAt("c", time.Now())), "managedResourceTypes", "renamed")

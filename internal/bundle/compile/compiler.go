@@ -26,7 +26,7 @@ type Integration struct {
 type Result struct {
 	// Specs are not sealed yet, except those that are the very ones of previous.
 	Specs map[spec.Target]*spec.Spec
-	// Blobs holds the large contents by sum. Those of last good pieces may not be among them.
+	// Blobs has the large contents by sum. Those of last good fragments may not be among them.
 	Blobs    map[string]string
 	Problems []spec.Problem
 	// Panics has the errors of those Problems that are our own bugs, with their stacks.
@@ -74,25 +74,27 @@ func (c *Compiler) compile(ctx context.Context, snapshot *source.Snapshot, previ
 	if err := p.readSettings(); err != nil {
 		return nil, err
 	}
-	// A broken file casts doubt on targets that it does not name.
-	everywhere := last == nil || len(last.broken) > 0
-	if p.stale = p.staleSince(last); p.stale != nil {
+	p.stale = p.staleSince(last)
+	if p.stale != nil {
 		p.memory = last.memory
+		p.forgetRemovedFiles()
 	} else {
-		everywhere, p.memory = true, newMemory()
+		p.memory = newMemory()
 		if p.clusters, err = p.readClusters(); err != nil {
-			return nil, fmt.Errorf("clusters: %w", flat(err))
+			return nil, fmt.Errorf("clusters: %w", oneLine(err))
 		}
 	}
 	for _, integration := range c.integrations {
 		for _, reader := range integration.Readers {
 			if err := panics.Catch(func() error { return reader.read(p, integration) }); err != nil {
-				return nil, fmt.Errorf("%s: %w", integration.Name, flat(err))
+				return nil, fmt.Errorf("%s: %w", integration.Name, oneLine(err))
 			}
 		}
 	}
 	p.answers, p.changes = nil, nil
-	result := p.assemble(c.integrations, previous, everywhere || len(p.broken) > 0)
+	// A file that breaks, or is mended, also affects the pruning of targets that it does not name.
+	allTargets := p.stale == nil || len(last.broken) > 0 || len(p.broken) > 0
+	result := p.assemble(c.integrations, previous, allTargets)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -101,7 +103,7 @@ func (c *Compiler) compile(ctx context.Context, snapshot *source.Snapshot, previ
 }
 
 // staleSince says what each query must read again; nil if it takes a full pass.
-func (p *pass) staleSince(last *pass) map[*reads]stale {
+func (p *pass) staleSince(last *pass) map[*readSet]stale {
 	if last == nil || time.Since(last.began) > longestMemory || !reflect.DeepEqual(last.settings, p.settings) {
 		return nil
 	}
@@ -110,7 +112,7 @@ func (p *pass) staleSince(last *pass) map[*reads]stale {
 		return nil
 	}
 	p.changes = changes
-	all := map[*reads]stale{}
+	all := map[*readSet]stale{}
 	for _, r := range last.reads {
 		s := r.staleAfter(changes, p.snapshot.Strict())
 		for path, file := range last.broken {
@@ -118,20 +120,25 @@ func (p *pass) staleSince(last *pass) map[*reads]stale {
 				s.add(path)
 			}
 		}
-		// Any file may have looked at a cluster.
-		if (r.root == Clusters || r.lookedUp) && (s.whole || len(s.paths) > 0) {
+		seenByAnyFile := r.root == Clusters || r.lookedUp
+		if seenByAnyFile && !s.isEmpty() {
 			return nil
 		}
 		all[r] = s
 	}
-	for _, c := range changes {
-		if c.Resource {
-			continue
-		}
-		if delete(last.gone, gone{c.Schema, c.Path}); c.Removed {
-			last.gone[gone{c.Schema, c.Path}] = true
-			last.forget(c.Path, p.dirty)
+	return all
+}
+
+// forgetRemovedFiles drops what the datafiles that the changes remove have wanted.
+func (p *pass) forgetRemovedFiles() {
+	for _, c := range p.changes {
+		switch {
+		case c.Resource:
+		case c.Removed:
+			p.gone[gone{c.Schema, c.Path}] = true
+			p.forget(c.Path, p.dirty)
+		default:
+			delete(p.gone, gone{c.Schema, c.Path})
 		}
 	}
-	return all
 }

@@ -24,8 +24,8 @@ import (
 
 var seeds = flag.Uint64("seeds", 2, "how many random histories to compile")
 
-// follower compiles each commit of a site, both incrementally and in full.
-type follower struct {
+// history compiles each commit of a site, both incrementally and in full.
+type history struct {
 	t      *testing.T
 	site   *testsite.Site
 	server *bundleserver.Server
@@ -40,8 +40,8 @@ type follower struct {
 	number      uint64
 }
 
-func follow(t *testing.T, site *testsite.Site, served bool) *follower {
-	f := &follower{t: t, site: site, server: bundleserver.New()}
+func newHistory(t *testing.T, site *testsite.Site, served bool) *history {
+	f := &history{t: t, site: site, server: bundleserver.New()}
 	location := site.Bundle
 	if served {
 		listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -68,7 +68,7 @@ func follow(t *testing.T, site *testsite.Site, served bool) *follower {
 }
 
 // commit requires both ways to agree. It returns the incremental result, and the queries that it took.
-func (f *follower) commit(what string) (*compile.Result, int64) {
+func (f *history) commit(what string) (*compile.Result, int64) {
 	t := f.t
 	f.number++
 	_, err := f.server.Load(f.site.CommitAt(fmt.Sprint(f.number), time.Now()))
@@ -96,7 +96,7 @@ func (f *follower) commit(what string) (*compile.Result, int64) {
 	return quick, f.queries.Load()
 }
 
-func (f *follower) seal(e *compile.Result, previous map[spec.Target]*spec.Spec) map[spec.Target]*spec.Spec {
+func (f *history) seal(e *compile.Result, previous map[spec.Target]*spec.Spec) map[spec.Target]*spec.Spec {
 	for target, s := range e.Specs {
 		if s != previous[target] {
 			_, err := s.Seal(previous[target], spec.Origin{Number: f.number})
@@ -117,7 +117,7 @@ func TestAnIncrementalPassEqualsAFullOne(t *testing.T) {
 				for n := range resourcePool - 2 {
 					e.createResource(n)
 				}
-				f := follow(t, site, served)
+				f := newHistory(t, site, served)
 				const commits = 150
 				incremental, sound := 0, 0
 				for range commits {
@@ -142,7 +142,7 @@ func TestOneChangeIsOneSpecAndTwoQueries(t *testing.T) {
 	for i := range 20 {
 		site.Resources("east", fmt.Sprint("n", i), "ConfigMap", testsite.ConfigMap("a", 0))
 	}
-	f := follow(t, site, true)
+	f := newHistory(t, site, true)
 	first, _ := f.commit("the first")
 	assert.False(t, first.Incremental)
 
@@ -164,7 +164,7 @@ func TestChangesThatNoItemNames(t *testing.T) {
 	site.Namespace("east", "web", "managedRoles: true")
 	site.Namespace("east", "other", "description: a")
 	site.Write("data/role.yml", "$schema: /access/role-1.yml", "access: [{namespace: {$ref: /namespaces/east/web.yml}, role: view}]")
-	f := follow(t, site, false)
+	f := newHistory(t, site, false)
 	before, _ := f.commit("the first")
 
 	site.Write("data/user.yml", "$schema: /access/user-1.yml", "org_username: a", "github_username: a", "roles: [{$ref: /role.yml}]")

@@ -13,7 +13,7 @@ import (
 type File struct {
 	Path string
 
-	visit
+	reading
 	pass     *pass
 	blobs    []string
 	instance string
@@ -43,7 +43,7 @@ func (f *File) Content(text string) spec.Content {
 // disables the integration.
 func (f *File) Cluster(name string) *spec.Cluster {
 	c := f.pass.clusters[name]
-	if _, broken := f.pass.broken[c.file()]; broken || slices.Contains(c.disabled, f.integration) {
+	if !f.pass.canReadCluster(name) || slices.Contains(c.disabled, f.integration) {
 		return nil
 	}
 	return c.Cluster
@@ -55,9 +55,9 @@ func Lookup[T any](f *File, q *Query[T], path string) (*T, error) {
 	p := f.pass
 	found, ok := p.lookups[q].(*answer[T])
 	if !ok {
-		r := readsOf(p, q)
+		r := readSetOf(p, q)
 		var err error
-		if found, err = q.all(p.ctx, watched{p.client, r}, p.client); err != nil {
+		if found, err = q.all(p.ctx, recording{p.client, r}, p.client); err != nil {
 			p.failure = err
 			return nil, err
 		}
@@ -65,7 +65,8 @@ func Lookup[T any](f *File, q *Query[T], path string) (*T, error) {
 		for i := range found.items {
 			found.index[q.path(&found.items[i])] = &found.items[i]
 		}
-		p.lookups[q], r.lookedUp = found, true
+		p.lookups[q] = found
+		r.lookedUp = true
 	}
 	if item := found.index[path]; item != nil {
 		return item, nil
@@ -85,7 +86,7 @@ func (f *File) WantIn(target spec.Target, scope spec.Scope, data any) error {
 }
 
 // Keeps names a thing that holds data or capacity, and that the next Want keeps in
-// being. A later bundle whose piece lacks the name is taken to delete it.
+// being. A later bundle whose fragment lacks the name is taken to delete it.
 func (f *File) Keeps(name string) { f.keeps = append(f.keeps, name) }
 
 // Instance returns a collector whose wants go to one of the integration's independent steps.
@@ -112,19 +113,22 @@ func (f *File) LeaveAlone(target spec.Target, scope spec.Scope) error {
 	return f.add(target, spec.Piece{Scope: &scope}, nil)
 }
 
-func (f *File) add(target spec.Target, piece spec.Piece, data any) (err error) {
-	if data == nil && piece.Scope == nil {
+func (f *File) add(target spec.Target, fragment spec.Piece, data any) (err error) {
+	if data == nil && fragment.Scope == nil {
 		return fmt.Errorf("qfleet has a bug: %s wants %s with no data", f.integration, target)
 	}
 	if data != nil {
-		if piece.Data, err = json.Marshal(data); err != nil {
+		if fragment.Data, err = json.Marshal(data); err != nil {
 			return err
 		}
 	}
 	slices.Sort(f.blobs)
-	piece.File, piece.Instance, piece.Blobs, f.blobs = f.Path, f.instance, slices.Compact(f.blobs), nil
-	piece.Keeps, f.keeps = f.keeps, nil
+	fragment.File = f.Path
+	fragment.Instance = f.instance
+	fragment.Blobs = slices.Compact(f.blobs)
+	fragment.Keeps = f.keeps
+	f.blobs, f.keeps = nil, nil
 	f.pass.dirty[target] = true
-	f.pass.remember(target, &want{visit: f.visit, piece: piece})
+	f.pass.remember(target, &want{reading: f.reading, fragment: fragment})
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 // Joint collects what many files together want of one integration.
 type Joint struct {
 	pass    *pass
-	visit   visit
+	reading reading
 	options map[string]string
 
 	// What it has read, and what it found.
@@ -34,24 +34,40 @@ func Combine(combine func(*Joint) error, roots ...*Root) Reader {
 		}
 		j := p.joints[integration.Name]
 		if j == nil || j.outdated(p) {
-			v := visit{integration: integration.Name}
 			if j != nil {
-				for path := range j.files {
-					p.retract(path, v, p.dirty)
-				}
+				j.retractAll(p)
 			}
-			j = &Joint{pass: p, visit: v, options: integration.Options, resources: map[string]*string{}, files: map[string]bool{}, broken: map[string]brokenFile{}}
-			if err := combine(j); err != nil || p.failure != nil {
+			j = newJoint(p, integration)
+			err := combine(j)
+			if err != nil || p.failure != nil {
 				return cmp.Or(p.failure, err)
 			}
-			p.joints[integration.Name], j.pass = j, nil
+			j.pass = nil // It outlives the pass, which refers to the whole bundle.
+			p.joints[integration.Name] = j
 		}
 		for path, file := range j.broken {
-			p.breaks(file.root, path, file.err)
+			p.markBroken(file.root, path, file.err)
 		}
 		p.frozen[integration.Name] = j.frozen
 		return nil
 	}}
+}
+
+func newJoint(p *pass, integration Integration) *Joint {
+	return &Joint{
+		pass:      p,
+		reading:   reading{integration: integration.Name},
+		options:   integration.Options,
+		resources: map[string]*string{},
+		files:     map[string]bool{},
+		broken:    map[string]brokenFile{},
+	}
+}
+
+func (j *Joint) retractAll(p *pass) {
+	for path := range j.files {
+		p.retract(path, j.reading, p.dirty)
+	}
 }
 
 func (p *pass) refreshTables() (err error) {
@@ -85,12 +101,12 @@ func All[T any](j *Joint, q *Query[T], keep func(*T) bool) []*T {
 			keep = func(*T) bool { return true }
 		}
 		t = &table[T]{query: q, keep: keep}
-		if err := t.readAll(p); lacksRoot(err) {
+		err := t.readAll(p)
+		if lacksRoot(err) {
 			delete(p.reads, q)
 			return nil
-		} else if err != nil {
-			p.failure = cmp.Or(p.failure, err)
 		}
+		p.failure = cmp.Or(p.failure, err)
 		p.tables[q] = t
 	}
 	return t.items(j)
@@ -113,7 +129,7 @@ func Some[T any](j *Joint, q *Query[T], paths []string) []*T {
 	rows := make(map[string]row[T], len(paths))
 	var missing []string
 	for _, path := range paths {
-		if r, held := t.rows[path]; held {
+		if r, known := t.rows[path]; known {
 			rows[path] = r
 		} else {
 			missing = append(missing, path)
@@ -145,7 +161,7 @@ func (j *Joint) Resource(path string) (string, bool) {
 // integration cannot read that file, its last good wants stand in.
 func (j *Joint) File(path string) *File {
 	j.files[path] = true
-	return &File{Path: path, visit: j.visit, pass: j.pass}
+	return &File{Path: path, reading: j.reading, pass: j.pass}
 }
 
 // Context is that of the pass.

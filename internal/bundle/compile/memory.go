@@ -12,7 +12,7 @@ type memory struct {
 	began    time.Time
 	clusters map[string]cluster
 	// reads and lookups are keyed by query.
-	reads   map[any]*reads
+	reads   map[any]*readSet
 	lookups map[any]any
 	tables  map[any]refresher
 	// joints is keyed by integration.
@@ -20,53 +20,61 @@ type memory struct {
 	blobs  map[string]string
 	wants  map[spec.Target][]*want
 	// targets has, by file, those of which it wants something.
-	targets map[string]map[visit][]spec.Target
+	targets map[string]map[reading][]spec.Target
 	gone    map[gone]bool
 }
 
 // gone is a datafile that has been removed since the last full pass.
 type gone struct{ schema, path string }
 
-// visit is one integration's use of one query.
-type visit struct {
+func (m *memory) isGone(root *Root, path string) bool { return m.gone[gone{root.schema, path}] }
+
+// reading is one integration's use of one query.
+type reading struct {
 	integration string
-	reads       *reads
+	reads       *readSet
 }
 
 type want struct {
-	visit
-	piece spec.Piece
+	reading
+	fragment spec.Piece
 }
 
 func newMemory() *memory {
 	return &memory{
-		began: time.Now(), reads: map[any]*reads{}, lookups: map[any]any{}, blobs: map[string]string{},
-		wants: map[spec.Target][]*want{}, targets: map[string]map[visit][]spec.Target{}, gone: map[gone]bool{},
-		tables: map[any]refresher{}, joints: map[string]*Joint{},
+		began:   time.Now(),
+		reads:   map[any]*readSet{},
+		lookups: map[any]any{},
+		tables:  map[any]refresher{},
+		joints:  map[string]*Joint{},
+		blobs:   map[string]string{},
+		wants:   map[spec.Target][]*want{},
+		targets: map[string]map[reading][]spec.Target{},
+		gone:    map[gone]bool{},
 	}
 }
 
 func (m *memory) remember(target spec.Target, w *want) {
 	m.wants[target] = append(m.wants[target], w)
-	if m.targets[w.piece.File] == nil {
-		m.targets[w.piece.File] = map[visit][]spec.Target{}
+	if m.targets[w.fragment.File] == nil {
+		m.targets[w.fragment.File] = map[reading][]spec.Target{}
 	}
-	m.targets[w.piece.File][w.visit] = append(m.targets[w.piece.File][w.visit], target)
+	m.targets[w.fragment.File][w.reading] = append(m.targets[w.fragment.File][w.reading], target)
 }
 
 // forget drops all that a file wanted.
 func (m *memory) forget(path string, dirty map[spec.Target]bool) {
-	for v := range m.targets[path] {
-		m.retract(path, v, dirty)
+	for by := range m.targets[path] {
+		m.retract(path, by, dirty)
 	}
 	delete(m.targets, path)
 }
 
-// retract drops what a file wanted in one visit.
-func (m *memory) retract(path string, v visit, dirty map[spec.Target]bool) {
-	for _, target := range m.targets[path][v] {
+// retract drops what a file wanted in one reading.
+func (m *memory) retract(path string, by reading, dirty map[spec.Target]bool) {
+	for _, target := range m.targets[path][by] {
 		dirty[target] = true
-		m.wants[target] = slices.DeleteFunc(m.wants[target], func(w *want) bool { return w.visit == v && w.piece.File == path })
+		m.wants[target] = slices.DeleteFunc(m.wants[target], func(w *want) bool { return w.reading == by && w.fragment.File == path })
 	}
-	delete(m.targets[path], v)
+	delete(m.targets[path], by)
 }

@@ -81,7 +81,8 @@ func (q *Query[T]) narrow(ctx context.Context, client graphql.Client, paths []st
 		return nil
 	}
 	split := len(paths) / 2
-	if size := len(strings.Join(paths, `","`)); size <= pathBytesPerQuery || len(paths) == 1 {
+	fitsInQuery := len(strings.Join(paths, `","`)) <= pathBytesPerQuery
+	if fitsInQuery || len(paths) == 1 {
 		items, err := q.run(ctx, client, queries.Filter{"path": map[string][]string{"in": paths}})
 		errs := fileErrors(err)
 		switch {
@@ -109,8 +110,9 @@ func (q *Query[T]) narrow(ctx context.Context, client graphql.Client, paths []st
 // fileErrors returns err's GraphQL errors if each of them lies within an item
 // of the root list, and nil otherwise.
 func fileErrors(err error) gqlerror.List {
-	var list gqlerror.List
-	if !errors.As(err, &list) || len(list) == 0 || slices.ContainsFunc(list, func(e *gqlerror.Error) bool { return len(e.Path) < 2 }) {
+	list, _ := errors.AsType[gqlerror.List](err)
+	isOutsideItems := func(e *gqlerror.Error) bool { return len(e.Path) < 2 }
+	if len(list) == 0 || slices.ContainsFunc(list, isOutsideItems) {
 		return nil
 	}
 	return list
@@ -144,8 +146,8 @@ func (e *fileError) Error() string {
 	return e.path + ": " + e.field + ": " + e.message
 }
 
-// flat puts GraphQL errors on one line, and marks them as the bundle's own fault.
-func flat(err error) error {
+// oneLine puts GraphQL errors on one line, and marks them as the bundle's own fault.
+func oneLine(err error) error {
 	var list gqlerror.List
 	if !errors.As(err, &list) || len(list) == 0 {
 		return err

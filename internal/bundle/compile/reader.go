@@ -1,6 +1,6 @@
 // Package compile turns a bundle into specs. Integrations say what one datafile
 // wants; this package runs their queries, isolates broken files, and puts the
-// pieces together.
+// fragments together.
 package compile
 
 import (
@@ -29,19 +29,19 @@ type Reader struct {
 // An error or a panic in read makes the file a broken one.
 func Read[T any](q *Query[T], read func(*File, *T) error) Reader {
 	return Reader{roots: []*Root{q.root}, read: func(p *pass, integration Integration) error {
-		found, err := ask(p, q)
+		found, err := readStale(p, q)
 		if err != nil {
 			return err
 		}
-		v := visit{integration: integration.Name, reads: readsOf(p, q)}
+		by := reading{integration: integration.Name, reads: readSetOf(p, q)}
 		for path, err := range found.broken {
-			p.breaks(q.root, path, err)
+			p.markBroken(q.root, path, err)
 		}
 		for i := range found.items {
-			f := &File{pass: p, visit: v, Path: q.path(&found.items[i])}
-			p.retract(f.Path, v, p.dirty)
+			f := &File{pass: p, reading: by, Path: q.path(&found.items[i])}
+			p.retract(f.Path, by, p.dirty)
 			if err := panics.Catch(func() error { return read(f, &found.items[i]) }); err != nil {
-				p.breaks(q.root, f.Path, fmt.Errorf("%s: %w", f.Path, err))
+				p.markBroken(q.root, f.Path, fmt.Errorf("%s: %w", f.Path, err))
 			}
 		}
 		return p.failure
@@ -56,7 +56,7 @@ type pass struct {
 	settings Settings
 	*memory
 	// stale is nil in a full pass.
-	stale   map[*reads]stale
+	stale   map[*readSet]stale
 	changes []source.Change
 	// altered has the queries whose tables differ from the last pass's. It is nil
 	// until they have been brought up to date.
@@ -73,20 +73,9 @@ type pass struct {
 	broken map[string]brokenFile
 }
 
-type brokenFile struct {
-	root *Root
-	err  error
-}
-
-func (p *pass) breaks(root *Root, path string, err error) {
-	if _, known := p.broken[path]; !known {
-		p.broken[path] = brokenFile{root: root, err: err}
-	}
-}
-
-func readsOf[T any](p *pass, q *Query[T]) *reads {
+func readSetOf[T any](p *pass, q *Query[T]) *readSet {
 	if p.reads[q] == nil {
-		p.reads[q] = &reads{root: q.root}
+		p.reads[q] = &readSet{root: q.root}
 		if q.resources != nil {
 			p.reads[q].users = map[string][]string{}
 		}
@@ -94,19 +83,20 @@ func readsOf[T any](p *pass, q *Query[T]) *reads {
 	return p.reads[q]
 }
 
-// ask reads the files that are stale for the query: in a full pass, all.
-func ask[T any](p *pass, q *Query[T]) (found *answer[T], err error) {
+// readStale reads the files that are stale for the query: in a full pass, all.
+func readStale[T any](p *pass, q *Query[T]) (found *answer[T], err error) {
 	if found, ok := p.answers[q].(*answer[T]); ok {
 		return found, nil
 	}
-	r := readsOf(p, q)
+	r := readSetOf(p, q)
 	if s, known := p.stale[r]; known && !s.whole {
 		// A resource's users include files that have gone since.
-		paths := slices.DeleteFunc(slices.Sorted(maps.Keys(s.paths)), func(path string) bool { return p.gone[gone{q.root.schema, path}] })
+		paths := slices.Sorted(maps.Keys(s.paths))
+		paths = slices.DeleteFunc(paths, func(path string) bool { return p.isGone(q.root, path) })
 		found = &answer[T]{broken: map[string]error{}}
-		err = q.narrow(p.ctx, watched{p.client, r}, paths, found)
+		err = q.narrow(p.ctx, recording{p.client, r}, paths, found)
 	} else {
-		found, err = q.all(p.ctx, watched{p.client, r}, p.client)
+		found, err = q.all(p.ctx, recording{p.client, r}, p.client)
 	}
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"context"
+	"slices"
 
 	"github.com/Khan/genqlient/graphql"
 
@@ -20,10 +21,14 @@ type Root struct {
 
 var roots = []*Root{Clusters, Namespaces, Roles}
 
+func isRootSchema(schema string) bool {
+	return slices.ContainsFunc(roots, func(root *Root) bool { return root.schema == schema })
+}
+
 func anywhere(spec.Target) bool { return true }
 
-// Clusters are the cluster files. A broken one holds its cluster's specs as they
-// are, so it casts no doubt on any.
+// Clusters are the cluster files. A broken one freezes its cluster's specs, so it
+// need not turn pruning off anywhere else.
 var Clusters = &Root{
 	schema: "/openshift/cluster-1.yml",
 	paths:  pathsOf(queries.ClusterPaths, (*queries.ClusterPathsResponse).GetItems),
@@ -67,8 +72,8 @@ var Roles = &Root{
 	},
 }
 
-// NewRoot is for files that only Combine reads. A broken one casts doubt on the
-// targets that belong to no cluster.
+// NewRoot is for files that only Combine reads. A broken one might contribute to
+// any cross-cluster target.
 func NewRoot[R, T any, P datafile[T]](schema string, paths func(context.Context, graphql.Client) (R, error), items func(R) []T) *Root {
 	return &Root{
 		schema: schema, paths: pathsOf[R, T, P](paths, items),

@@ -20,7 +20,7 @@ func (p *pass) readSettings() error {
 	reply, err := queries.Settings(p.ctx, p.client)
 	switch {
 	case err != nil:
-		return fmt.Errorf("the settings file: %w", flat(err))
+		return fmt.Errorf("the settings file: %w", oneLine(err))
 	// This is also what stops an empty bundle from meaning that nothing is wanted.
 	case len(reply.Items) == 0:
 		return fault.Permanentf("there is no settings file ($schema: /app-interface/app-interface-settings-1.yml)")
@@ -44,7 +44,7 @@ func (p *pass) readClusters() (map[string]cluster, error) {
 	clusters := map[string]cluster{}
 	err := Read(clusterQuery, func(_ *File, c *queries.Cluster) error {
 		if twin, ok := clusters[c.Name]; ok {
-			p.breaks(Clusters, twin.File, fmt.Errorf("%s: the cluster %s is also defined by %s", twin.File, c.Name, c.Path))
+			p.markBroken(Clusters, twin.File, fmt.Errorf("%s: the cluster %s is also defined by %s", twin.File, c.Name, c.Path))
 			return fmt.Errorf("the cluster %s is also defined by %s", c.Name, twin.File)
 		}
 		clusters[c.Name] = cluster{

@@ -27,7 +27,7 @@ type refresher interface {
 
 // refresh reads again what the pass's changes may have touched.
 func (t *table[T]) refresh(p *pass) (altered bool, err error) {
-	s := p.stale[readsOf(p, t.query)]
+	s := p.stale[readSetOf(p, t.query)]
 	if t.keep != nil && s.whole {
 		before := t.rows
 		err = t.readAll(p)
@@ -36,7 +36,7 @@ func (t *table[T]) refresh(p *pass) (altered bool, err error) {
 	var paths []string
 	for path, r := range t.rows {
 		switch {
-		case p.gone[gone{t.query.root.schema, path}]:
+		case p.isGone(t.query.root, path):
 			delete(t.rows, path)
 			altered = true
 		case s.whole || r.item == nil || s.paths[path]:
@@ -44,7 +44,7 @@ func (t *table[T]) refresh(p *pass) (altered bool, err error) {
 		}
 	}
 	for path := range s.paths {
-		if _, held := t.rows[path]; t.keep != nil && !held && !p.gone[gone{t.query.root.schema, path}] {
+		if _, known := t.rows[path]; t.keep != nil && !known && !p.isGone(t.query.root, path) {
 			paths = append(paths, path)
 		}
 	}
@@ -54,8 +54,9 @@ func (t *table[T]) refresh(p *pass) (altered bool, err error) {
 }
 
 func (t *table[T]) readAll(p *pass) error {
-	found, err := t.query.all(p.ctx, watched{p.client, readsOf(p, t.query)}, p.client)
-	if t.rows = map[string]row[T]{}; err == nil {
+	found, err := t.query.all(p.ctx, recording{p.client, readSetOf(p, t.query)}, p.client)
+	t.rows = map[string]row[T]{}
+	if err == nil {
 		t.take(found)
 	}
 	return err
@@ -63,7 +64,7 @@ func (t *table[T]) readAll(p *pass) error {
 
 func (t *table[T]) read(p *pass, paths []string) (altered bool, err error) {
 	found := &answer[T]{broken: map[string]error{}}
-	if err := t.query.narrow(p.ctx, watched{p.client, readsOf(p, t.query)}, paths, found); err != nil {
+	if err := t.query.narrow(p.ctx, recording{p.client, readSetOf(p, t.query)}, paths, found); err != nil {
 		return false, err
 	}
 	return t.take(found), nil
@@ -72,8 +73,10 @@ func (t *table[T]) read(p *pass, paths []string) (altered bool, err error) {
 func (t *table[T]) take(found *answer[T]) (altered bool) {
 	put := func(path string, r row[T]) {
 		altered = altered || !reflect.DeepEqual(t.rows[path], r)
-		if t.rows[path] = r; r.item == nil && r.problem == nil {
+		if r.item == nil && r.problem == nil {
 			delete(t.rows, path)
+		} else {
+			t.rows[path] = r
 		}
 	}
 	for path, err := range found.broken {

@@ -89,7 +89,7 @@ func Execute(ctx context.Context, b *bundle.Bundle, request Request, o Options) 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	r := &run{ctx: ctx, bundle: b, held: map[*bundle.Value]bool{}, strict: o.Strict, budget: cmp.Or(o.MaxResponse, MaxResponse)}
+	r := &run{ctx: ctx, bundle: b, kept: map[*bundle.Value]bool{}, strict: o.Strict, budget: cmp.Or(o.MaxResponse, MaxResponse)}
 	operation, refusal := r.prepare(request)
 	if len(refusal) > 0 {
 		return &Response{Errors: refusal, Extensions: r.extensions()}, nil

@@ -263,12 +263,12 @@ func TestCancellationStopsARun(t *testing.T) {
 	}
 }
 
-const estateQuery = `query($path: String) { namespaces_v1(path: $path) {
+const fleetQuery = `query($path: String) { namespaces_v1(path: $path) {
 	name path labels delete cluster { name serverUrl automationToken { path field version } }
 	openshiftResources { __typename provider
 		... on NamespaceOpenshiftResourceResourceTemplate_v1 { resource: path { path content schema } type variables } } } }`
 
-func estate(t testing.TB, namespaces int) *bundle.Bundle {
+func fleet(t testing.TB, namespaces int) *bundle.Bundle {
 	files := []string{`"/c":{CLUSTER, "name":"c", "serverUrl":"https://c", "automationToken":{"path":"p", "field":"f"}}`}
 	resources := strings.Repeat(`,{"path":"/r.yml","provider":"resource-template","variables":{"replicas":3,"zone":"b"}}`, 10)[1:]
 	for i := range namespaces {
@@ -278,13 +278,13 @@ func estate(t testing.TB, namespaces int) *bundle.Bundle {
 }
 
 func TestConcurrentQueriesAgree(t *testing.T) {
-	want := execute(t, estate(t, 50), Request{Query: estateQuery}, Options{})
+	want := execute(t, fleet(t, 50), Request{Query: fleetQuery}, Options{})
 	require.Empty(t, want.Errors)
-	b := estate(t, 50)
+	b := fleet(t, 50)
 	var group sync.WaitGroup
 	for range 8 {
 		group.Go(func() {
-			got, err := Execute(t.Context(), b, Request{Query: estateQuery}, Options{})
+			got, err := Execute(t.Context(), b, Request{Query: fleetQuery}, Options{})
 			assert.NoError(t, err)
 			assert.Equal(t, want, got)
 		})
@@ -293,11 +293,11 @@ func TestConcurrentQueriesAgree(t *testing.T) {
 }
 
 func BenchmarkExecute(b *testing.B) {
-	large := estate(b, 10_000)
+	large := fleet(b, 10_000)
 	for name, variables := range map[string]string{"all": `{}`, "one": `{"path":"/5000"}`} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				b.SetBytes(int64(len(execute(b, large, Request{Query: estateQuery, Variables: []byte(variables)}, Options{}).Data)))
+				b.SetBytes(int64(len(execute(b, large, Request{Query: fleetQuery, Variables: []byte(variables)}, Options{}).Data)))
 			}
 		})
 	}

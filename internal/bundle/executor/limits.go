@@ -32,7 +32,8 @@ func checkSelections(document *ast.QueryDocument) (errs gqlerror.List) {
 	var walk func(ast.SelectionSet)
 	walk = func(set ast.SelectionSet) {
 		for _, item := range set {
-			if count++; count == maxSelections+1 {
+			count++
+			if count == maxSelections+1 {
 				errs = append(errs, newError(codeValidation, item.GetPosition(), "the query has more than %d fields and fragments", maxSelections))
 			}
 			switch item := item.(type) {
@@ -54,7 +55,8 @@ func checkSelections(document *ast.QueryDocument) (errs gqlerror.List) {
 
 // mayFollow counts a reference that a filter follows, and reports whether the run may go on.
 func (r *run) mayFollow() bool {
-	if r.followed++; r.followed > maxFilterSteps {
+	r.followed++
+	if r.followed > maxFilterSteps {
 		r.stop(errFilterTooSlow)
 	}
 	return r.alive()

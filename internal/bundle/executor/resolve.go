@@ -68,11 +68,13 @@ func (r *run) storedAs(holder *bundle.Value, name, typeName string) (*bundle.Val
 			return
 		}
 		t := r.bundle.Schema.DatafileType(scalarText(file.Get("$schema")))
-		if r.bundle.Schema.Type(typeName) == nil || t != nil && t.Name != typeName && t.Interface != typeName {
+		isOtherType := t != nil && t.Name != typeName && t.Interface != typeName
+		if isOtherType || r.bundle.Schema.Type(typeName) == nil {
 			r.irregular = true
 		}
 	}
-	if check(v); v.Is(bundle.List) {
+	check(v)
+	if v.Is(bundle.List) {
 		for _, item := range v.Members {
 			check(item.Value)
 		}
@@ -140,13 +142,13 @@ func (r *run) follow(ref *bundle.Value) (*bundle.Value, error) {
 	return r.reach(file), nil
 }
 
-// reach decodes a file that many others may refer to, and holds on to a large one.
+// reach decodes a file that many others may refer to, and keeps a large one.
 // Decoding that again after each collection could itself bring on the next.
 func (r *run) reach(file *bundle.File) *bundle.Value {
 	const large = 16 << 10
 	v := file.Value()
 	if len(file.Raw) >= large {
-		r.held[v] = true
+		r.kept[v] = true
 	}
 	return v
 }

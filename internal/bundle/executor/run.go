@@ -22,7 +22,7 @@ type run struct {
 	bundle    *bundle.Bundle
 	strict    bool
 	variables map[string]*bundle.Value
-	held      map[*bundle.Value]bool // see reach
+	kept      map[*bundle.Value]bool // see reach
 
 	out       []byte
 	scratch   []byte
@@ -53,7 +53,8 @@ var errTooLarge = errors.New("the answer is too large")
 
 // alive reports whether the run may go on.
 func (r *run) alive() bool {
-	if r.ticks++; r.stopped == nil && r.ticks%1024 == 0 {
+	r.ticks++
+	if r.stopped == nil && r.ticks%1024 == 0 {
 		r.stopped = r.ctx.Err()
 	}
 	if len(r.out)+r.spent > r.budget {
@@ -139,7 +140,8 @@ func (r *run) field(f *field, holder *bundle.Value) bool {
 		ok = r.value(f, f.def.Type, holder, v)
 	}
 	r.path = r.path[:len(r.path)-1]
-	if !r.alive() || (!ok && f.def.Type.NonNull) {
+	nullClimbs := !ok && f.def.Type.NonNull
+	if !r.alive() || nullClimbs {
 		return false
 	}
 	if !ok {

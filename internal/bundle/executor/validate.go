@@ -98,7 +98,8 @@ func validate(s *ast.Schema, document *ast.QueryDocument) gqlerror.List {
 		key := fmt.Sprint(err.Message, err.Locations)
 		repeat := seen[key]
 		seen[key] = true
-		return repeat || (len(err.Locations) > 0 && followOn[finding{err.Rule, err.Locations[0]}])
+		followsOn := len(err.Locations) > 0 && followOn[finding{err.Rule, err.Locations[0]}]
+		return repeat || followsOn
 	})
 }
 

@@ -3913,7 +3913,7 @@ query OCMClusters ($filter: JSON) {
 `
 
 // This only says which clusters take part. The rest is looked up, so that a fault
-// in it fails one step, and does not hold the cluster's namespaces.
+// in it fails one step, and does not freeze the cluster's namespaces.
 func OCMClusters(
 	ctx_ context.Context,
 	client_ graphql.Client,

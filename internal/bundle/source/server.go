@@ -75,7 +75,9 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) > maxRedirects {
 		return errors.New("too many redirects")
 	}
-	if first := via[0].URL; next.URL.Host != first.Host || (next.URL.Scheme != first.Scheme && next.URL.Scheme != "https") {
+	first := via[0].URL
+	downgraded := next.URL.Scheme != first.Scheme && next.URL.Scheme != "https"
+	if next.URL.Host != first.Host || downgraded {
 		next.Header.Del("Authorization")
 	}
 	return nil
@@ -86,7 +88,8 @@ var validSHA = regexp.MustCompile(`^[\w-]{1,128}$`)
 func (s *server) latest(ctx context.Context, last *Snapshot) (*Snapshot, error) {
 	latest := &Snapshot{server: s}
 	err := s.call(ctx, "/sha256", nil, func(_ int, body []byte) error {
-		if latest.SHA = string(bytes.TrimSpace(body)); !validSHA.MatchString(latest.SHA) {
+		latest.SHA = string(bytes.TrimSpace(body))
+		if !validSHA.MatchString(latest.SHA) {
 			return backoff.Permanent(errors.New("the answer is not a hash; is this a qontract-server?"))
 		}
 		return nil
@@ -125,14 +128,17 @@ func (s *server) query(ctx context.Context, sha string, request executor.Request
 	err = s.call(ctx, "/graphqlsha/"+sha, payload, func(status int, body []byte) error {
 		response = &Response{}
 		err := decodeReply(body, response)
-		hasErrors := len(response.Errors) > 0
+		hasErrors := err == nil && len(response.Errors) > 0
+		isEmpty := !hasErrors && len(response.Data) == 0
 		switch {
-		case status != http.StatusOK && (err != nil || !hasErrors):
+		case status != http.StatusOK && !hasErrors:
 			return backoff.Permanent(statusError(status))
-		case err == nil && (slices.Contains(response.Errors, nil) || (!hasErrors && len(response.Data) == 0)):
+		case err != nil:
+			return err
+		case isEmpty || slices.Contains(response.Errors, nil):
 			return backoff.Permanent(errors.New("the answer has neither data nor errors"))
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -159,10 +165,11 @@ func (s *server) call(ctx context.Context, path string, payload []byte, read fun
 		backoff.WithInitialInterval(s.pause), backoff.WithMultiplier(2), backoff.WithMaxElapsedTime(2*s.infoTimeout))
 	err := backoff.Retry(func() error {
 		status, body, err := s.send(ctx, path, payload)
+		isRefusedQuery := status == http.StatusBadRequest && payload != nil
 		switch {
 		case err != nil:
 			return err
-		case status == http.StatusOK || (status == http.StatusBadRequest && payload != nil):
+		case status == http.StatusOK || isRefusedQuery:
 			return read(status, body)
 		case status == http.StatusNotFound && path != "/sha256":
 			s.http.CloseIdleConnections() // or the retry would reach the same replica
@@ -180,14 +187,14 @@ func (s *server) call(ctx context.Context, path string, payload []byte, read fun
 }
 
 func statusError(status int) error {
-	hint := ""
+	advice := ""
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		hint = "; check the token"
+		advice = "; check the token"
 	case http.StatusRequestEntityTooLarge:
-		hint = "; qontract-server takes at most 102,400 bytes"
+		advice = "; qontract-server takes at most 102,400 bytes"
 	}
-	return fmt.Errorf("%d %s%s", status, http.StatusText(status), hint)
+	return fmt.Errorf("%d %s%s", status, http.StatusText(status), advice)
 }
 
 func (s *server) send(ctx context.Context, path string, payload []byte) (int, []byte, error) {

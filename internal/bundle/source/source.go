@@ -31,7 +31,7 @@ type Source struct {
 	replicated bool
 	// fetch returns the newest snapshot, which is last if nothing has changed.
 	fetch func(ctx context.Context, last *Snapshot) (*Snapshot, error)
-	// turn holds the last snapshot while no fetch runs. Unlike a mutex, a wait for it can be cancelled.
+	// turn has the last snapshot while no fetch runs. Unlike a mutex, a wait for it can be cancelled.
 	turn chan *Snapshot
 }
 
@@ -47,7 +47,8 @@ func Open(location string, o Options) (*Source, error) {
 	case "":
 		err = s.openPath(location, o.Schema)
 	case "http://", "https://":
-		s.replicated, err = true, s.openServer(location, o.Token)
+		s.replicated = true
+		err = s.openServer(location, o.Token)
 	case "s3://":
 		err = s.openS3(location[len(prefix):])
 	default:
@@ -107,14 +108,15 @@ func (s *Source) openPath(path, schemaFile string) error {
 }
 
 func (s *Source) openCheckout(dir, schemaFile string) error {
-	if info, err := os.Stat(filepath.Join(dir, "data")); errors.Is(err, os.ErrNotExist) || (err == nil && !info.IsDir()) {
-		return fmt.Errorf("%s is not a checkout of app-interface: it has no data/ directory", dir)
-	} else if err != nil {
+	info, err := os.Stat(filepath.Join(dir, "data"))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
+	}
+	if err != nil || !info.IsDir() {
+		return fmt.Errorf("%s is not a checkout of app-interface: it has no data/ directory", dir)
 	}
 	confs := schema.Builtin()
 	if schemaFile != "" {
-		var err error
 		if confs, err = schema.ReadFile(schemaFile); err != nil {
 			return fmt.Errorf("schema: %w", err)
 		}

@@ -15,8 +15,8 @@ import (
 // MissingResource stands for any resource that a file names and the bundle lacks.
 const MissingResource = ""
 
-// reads is what the answers to one query have depended on, or might have.
-type reads struct {
+// readSet is what the answers to one query have depended on, or might have.
+type readSet struct {
 	root *Root
 	// opaque is set if nothing can be ruled out.
 	opaque bool
@@ -36,32 +36,46 @@ type reads struct {
 	users     map[string][]string
 }
 
-// watched is a client that fills in reads.
-type watched struct {
+// recording is a client that fills in a read set.
+type recording struct {
 	graphql.Client
-	reads *reads
+	reads *readSet
 }
 
-func (w watched) MakeRequest(ctx context.Context, request *graphql.Request, response *graphql.Response) error {
-	r := w.reads
+func (c recording) MakeRequest(ctx context.Context, request *graphql.Request, response *graphql.Response) error {
+	r := c.reads
 	if r.nested == nil {
-		r.nested, r.referrers, r.met = map[string][]string{}, map[string]bool{}, map[string]bool{}
-		document, errs := gqlparser.LoadQueryWithRules(schema.Builtin().AST, request.Query, nil)
-		if r.opaque = errs != nil; errs == nil {
-			r.walk(document.Operations[0].SelectionSet, 0)
-		}
+		r.analyse(request.Query)
 	}
-	err := w.Client.MakeRequest(ctx, request, response)
+	err := c.Client.MakeRequest(ctx, request, response)
+	if err != nil {
+		r.failed = true
+	}
 	schemas, known := source.SchemasMet(response)
-	r.opaque, r.failed = r.opaque || !known, r.failed || err != nil
+	if !known {
+		r.opaque = true
+	}
 	for _, name := range schemas {
 		r.met[name] = true
 	}
 	return err
 }
 
+// analyse notes what the query's text lets it read.
+func (r *readSet) analyse(query string) {
+	r.nested = map[string][]string{}
+	r.referrers = map[string]bool{}
+	r.met = map[string]bool{}
+	document, errs := gqlparser.LoadQueryWithRules(schema.Builtin().AST, query, nil)
+	if errs != nil {
+		r.opaque = true
+		return
+	}
+	r.walk(document.Operations[0].SelectionSet, 0)
+}
+
 // walk is at depth 0 in the operation, and at depth 1 in an item.
-func (r *reads) walk(set ast.SelectionSet, depth int) {
+func (r *readSet) walk(set ast.SelectionSet, depth int) {
 	for _, selection := range set {
 		switch s := selection.(type) {
 		case *ast.InlineFragment:
@@ -91,7 +105,7 @@ func (r *reads) walk(set ast.SelectionSet, depth int) {
 
 // uses notes the resources of an item. A list is rid of repeats each time that it
 // has filled its room, as searching it for every item would take quadratic time.
-func (r *reads) uses(item string, resources []string) {
+func (r *readSet) uses(item string, resources []string) {
 	for _, path := range resources {
 		users := r.users[path]
 		if len(users) == cap(users) {
@@ -111,10 +125,12 @@ type stale struct {
 
 // staleAfter finds what the changes may have done to the answer. If strict, a file with a
 // dangling $ref is broken, and so is read again anyway once its target is added.
-func (r *reads) staleAfter(changes []source.Change, strict bool) stale {
+func (r *readSet) staleAfter(changes []source.Change, strict bool) stale {
+	lookupFailed := r.lookedUp && r.failed // That breaks no file, even if strict.
+	hidesDanglingRefs := !strict || lookupFailed
 	s := stale{paths: map[string]bool{}}
 	for _, c := range changes {
-		if r.opaque || r.seesAnywhere(c, c.Added && (!strict || r.lookedUp && r.failed)) {
+		if r.opaque || r.seesAnywhere(c, c.Added && hidesDanglingRefs) {
 			return stale{whole: true}
 		}
 		switch {
@@ -129,6 +145,8 @@ func (r *reads) staleAfter(changes []source.Change, strict bool) stale {
 	return s
 }
 
+func (s stale) isEmpty() bool { return !s.whole && len(s.paths) == 0 }
+
 func (s stale) add(paths ...string) {
 	for _, path := range paths {
 		s.paths[path] = true
@@ -137,16 +155,20 @@ func (s stale) add(paths ...string) {
 
 // seesAnywhere reports whether items that we cannot name may show the change.
 // Awaited says that one of them may have had a dangling $ref to the file.
-func (r *reads) seesAnywhere(c source.Change, awaited bool) bool {
+func (r *readSet) seesAnywhere(c source.Change, awaited bool) bool {
 	switch {
 	case c.Resource:
 		return r.resources && r.users == nil
 	case r.referrers[c.Schema]:
 		return true
-	case !slices.ContainsFunc(roots, func(root *Root) bool { return root.schema == c.Schema }):
-		return awaited || !c.Added && r.met[c.Schema]
+	case !isRootSchema(c.Schema):
+		mayHaveBeenRead := !c.Added && r.met[c.Schema]
+		return awaited || mayHaveBeenRead
 	}
 	// The files of a root change all the time, mostly in ways that others do not see.
 	fields := r.nested[c.Schema]
-	return len(fields) > 0 && (awaited || c.Removed) || slices.ContainsFunc(c.Keys, func(key string) bool { return slices.Contains(fields, key) })
+	if awaited || c.Removed {
+		return len(fields) > 0
+	}
+	return slices.ContainsFunc(c.Keys, func(key string) bool { return slices.Contains(fields, key) })
 }
