@@ -62,7 +62,7 @@ func (v *View) CreateNamespace(ctx context.Context, name string, mode Mode) erro
 	}
 	write := Ref{Resource: Namespaces, Name: name}
 	if read.Group == Project.Group && !reserved(name) {
-		if mode.Dry {
+		if mode == DryRun {
 			return nil // OpenShift does not promise to honour a dry run of a project request.
 		}
 		write.Resource = Resource{Group: Project.Group, Version: read.Version, Kind: "ProjectRequest", Plural: "projectrequests"}
@@ -72,7 +72,7 @@ func (v *View) CreateNamespace(ctx context.Context, name string, mode Mode) erro
 	switch {
 	case apierrors.IsAlreadyExists(err):
 		_, err = v.Reread(ctx, read)
-	case err == nil && !mode.Dry:
+	case err == nil && mode == Real:
 		v.remember(read, created)
 		// OpenShift fills a project from a template.
 		if read.Group != Project.Group {

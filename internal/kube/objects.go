@@ -29,10 +29,19 @@ type Ref struct {
 	Namespace, Name string
 }
 
-// Mode says how a write is made.
-type Mode struct {
-	// Dry has the server validate, admit and answer, and store nothing.
-	Dry bool
+// Mode says whether a write is real.
+type Mode bool
+
+// The modes of a write.
+const (
+	Real Mode = false
+	// DryRun has the server validate, admit and answer, and store nothing.
+	DryRun Mode = true
+)
+
+// WriteOptions says how a write is made. The zero value is a real one, under oc's name.
+type WriteOptions struct {
+	Mode Mode
 	// Strict has it refuse the fields that it would drop as unknown.
 	Strict bool
 	// Manager is the field manager. Empty means oc's.
@@ -40,12 +49,6 @@ type Mode struct {
 	// Warnings, if set, gets those of the answer. They can quote the object, secret values and all.
 	Warnings *[]string
 }
-
-// The plain modes of a write.
-var (
-	Real   = Mode{}
-	DryRun = Mode{Dry: true}
-)
 
 // warningSink gathers the warnings of one request.
 type warningSink struct{ texts *[]string }
@@ -155,24 +158,24 @@ func reading(err error, what string) error {
 	return fmt.Errorf("reading %s: %w", what, err)
 }
 
-func (c *Client) write(ctx context.Context, method string, ref Ref, contentType string, body any, mode Mode) (manifest.Live, error) {
+func (c *Client) write(ctx context.Context, method string, ref Ref, contentType string, body any, options WriteOptions) (manifest.Live, error) {
 	data, err := json.Marshal(body)
 	if err != nil {
 		return nil, err
 	}
-	return send[manifest.Live](ctx, c, !mode.Dry, func() *rest.Request {
+	return send[manifest.Live](ctx, c, options.Mode == Real, func() *rest.Request {
 		request := c.request(method, ref).SetHeader("Content-Type", contentType).Body(data)
 		if method != http.MethodDelete {
-			request.Param("fieldManager", cmp.Or(mode.Manager, defaultManager))
+			request.Param("fieldManager", cmp.Or(options.Manager, defaultManager))
 		}
-		if mode.Strict {
+		if options.Strict {
 			request.Param("fieldValidation", metav1.FieldValidationStrict)
 		}
-		if mode.Warnings != nil {
-			*mode.Warnings = nil
-			request.WarningHandler(warningSink{mode.Warnings})
+		if options.Warnings != nil {
+			*options.Warnings = nil
+			request.WarningHandler(warningSink{options.Warnings})
 		}
-		if mode.Dry {
+		if options.Mode == DryRun {
 			request.Param("dryRun", metav1.DryRunAll)
 		}
 		return request
@@ -181,29 +184,47 @@ func (c *Client) write(ctx context.Context, method string, ref Ref, contentType 
 
 // Create creates an object.
 func (c *Client) Create(ctx context.Context, ref Ref, body manifest.Live, mode Mode) (manifest.Live, error) {
+	return c.create(ctx, ref, body, WriteOptions{Mode: mode})
+}
+
+func (c *Client) create(ctx context.Context, ref Ref, body manifest.Live, options WriteOptions) (manifest.Live, error) {
 	ref.Name = ""
-	return c.write(ctx, http.MethodPost, ref, "application/json", body, mode)
+	return c.write(ctx, http.MethodPost, ref, "application/json", body, options)
 }
 
 // Replace puts body, which must have a resourceVersion, in an object's place.
 func (c *Client) Replace(ctx context.Context, ref Ref, body manifest.Live, mode Mode) (manifest.Live, error) {
-	return c.write(ctx, http.MethodPut, ref, "application/json", body, mode)
+	return c.replace(ctx, ref, body, WriteOptions{Mode: mode})
 }
 
-// Patch is a JSON merge patch.
+func (c *Client) replace(ctx context.Context, ref Ref, body manifest.Live, options WriteOptions) (manifest.Live, error) {
+	return c.write(ctx, http.MethodPut, ref, "application/json", body, options)
+}
+
+// Patch is a change to an object.
 type Patch struct {
-	Body map[string]any
+	// Strategic makes it a strategic merge patch, in place of a JSON merge patch.
+	Strategic bool
+	Body      map[string]any
 }
 
 // Patch changes an object, unless it has changed since it was read as live.
 func (c *Client) Patch(ctx context.Context, ref Ref, live manifest.Live, patch Patch, mode Mode) (manifest.Live, error) {
+	return c.patch(ctx, ref, live, patch, WriteOptions{Mode: mode})
+}
+
+func (c *Client) patch(ctx context.Context, ref Ref, live manifest.Live, patch Patch, options WriteOptions) (manifest.Live, error) {
 	metadata, _ := patch.Body["metadata"].(map[string]any)
 	if metadata == nil {
 		metadata = map[string]any{}
 		patch.Body["metadata"] = metadata
 	}
 	metadata["resourceVersion"] = live.ResourceVersion()
-	return c.write(ctx, http.MethodPatch, ref, string(types.MergePatchType), patch.Body, mode)
+	contentType := types.MergePatchType
+	if patch.Strategic {
+		contentType = types.StrategicMergePatchType
+	}
+	return c.write(ctx, http.MethodPatch, ref, string(contentType), patch.Body, options)
 }
 
 // Delete deletes an object, unless it has changed since it was read as live.
@@ -213,10 +234,10 @@ func (c *Client) Delete(ctx context.Context, ref Ref, live manifest.Live, depend
 		PropagationPolicy: &dependents,
 		Preconditions:     &metav1.Preconditions{UID: new(types.UID(live.UID())), ResourceVersion: new(live.ResourceVersion())},
 	}
-	if mode.Dry {
+	if mode == DryRun {
 		options.DryRun = []string{metav1.DryRunAll} // With a body, the server ignores the query.
 	}
-	_, err := c.write(ctx, http.MethodDelete, ref, "application/json", options, mode)
+	_, err := c.write(ctx, http.MethodDelete, ref, "application/json", options, WriteOptions{Mode: mode})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

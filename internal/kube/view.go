@@ -102,7 +102,7 @@ func (v *View) List(ctx context.Context, r Resource, namespace string) ([]manife
 
 func (v *View) wrote(ref Ref, mode Mode) func(manifest.Live, error) (manifest.Live, error) {
 	return func(live manifest.Live, err error) (manifest.Live, error) {
-		if err == nil && !mode.Dry {
+		if err == nil && mode == Real {
 			v.remember(ref, live)
 		}
 		return live, err
@@ -111,17 +111,32 @@ func (v *View) wrote(ref Ref, mode Mode) func(manifest.Live, error) (manifest.Li
 
 // Create is Client.Create, remembered.
 func (v *View) Create(ctx context.Context, ref Ref, body manifest.Live, mode Mode) (manifest.Live, error) {
-	return v.wrote(ref, mode)(v.Client.Create(ctx, ref, body, mode))
+	return v.CreateWith(ctx, ref, body, WriteOptions{Mode: mode})
+}
+
+// CreateWith is Create with options.
+func (v *View) CreateWith(ctx context.Context, ref Ref, body manifest.Live, options WriteOptions) (manifest.Live, error) {
+	return v.wrote(ref, options.Mode)(v.create(ctx, ref, body, options))
 }
 
 // Replace is Client.Replace, remembered.
 func (v *View) Replace(ctx context.Context, ref Ref, body manifest.Live, mode Mode) (manifest.Live, error) {
-	return v.wrote(ref, mode)(v.Client.Replace(ctx, ref, body, mode))
+	return v.ReplaceWith(ctx, ref, body, WriteOptions{Mode: mode})
+}
+
+// ReplaceWith is Replace with options.
+func (v *View) ReplaceWith(ctx context.Context, ref Ref, body manifest.Live, options WriteOptions) (manifest.Live, error) {
+	return v.wrote(ref, options.Mode)(v.replace(ctx, ref, body, options))
 }
 
 // Patch is Client.Patch, remembered.
 func (v *View) Patch(ctx context.Context, ref Ref, live manifest.Live, patch Patch, mode Mode) (manifest.Live, error) {
-	return v.wrote(ref, mode)(v.Client.Patch(ctx, ref, live, patch, mode))
+	return v.PatchWith(ctx, ref, live, patch, WriteOptions{Mode: mode})
+}
+
+// PatchWith is Patch with options.
+func (v *View) PatchWith(ctx context.Context, ref Ref, live manifest.Live, patch Patch, options WriteOptions) (manifest.Live, error) {
+	return v.wrote(ref, options.Mode)(v.patch(ctx, ref, live, patch, options))
 }
 
 // Delete is Client.Delete, remembered.

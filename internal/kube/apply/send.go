@@ -19,12 +19,15 @@ type request struct {
 	// afresh is merge.Options.Afresh.
 	afresh bool
 	mode   kube.Mode
+	// manager and warnings are set by send.
+	manager  string
+	warnings *[]string
 	// replaces is the object that a create takes the place of, or nil.
 	replaces manifest.Live
 }
 
 func (r request) dry() request {
-	r.mode.Dry = true
+	r.mode = kube.DryRun
 	return r
 }
 
@@ -35,13 +38,17 @@ type answer struct {
 }
 
 func (w *writer) send(ctx context.Context, r request) (a answer, err error) {
-	r.mode.Manager, r.mode.Strict, r.mode.Warnings = merge.Manager, w.set.Strict, &a.warnings
+	r.manager, r.warnings = merge.Manager, &a.warnings
 	if r.live == nil {
 		a.object, err = w.create(ctx, r)
 	} else {
 		a.object, err = w.update(ctx, r)
 	}
 	return a, err
+}
+
+func (w *writer) options(r request) kube.WriteOptions {
+	return kube.WriteOptions{Mode: r.mode, Strict: w.set.Strict, Manager: r.manager, Warnings: r.warnings}
 }
 
 // withinLimits sends an object that is too large to hold a copy of itself without last-applied.
@@ -67,7 +74,7 @@ func (w *writer) create(ctx context.Context, r request) (manifest.Live, error) {
 				return nil, err
 			}
 		}
-		return w.view.Create(ctx, w.ref, object, r.mode)
+		return w.view.CreateWith(ctx, w.ref, object, w.options(r))
 	})
 }
 
@@ -82,7 +89,7 @@ func (w *writer) update(ctx context.Context, r request) (manifest.Live, error) {
 		return nil, errAddressing
 	}
 	if !r.afresh && !merge.Verified(r.live) && len(merged.Differences.Of(merge.Leftover)) > 0 {
-		r.mode.Manager = merge.KubectlManager // It stays as an earlier apply has left it.
+		r.manager = merge.KubectlManager // It stays as an earlier apply has left it.
 	}
 	result, err := w.patch(ctx, r, merged.Object)
 	additions := merged.Yielding()
@@ -97,7 +104,7 @@ func (w *writer) update(ctx context.Context, r request) (manifest.Live, error) {
 		return nil, err
 	}
 	result, err = w.patch(ctx, r, merged.Without(conflicts))
-	if err == nil && len(conflicts) > 0 && !r.mode.Dry {
+	if err == nil && len(conflicts) > 0 && r.mode == kube.Real {
 		permit.Remark(ctx, "removed %s, which could not stand beside the manifest", w.paths(ctx, conflicts))
 	}
 	return result, err
@@ -106,9 +113,9 @@ func (w *writer) update(ctx context.Context, r request) (manifest.Live, error) {
 func (w *writer) patch(ctx context.Context, r request, merged manifest.Live) (manifest.Live, error) {
 	return w.withinLimits(r.body, func(stamped manifest.Live) (manifest.Live, error) {
 		object := withStampsOf(merged, stamped)
-		result, err := w.view.Patch(ctx, w.ref, r.live, kube.Patch{Body: merge.Patch(r.live, object)}, r.mode)
+		result, err := w.view.PatchWith(ctx, w.ref, r.live, kube.Patch{Body: merge.Patch(r.live, object)}, w.options(r))
 		if apierrors.IsUnsupportedMediaType(err) {
-			return w.view.Replace(ctx, w.ref, object, r.mode)
+			return w.view.ReplaceWith(ctx, w.ref, object, w.options(r))
 		}
 		return result, err
 	})

@@ -45,6 +45,10 @@ type Set struct {
 	Spare func(manifest.Live) bool
 	// Guard, if set, may have a wanted object left as it is. Live is nil if there is none.
 	Guard func(ctx context.Context, want *manifest.Object, live manifest.Live) (leave bool, err error)
+	// Rebind has no effect.
+	//
+	// Deprecated: every binding whose roleRef has changed is recreated.
+	Rebind bool
 	// Strict has the server refuse the fields that it would otherwise drop as unknown.
 	Strict bool
 	// Rewrite also writes the objects that an earlier apply has left wrong.

@@ -156,11 +156,11 @@ func (w *writer) finish(ctx context.Context) error {
 		if !isPending(live) {
 			return nil
 		}
-		mode := kube.Real
+		var options kube.WriteOptions
 		if merge.Verified(live) {
-			mode.Manager = merge.Manager
+			options.Manager = merge.Manager
 		}
-		_, err := w.view.Patch(ctx, w.ref, live, mergeAt(hash, "metadata", "annotations", manifest.HashKey), mode)
+		_, err := w.view.PatchWith(ctx, w.ref, live, mergeAt(hash, "metadata", "annotations", manifest.HashKey), options)
 		return err
 	}))
 }
