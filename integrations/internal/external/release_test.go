@@ -1,0 +1,12 @@
+package external
+
+import (
+	"testing"
+
+	"qfleet/internal/testing/release"
+)
+
+func TestEachReleasesCheckpointsOpen(t *testing.T) {
+	release.OpensCheckpoints[woken](t, name)
+	release.OpensCheckpoints[seenOutputs](t, syncName)
+}

@@ -1,0 +1,12 @@
+package saas
+
+import (
+	"testing"
+
+	pinned "qfleet/internal/testing/release"
+)
+
+func TestEachReleasesCheckpointsOpen(t *testing.T) {
+	pinned.OpensCheckpoints[memo](t, name)
+	pinned.OpensCheckpoints[progress](t, name+"/shop")
+}
