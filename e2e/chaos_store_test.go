@@ -120,7 +120,7 @@ func TestChaosWhatANewerReleaseStoredIsRefusedAndKept(t *testing.T) {
 	assert.Contains(t, f.producer.ask(2, "status").stderr, refusal)
 
 	f.producer.stop()
-	assert.Contains(t, f.addProducer().await("sweep failed")["error"], refusal)
+	assert.Contains(t, f.addProducer().await("cannot read a stored record")["error"], refusal)
 	assert.Equal(t, "1", w.east.value(w.nth(0), "a"))
 	for name, subject := range kept {
 		stream, err := js.Stream(t.Context(), name)

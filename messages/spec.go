@@ -75,7 +75,8 @@ func (q *Queue) specInBlob(ctx context.Context, entry jetstream.KeyValueEntry, s
 	if err != nil {
 		err = q.specs.wrap(entry.Key(), err)
 		// The blob of a spec that has just been replaced may be gone. That of a current one may not.
-		if errors.Is(err, ErrNoBlob) && q.specs.isCurrent(ctx, entry) {
+		isLost := errors.Is(err, ErrNoBlob) && q.specs.isCurrent(ctx, entry)
+		if isLost || errors.Is(err, errCorrupt) || errors.Is(err, ErrNewerFormat) {
 			return nil, unreadable(entry, err)
 		}
 		return nil, err

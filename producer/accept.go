@@ -36,6 +36,7 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	if err != nil {
 		return err
 	}
+	changed = l.withoutNewer(changed)
 	if err := l.forecast(ctx, changed, previous, before); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package producer
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"qfleet/internal/core/spec"
@@ -15,24 +14,23 @@ func (l *leader) dropState(ctx context.Context, state *messages.State) error {
 	if state.Revision == 0 || state.Held(time.Now()) {
 		return nil
 	}
-	err := l.Queue.DeleteState(ctx, state)
-	if errors.Is(err, messages.ErrConflict) {
-		return nil
-	}
-	return err
+	return ignoreConflict(l.Queue.DeleteState(ctx, state))
 }
 
-// collectStates removes those of the states whose targets have no spec.
+// collectStates removes the states whose targets have left the bundle.
 func (l *leader) collectStates(ctx context.Context, states map[spec.Target]*messages.State) error {
+	if !l.hasStoredBundle() {
+		return nil // A spec may be missing only because it has yet to be written anew.
+	}
 	for target, state := range states {
-		if l.specs[target] != nil {
+		if l.specRevision(target) != 0 {
 			continue
 		}
 		if err := l.dropState(ctx, state); err != nil {
 			return err
 		}
 	}
-	return nil
+	return l.dropUnwantedCorruptStates(ctx)
 }
 
 // collectGarbage removes the contents and tracked queries that no spec refers to. Only
@@ -42,13 +40,22 @@ func (l *leader) collectGarbage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return l.exclusively(ctx, func() (err error) {
-		if l.blobs, err = l.Queue.CollectListedBlobs(ctx, listed, l.usedBlobs()); err != nil {
+	return l.exclusively(ctx, func() error {
+		if err := l.collectBlobs(ctx, listed); err != nil {
 			l.loaded = false
 			return err
 		}
 		return l.queries.forget(ctx, l.specs)
 	})
+}
+
+func (l *leader) collectBlobs(ctx context.Context, listed messages.BlobListing) (err error) {
+	if l.hasNewerSpecs() { // They might refer to any.
+		l.blobs = map[string]bool{}
+		return nil
+	}
+	l.blobs, err = l.Queue.CollectListedBlobs(ctx, listed, l.usedBlobs())
+	return err
 }
 
 func (l *leader) usedBlobs() map[string]bool {

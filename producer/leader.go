@@ -24,6 +24,8 @@ type leader struct {
 	targets  *atomic.Pointer[[]spec.Target]
 	queries  *queryService
 	watchdog *watchdog.Watchdog
+	// refetch triggers a fetch.
+	refetch func()
 	// quiet leaves the queueing of changed targets, and the report, to the caller.
 	quiet bool
 
@@ -36,6 +38,8 @@ type leader struct {
 	shards   map[messages.Shard]messages.ShardConfig
 	blobs    map[string]bool
 	compiler *compile.Compiler
+	// unreadableSpecs and unreadableStates have the records that are corrupt, or of a later release.
+	unreadableSpecs, unreadableStates messages.UnreadableSet
 	// justQueued has the targets that were queued since the last sweep.
 	justQueued map[spec.Target]bool
 	// storedSHA is the bundle whose specs this leader has stored; empty if none. The
@@ -52,6 +56,7 @@ type leader struct {
 func (p *Producer) newLeader(ctx context.Context) (_ *leader, stop func(), _ error) {
 	queries := &queryService{queue: p.cfg.Queue, log: p.cfg.Log}
 	l := &leader{Config: &p.cfg, targets: &p.targets, watchdog: &p.watchdog, queries: queries}
+	l.refetch = func() { p.triggered("") }
 	stop, err := p.cfg.Queue.Answer(ctx, l.queries.answer)
 	return l, stop, err
 }
@@ -87,13 +92,17 @@ func (l *leader) load(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if l.specs, err = l.Queue.Specs(ctx); err != nil {
+	if err := l.loadSpecs(ctx); err != nil {
 		return err
 	}
 	if l.shards, err = l.Queue.Shards(ctx); err != nil {
 		return err
 	}
-	if l.blobs, err = l.Queue.CollectBlobs(ctx, l.usedBlobs()); err != nil {
+	listed, err := l.Queue.ListBlobs(ctx)
+	if err != nil {
+		return err
+	}
+	if err := l.collectBlobs(ctx, listed); err != nil {
 		return err
 	}
 	if err := l.queries.load(ctx); err != nil {
@@ -104,6 +113,17 @@ func (l *leader) load(ctx context.Context) (err error) {
 	l.storedSHA = ""
 	l.loaded = true
 	l.shareTargets()
+	return nil
+}
+
+func (l *leader) loadSpecs(ctx context.Context) error {
+	specs, records, err := l.Queue.ScanSpecs(ctx)
+	if err != nil {
+		return err
+	}
+	unreadable := messages.SetOf(records)
+	l.warnOfNew(unreadable, l.unreadableSpecs)
+	l.specs, l.unreadableSpecs = specs, unreadable
 	return nil
 }
 

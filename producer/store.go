@@ -2,7 +2,7 @@ package producer
 
 import (
 	"context"
-	"maps"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -102,13 +102,14 @@ func (l *leader) storeSpecs(ctx context.Context, changed []*spec.Spec) error {
 	slices.SortFunc(changed, func(a, b *spec.Spec) int { return strings.Compare(a.Target.Name, b.Target.Name) })
 	var mu sync.Mutex
 	stored := make(map[spec.Target]*messages.StoredSpec, len(changed))
-	defer func() { maps.Copy(l.specs, stored) }()
-	return parallel.Each(ctx, changed, func(ctx context.Context, s *spec.Spec) error {
-		var revision uint64
-		if old := l.specs[s.Target]; old != nil {
-			revision = old.Revision
+	defer func() {
+		for target, written := range stored {
+			l.specs[target] = written
+			l.unreadableSpecs.Remove(l.unreadableSpecs.Of(target))
 		}
-		written, err := l.Queue.PutSpec(ctx, s, revision)
+	}()
+	return parallel.Each(ctx, changed, func(ctx context.Context, s *spec.Spec) error {
+		written, err := l.Queue.PutSpec(ctx, s, l.specRevision(s.Target))
 		if err != nil {
 			return err
 		}
@@ -129,6 +130,9 @@ func (l *leader) forget(ctx context.Context, stored *messages.StoredSpec) error 
 	}
 	l.Log.Info("target forgotten; its objects stay", "target", stored.Target.String())
 	state, err := l.Queue.State(ctx, stored.Target)
+	if _, unreadable := errors.AsType[*messages.Unreadable](err); unreadable {
+		return nil // That is for the sweep to judge.
+	}
 	if err != nil {
 		return err
 	}

@@ -47,18 +47,22 @@ func (l *leader) sweepAndLog(ctx context.Context, first bool) {
 func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) {
 	defer l.watchdog.Watch("sweeping", stuckAfter)()
 	defer panics.Recover(&err)
+	if err := l.repairSpecs(ctx); err != nil {
+		return 0, err
+	}
 	pauses, err := l.Queue.Pauses(ctx)
 	if err != nil {
 		return 0, err
 	}
-	states, err := l.Queue.States(ctx)
+	states, unreadable, err := l.Queue.ScanStates(ctx)
 	if err != nil {
 		return 0, err
 	}
 	var items []messages.Item
 	var newest uint64
 	err = l.exclusively(ctx, func() error {
-		items = l.lostItems(states, pauses, first)
+		l.noteUnreadableStates(unreadable)
+		items = l.withoutUnreadable(l.lostItems(states, pauses, first))
 		clear(l.justQueued)
 		newest = l.bundle.Number
 		return l.collectStates(ctx, states)
@@ -72,7 +76,10 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 	if err := l.collectGarbage(ctx); err != nil {
 		return queued, err
 	}
-	return queued, errors.Join(l.forgetLedgers(ctx, states, newest), l.Queue.ForgetWorkers(ctx), l.Queue.Compact(ctx))
+	if len(unreadable) == 0 { // An unreadable state may be charged to any ledger.
+		err = l.forgetLedgers(ctx, states, newest)
+	}
+	return queued, errors.Join(err, l.Queue.ForgetWorkers(ctx), l.Queue.Compact(ctx))
 }
 
 // lostItems returns an item for each target that is behind.
