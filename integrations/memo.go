@@ -1,6 +1,7 @@
 package integrations
 
 import (
+	"fmt"
 	"context"
 	"encoding/json"
 	"maps"
@@ -65,13 +66,19 @@ func (s *Step) Remember(memo any) {
 	}
 }
 
-// Peek returns the memo of another step as of its last run. What cannot be read
-// is as if the step had not run.
-func Peek[T any](ctx context.Context, s *Step, target spec.Target, step string) (memo T, _ Fate) {
-	if s.readsOutside(); s.run.env.Peek == nil {
-		return memo, Fate{}
+// CheckpointOf returns the checkpoint and the status of another step, as of its last
+// run. Both are zero if it has not run. After an error nothing is known of the step,
+// so the caller must not act as if it had not run.
+func CheckpointOf[T any](ctx context.Context, s *Step, target spec.Target, step string) (checkpoint T, _ Fate, _ error) {
+	s.readsOutside()
+	if s.run.env.Peek == nil {
+		return checkpoint, Fate{}, nil
 	}
-	found, _ := s.run.env.Peek(ctx, target, step)
-	_ = json.Unmarshal(found.Text, &memo)
-	return memo, found.Fate
+	found, err := s.run.env.Peek(ctx, target, step)
+	if err != nil {
+		return checkpoint, Fate{}, fmt.Errorf("reading the state of %s: %w", target, err)
+	}
+	// The step itself takes a checkpoint that it cannot decode for none, and replaces it.
+	_ = json.Unmarshal(found.Text, &checkpoint)
+	return checkpoint, found.Fate, nil
 }

@@ -39,11 +39,14 @@ type standing struct {
 	unrendered []string
 }
 
-func (d *deployer) standing(ctx context.Context) (s standing) {
+func (d *deployer) standing(ctx context.Context) (s standing, _ error) {
 	r := d.Release
 	for _, namespace := range slices.Sorted(maps.Keys(d.Namespaces)) {
 		wake := d.stepOn(namespace)
-		p, fate := integrations.Peek[progress](ctx, d.step, wake.Target, wake.Step)
+		p, fate, err := integrations.CheckpointOf[progress](ctx, d.step, wake.Target, wake.Step)
+		if err != nil {
+			return s, err
+		}
 		if p.Release != r.ID || p.Replays != r.Replays {
 			s.behind, s.moving = append(s.behind, namespace), s.moving || !fate.Stopped
 			if !fate.Stopped { // One that is runs as soon as it can.
@@ -62,7 +65,7 @@ func (d *deployer) standing(ctx context.Context) (s standing) {
 			s.behind, s.moving = append(s.behind, namespace), s.moving || !fate.Stopped
 		}
 	}
-	return s
+	return s, nil
 }
 
 // follow sees a release through: all become ready, then all prune, and then it is a success.
@@ -77,7 +80,11 @@ func (d *deployer) follow(ctx context.Context) error {
 		d.plan.Ends = fault.Progressingf("it is being replayed")
 		return nil
 	}
-	s, wait := d.standing(ctx), fault.Blockedf
+	s, err := d.standing(ctx)
+	if err != nil {
+		return err
+	}
+	wait := fault.Blockedf
 	if s.moving {
 		wait = fault.Progressingf
 	}

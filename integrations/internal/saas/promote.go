@@ -165,7 +165,10 @@ func (o *outside) promote(ctx context.Context, s subscription, channels map[stri
 
 // deployedBy is the commit of a publisher's release, or its branch's head if this fleet does not know of one.
 func (o *outside) deployedBy(ctx context.Context, p publisher) (string, error) {
-	l, _ := integrations.Peek[memo](ctx, o.step, p.Deploy, name)
+	l, _, err := integrations.CheckpointOf[memo](ctx, o.step, p.Deploy, name)
+	if err != nil {
+		return "", err
+	}
 	if commit := queries.Value(l.Release).Pins.commit(p.source); commit != "" {
 		return commit, nil
 	}

@@ -61,28 +61,49 @@ func renderNamespace(ctx context.Context, step *integrations.Step) (*apply.Set, 
 	if err != nil {
 		return nil, err
 	}
-	current, _ := r.released(ctx)
-	if own, _ := integrations.Recall[progress](step); current != nil && own.Release == current.ID {
-		maps.Copy(r.digests, own.Digests)
-	}
-	if current == nil {
-		if current, err = r.imagine(ctx); err != nil {
-			return &apply.Set{Types: r.Rules.Types, Incomplete: true}, err
-		}
+	current, err := r.releaseToRender(ctx)
+	if err != nil {
+		return &apply.Set{Types: r.Rules.Types, Incomplete: true}, err
 	}
 	_, _, err = r.render(ctx, current.Pins, func(int, []wanted) error { return nil })
 	return r.set, err
 }
 
-// released returns the deploy's release if it is of this very piece, or else why not.
+// releaseToRender returns the deploy's release if it covers this namespace, and
+// otherwise the one that the deploy would start.
+func (r *renderer) releaseToRender(ctx context.Context) (*release, error) {
+	if r.step.Previewing() {
+		return r.imagine(ctx)
+	}
+	deploy, _, err := integrations.CheckpointOf[memo](ctx, r.step, r.Deploy, name)
+	if err != nil {
+		return nil, err
+	}
+	if !r.isCoveredBy(deploy.Release) {
+		return r.imagine(ctx)
+	}
+	own, _ := integrations.Recall[progress](r.step)
+	if own.Release == deploy.Release.ID {
+		maps.Copy(r.digests, own.Digests)
+	}
+	return deploy.Release, nil
+}
+
+// isCoveredBy reports whether a release, which may be nil, was made from this very placement.
+func (r *renderer) isCoveredBy(rel *release) bool {
+	return rel != nil && rel.Namespaces[r.step.Target.String()] == r.Sum && rel.stands(r.Terms)
+}
+
+// released returns the deploy's release if it covers this namespace, or else a reason to wait.
 func (r *renderer) released(ctx context.Context) (*release, error) {
-	l, fate := integrations.Peek[memo](ctx, r.step, r.Deploy, name)
+	deploy, status, err := integrations.CheckpointOf[memo](ctx, r.step, r.Deploy, name)
 	switch {
-	case r.step.Previewing():
-		return nil, nil
-	case l.Release != nil && l.Release.Namespaces[r.step.Target.String()] == r.Sum && l.Release.stands(r.Terms):
-		return l.Release, nil
-	case l.Held || fate.Stopped || fate.Failure != "":
+	case err != nil:
+		// A wait uses no attempt. As a dead letter, this step would fail the whole deploy.
+		return nil, fault.Mark(fault.Waiting, err)
+	case r.isCoveredBy(deploy.Release):
+		return deploy.Release, nil
+	case deploy.Held || status.Stopped || status.Failure != "":
 		return nil, fault.Blockedf("its deploy has not started; qfleet status %s says why", r.Deploy)
 	}
 	return nil, fault.Waitf("its deploy, %s, is yet to start", r.Deploy)

@@ -201,8 +201,12 @@ func (n *rollout) finish(ctx context.Context, stillUnwanted bool) error {
 	if n.Ready, n.Finished = true, !stillUnwanted; n.Finished {
 		return nil
 	}
+	deploy, status, err := integrations.CheckpointOf[memo](ctx, n.step, n.Deploy, name)
+	if err != nil {
+		return fault.Mark(fault.Waiting, err)
+	}
 	wait := fault.Progressingf
-	if l, fate := integrations.Peek[memo](ctx, n.step, n.Deploy, name); l.Held || fate != (integrations.Fate{}) || n.Pruning {
+	if deploy.Held || status != (integrations.Fate{}) || n.Pruning {
 		wait = fault.Blockedf
 	}
 	return wait("it is ready, and deletes what is no longer wanted once all of %s is", n.Deploy)
