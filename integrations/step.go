@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"qfleet/internal/clients/remote"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/secrets"
 )
@@ -80,6 +81,9 @@ func (s *Step) Lock(ctx context.Context, name string, do func(context.Context) e
 	if s.run.env.Lock == nil {
 		return do(ctx)
 	}
+	// The lock's few seconds must not be spent on waiting for a slot.
+	ctx, done := remote.Yield(ctx)
+	defer done()
 	return s.run.env.Lock(ctx, name, do)
 }
 

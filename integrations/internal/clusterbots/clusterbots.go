@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"qfleet/integrations"
+	"qfleet/integrations/internal/shared/ocmorg"
 	"qfleet/internal/bundle/compile"
 	"qfleet/internal/bundle/queries"
-	"qfleet/internal/clients/ocm"
 	"qfleet/internal/core/fault"
 	"qfleet/internal/core/spec"
 )
@@ -39,7 +39,7 @@ var Integration = &integrations.Integration{
 		{Name: "dedicated-admin-namespace"}, {Name: "dedicated-admin-service-account"},
 		{Name: "cluster-admin-namespace"}, {Name: "cluster-admin-service-account"},
 	},
-	Desired: []compile.Reader{compile.Read(ocm.Clusters, desired)},
+	Desired: []compile.Reader{compile.Read(ocmorg.Clusters, desired)},
 	Plan:    planBots,
 }
 
@@ -48,8 +48,8 @@ var details = compile.NewQuery(compile.Clusters, queries.BotClusters, (*queries.
 // wanted is what a cluster's file says of its tokens.
 type wanted struct {
 	// Problem is why the rest is not known.
-	Problem      string           `json:"problem,omitempty"`
-	Organisation ocm.Organisation `json:"organisation,omitzero"`
+	Problem      string              `json:"problem,omitempty"`
+	Organisation ocmorg.Organisation `json:"organisation,omitzero"`
 	// Entries are those of the lists or, without any, the single tokens that are missing.
 	Entries []entry `json:"entries,omitempty"`
 }
@@ -90,7 +90,7 @@ func desired(f *compile.File, c *queries.OCMCluster) error {
 	}
 	w := wanted{Entries: entries}
 	if err == nil {
-		w.Organisation, err = ocm.OrganisationOf(f)
+		w.Organisation, err = ocmorg.Of(f)
 	}
 	if err != nil {
 		w = wanted{Problem: err.Error()}

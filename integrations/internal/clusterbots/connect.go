@@ -2,14 +2,13 @@ package clusterbots
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
 	"qfleet/integrations"
-	"qfleet/internal/clients/ocm"
+	"qfleet/integrations/internal/shared/ocmorg"
 	"qfleet/internal/clients/remote"
 	"qfleet/internal/core/fault"
 	"qfleet/internal/core/spec"
@@ -17,8 +16,8 @@ import (
 )
 
 // connect reaches the cluster as its administrator, by OCM's kubeconfig.
-func connect(ctx context.Context, step *integrations.Step, org ocm.Organisation) (*kube.View, error) {
-	cluster, err := integrations.Shared(step, ocm.NewClients).Cluster(ctx, step, org, step.Target.Cluster)
+func connect(ctx context.Context, step *integrations.Step, org ocmorg.Organisation) (*kube.View, error) {
+	cluster, err := org.Cluster(ctx, step)
 	if err != nil {
 		return nil, err
 	}
@@ -42,19 +41,19 @@ func probe(ctx context.Context, cluster *spec.Cluster) error {
 	if err != nil {
 		return fmt.Errorf("serverUrl %q is not a URL", cluster.ServerURL)
 	}
-	client := http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: cluster.InsecureSkipTLSVerify},
-	}}
+	request.Close = true
+	client := http.Client{Timeout: 10 * time.Second, Transport: remote.Transport{Base: remote.Pool(!cluster.InsecureSkipTLSVerify)}}
 	response, err := client.Do(request)
 	if err != nil {
 		return remote.Brief(err)
 	}
 	response.Body.Close()
+	switch response.StatusCode {
 	// A server that refuses anonymous callers is up.
-	if code := response.StatusCode; code != http.StatusOK && code != http.StatusUnauthorized && code != http.StatusForbidden {
-		return fmt.Errorf("/readyz answers %s", remote.Status(code))
+	case http.StatusOK, http.StatusUnauthorized, http.StatusForbidden:
+		return nil
 	}
-	return nil
+	return fmt.Errorf("/readyz answers %s", remote.Status(response.StatusCode))
 }
 
 // unparked makes a wait of a quarantine, which is about tokens that this step does not use.

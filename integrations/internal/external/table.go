@@ -1,21 +1,20 @@
 package external
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"qfleet/integrations"
+	"qfleet/integrations/internal/shared/credentials"
 	"qfleet/internal/clients/awsauth"
+	"qfleet/internal/clients/awsdynamo"
 	"qfleet/internal/clients/remote"
 	"qfleet/internal/core/fault"
-	"qfleet/internal/core/permit"
 )
 
 // table is the state in DynamoDB. Each write holds only if the item is as it was read.
@@ -24,18 +23,12 @@ type table struct {
 	name   string
 }
 
-type clientCache = *remote.Cache[awsauth.Access, *dynamodb.Client]
-
 func openTable(ctx context.Context, step *integrations.Step, s site) (*table, error) {
-	access, err := awsauth.FromSecret(ctx, step, s.Credentials.Path, s.Credentials.Version, s.Region)
+	access, err := credentials.AWSFromSecret(ctx, step, s.Credentials.Path, s.Credentials.Version, s.Region)
 	if err != nil {
 		return nil, fmt.Errorf("state_dynamodb_account: %w", err)
 	}
-	clients := integrations.Shared(step, func() clientCache { return remote.NewCache[awsauth.Access, *dynamodb.Client](4) })
-	client, err := clients.Get(ctx, access, func(ctx context.Context) (*dynamodb.Client, time.Duration, error) {
-		settings, err := access.Config(ctx)
-		return dynamodb.NewFromConfig(settings), time.Hour, err
-	})
+	client, err := integrations.Shared(step, awsdynamo.NewClients).Client(ctx, access)
 	return &table{client: client, name: s.Table}, err
 }
 
@@ -53,7 +46,9 @@ func (t *table) get(ctx context.Context, k key) (item, error) {
 }
 
 func (t *table) read(ctx context.Context, k key, partitionKey string) (item, error) {
-	reply, err := t.client.GetItem(ctx, &dynamodb.GetItemInput{TableName: &t.name, Key: attributes{partitionKeyName: text(partitionKey)}, ConsistentRead: new(true)})
+	reply, err := t.client.GetItem(remote.Reading(ctx), &dynamodb.GetItemInput{
+		TableName: &t.name, Key: attributes{partitionKeyName: text(partitionKey)}, ConsistentRead: new(true),
+	})
 	if err != nil || reply.Item == nil {
 		return item{Key: k, Status: notExists}, t.explain(err)
 	}
@@ -78,11 +73,12 @@ func unchanged(i item) (*string, attributes) {
 // replace puts next in old's place.
 func (t *table) replace(ctx context.Context, old, next item) error {
 	encoded, err := next.encode()
-	if err := cmp.Or(err, permit.MayWrite(ctx)); err != nil {
+	if err != nil {
 		return err
 	}
 	condition, values := unchanged(old)
-	switch oldKey := (attributes{partitionKeyName: text(old.PartitionKey)}); {
+	oldKey := attributes{partitionKeyName: text(old.PartitionKey)}
+	switch {
 	case old.hasOldKey():
 		absent, _ := unchanged(item{})
 		_, err = t.client.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{TransactItems: []types.TransactWriteItem{
@@ -111,9 +107,6 @@ func (t *table) remove(ctx context.Context, old item) error {
 			return err
 		}
 	}
-	if err := permit.MayWrite(ctx); err != nil {
-		return err
-	}
 	condition, values := unchanged(old)
 	_, err := t.client.DeleteItem(ctx, &dynamodb.DeleteItemInput{
 		TableName: &t.name, Key: attributes{partitionKeyName: text(old.PartitionKey)}, ConditionExpression: condition, ExpressionAttributeValues: values,
@@ -127,13 +120,14 @@ func (t *table) keys(ctx context.Context) (keys []key, _ error) {
 		TableName: &t.name, ConsistentRead: new(true), ProjectionExpression: new("external_resource_key, reconciliation.resource_hash"),
 	})
 	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
+		page, err := pages.NextPage(remote.Reading(ctx))
 		if err != nil {
 			return nil, t.explain(err)
 		}
 		for _, attributes := range page.Items {
 			// One that cannot be read is reported by the resource that it belongs to.
-			if i := (item{}); attributevalue.UnmarshalMap(attributes, &i) == nil && i.everRan() {
+			var i item
+			if attributevalue.UnmarshalMap(attributes, &i) == nil && i.everRan() {
 				keys = append(keys, i.Key)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"qfleet/integrations"
+	"qfleet/integrations/internal/shared/ocmorg"
 	"qfleet/internal/bundle/compile"
 	"qfleet/internal/bundle/queries"
 	"qfleet/internal/clients/ocm"
@@ -22,7 +23,7 @@ import (
 var Integration = &integrations.Integration{
 	Name:    "ocm-machine-pools",
 	Options: []integrations.Option{{Name: replacementWait, Check: integrations.IsDuration}},
-	Desired: []compile.Reader{compile.Read(ocm.Clusters, desired)},
+	Desired: []compile.Reader{compile.Read(ocmorg.Clusters, desired)},
 	Show:    show,
 	Plan:    planPools,
 }
@@ -32,11 +33,11 @@ var details = compile.NewQuery(compile.Clusters, queries.PoolClusters, (*queries
 // wanted is what a cluster's file says of its pools.
 type wanted struct {
 	// Problem is why the rest is not known.
-	Problem      string           `json:"problem,omitempty"`
-	Organisation ocm.Organisation `json:"organisation,omitzero"`
-	Product      string           `json:"product,omitempty"`
-	Hosted       bool             `json:"hosted,omitempty"`
-	Pools        []pool           `json:"pools,omitempty"`
+	Problem      string              `json:"problem,omitempty"`
+	Organisation ocmorg.Organisation `json:"organisation,omitzero"`
+	Product      string              `json:"product,omitempty"`
+	Hosted       bool                `json:"hosted,omitempty"`
+	Pools        []pool              `json:"pools,omitempty"`
 
 	file string
 }
@@ -62,7 +63,7 @@ func desired(f *compile.File, c *queries.OCMCluster) error {
 }
 
 func read(f *compile.File) (w wanted, err error) {
-	if w.Organisation, err = ocm.OrganisationOf(f); err != nil {
+	if w.Organisation, err = ocmorg.Of(f); err != nil {
 		return w, err
 	}
 	cluster, err := compile.Lookup(f, details, f.Path)

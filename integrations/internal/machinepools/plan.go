@@ -22,7 +22,7 @@ func planPools(ctx context.Context, step *integrations.Step) (p plan.Plan, _ err
 		return p, err
 	}
 	errs := []error{w.problems()}
-	cluster, err := integrations.Shared(step, ocm.NewClients).Cluster(ctx, step, w.Organisation, step.Target.Cluster)
+	cluster, err := w.Organisation.Cluster(ctx, step)
 	if err != nil {
 		return p, errors.Join(append(errs, err)...)
 	}

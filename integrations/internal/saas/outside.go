@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"qfleet/integrations"
+	"qfleet/integrations/internal/shared/credentials"
 	"qfleet/integrations/internal/shared/s3state"
 	"qfleet/internal/clients/gitrepo"
 	"qfleet/internal/clients/registry"
@@ -18,8 +19,9 @@ type outside struct {
 	policy
 	step *integrations.Step
 
-	heads       map[source]string
-	credentials *registry.Credentials
+	heads map[source]string
+	// logins is nil until they have been read.
+	logins *registry.Credentials
 	// read has the records that this step has read, by integration and key.
 	read map[[2]string]*record
 }
@@ -29,7 +31,7 @@ func newOutside(step *integrations.Step, p policy) *outside {
 }
 
 func (o *outside) repository(ctx context.Context, url string) (*gitrepo.Repository, error) {
-	return integrations.Shared(o.step, gitrepo.New).Open(ctx, o.step, url, o.CodeToken)
+	return credentials.Repository(ctx, o.step, integrations.Shared(o.step, gitrepo.New), url, o.CodeToken)
 }
 
 // resolve asks once in a step, so that all who follow a branch get one commit.
@@ -71,20 +73,25 @@ func (o *outside) digest(ctx context.Context, image string) (string, error) {
 	if err := o.allows(image); err != nil {
 		return "", err
 	}
-	if o.credentials == nil {
-		var credentials registry.Credentials
-		if o.ImageToken != nil {
-			fields, err := o.step.Secret(ctx, o.ImageToken.Path, o.ImageToken.Version)
-			if err == nil {
-				credentials, err = registry.ReadCredentials(fields)
-			}
-			if err != nil {
-				return "", fmt.Errorf("authentication.image: %s: %w", o.ImageToken.Path, err)
-			}
+	if o.logins == nil {
+		logins, err := o.readLogins(ctx)
+		if err != nil {
+			return "", fmt.Errorf("authentication.image: %s: %w", o.ImageToken.Path, err)
 		}
-		o.credentials = &credentials
+		o.logins = &logins
 	}
-	return o.credentials.Digest(ctx, image)
+	return o.logins.Digest(ctx, image)
+}
+
+func (o *outside) readLogins(ctx context.Context) (registry.Credentials, error) {
+	if o.ImageToken == nil {
+		return registry.Credentials{}, nil
+	}
+	fields, err := o.step.Secret(ctx, o.ImageToken.Path, o.ImageToken.Version)
+	if err != nil {
+		return registry.Credentials{}, err
+	}
+	return credentials.Registry(fields)
 }
 
 func (o *outside) hasState() bool { return s3state.Named(o.State) }

@@ -13,7 +13,6 @@ import (
 	"qfleet/integrations"
 	"qfleet/internal/bundle/compile"
 	"qfleet/internal/bundle/queries"
-	"qfleet/internal/clients/registry"
 	"qfleet/internal/compat/py"
 	"qfleet/internal/core/fault"
 	"qfleet/internal/kube/apply"
@@ -259,7 +258,7 @@ func (r *renderer) adopt(t target, commit string, document any, twin, decoy *py.
 func (r *renderer) checkImages(ctx context.Context, objects []wanted) error {
 	var all []string
 	for _, o := range objects {
-		all = appendNew(all, registry.In(o.Body)...)
+		all = appendNew(all, imagesIn(o.Body)...)
 	}
 	for _, image := range all {
 		if i := slices.IndexFunc(r.BlockedImages, func(pattern string) bool { return strings.HasPrefix(image, pattern) }); i >= 0 {

@@ -3,18 +3,15 @@ package saas
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/slack-go/slack"
-
 	"qfleet/integrations"
 	"qfleet/internal/bundle/compile"
 	"qfleet/internal/bundle/queries"
-	"qfleet/internal/clients/remote"
+	"qfleet/internal/clients/slackapi"
 	"qfleet/internal/core/permit"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/plan"
@@ -108,64 +105,12 @@ func (a *audience) post(ctx context.Context, step *integrations.Step, messages [
 	if err != nil {
 		return err
 	}
-	client := slack.New(strings.TrimSpace(token), slack.OptionAPIURL(strings.TrimSuffix(cmp.Or(step.Option(optionSlack), slack.APIURL), "/")+"/"))
+	client := slackapi.New(step.Option(optionSlack), token)
 	for _, text := range messages {
-		send := func() error {
-			if err := permit.MayWrite(ctx); err != nil {
-				return err
-			}
-			_, _, err := client.PostMessageContext(ctx, a.Channel, slack.MsgOptionText(strings.ToValidUTF8(text, ""), false),
-				slack.MsgOptionUsername(a.Username), slack.MsgOptionIconEmoji(a.Icon), slack.MsgOptionDisableLinkUnfurl())
+		message := slackapi.Message{Channel: a.Channel, Username: a.Username, Icon: a.Icon, Text: text}
+		if err := client.Post(ctx, message); err != nil {
 			return err
-		}
-		err := send()
-		if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok && limited.RetryAfter < slackTimeout/3 {
-			time.Sleep(limited.RetryAfter)
-			err = send()
-		}
-		if refusal(err) == "not_in_channel" {
-			if err = a.join(ctx, client); err == nil {
-				err = send()
-			}
-		}
-		if err != nil {
-			return describeSlack(err)
 		}
 	}
 	return nil
-}
-
-func refusal(err error) string {
-	e, _ := errors.AsType[slack.SlackErrorResponse](err)
-	return e.Err
-}
-
-func describeSlack(err error) error {
-	if e, ok := errors.AsType[slack.StatusCodeError](err); ok {
-		return fmt.Errorf("the answer is %s", remote.Status(e.Code))
-	}
-	if _, limited := errors.AsType[*slack.RateLimitedError](err); limited || refusal(err) != "" {
-		return err
-	}
-	return remote.Brief(err)
-}
-
-// join needs the channel's id, and the file has its name.
-func (a *audience) join(ctx context.Context, client *slack.Client) error {
-	page := &slack.GetConversationsParameters{ExcludeArchived: true, Limit: 1000}
-	for {
-		channels, next, err := client.GetConversationsContext(ctx, page)
-		if err != nil {
-			return err
-		}
-		for _, channel := range channels {
-			if channel.Name == strings.TrimPrefix(a.Channel, "#") || channel.ID == a.Channel {
-				_, _, _, err := client.JoinConversationContext(ctx, channel.ID)
-				return err
-			}
-		}
-		if page.Cursor = next; next == "" {
-			return slack.SlackErrorResponse{Err: "channel_not_found"}
-		}
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 
 	"github.com/aws/smithy-go"
@@ -14,21 +15,30 @@ import (
 
 // Refusal is nil unless the service answered, and said no.
 func Refusal(err error) *smithyhttp.Response {
-	if e, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && e.Response != nil && e.Response.Response != nil && e.HTTPStatusCode() >= 300 {
-		return e.Response
+	e, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if !ok || e.Response == nil || e.Response.Response == nil {
+		return nil
 	}
-	return nil
+	if e.HTTPStatusCode() < http.StatusMultipleChoices {
+		return nil
+	}
+	return e.Response
 }
 
 var errorCode = regexp.MustCompile(`^(AWS\.SimpleQueueService\.)?([A-Z][a-z]+){2,8}$`)
 
 // Describe keeps a service's code but not its message, which can quote the credentials.
 func Describe(err error) error {
+	if denied := remote.Denied(err); denied != nil {
+		return denied
+	}
 	operation, ok := errors.AsType[*smithy.OperationError](err)
 	if !ok {
 		return err
 	}
-	if _, sent := errors.AsType[*smithyhttp.ResponseError](err); !sent && !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled) {
+	_, sent := errors.AsType[*smithyhttp.ResponseError](err)
+	interrupted := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+	if !sent && !interrupted {
 		return errors.New("no request can be made: check the name, region and credentials")
 	}
 	refusal := Refusal(err)

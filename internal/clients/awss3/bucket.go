@@ -13,7 +13,6 @@ import (
 
 	"qfleet/internal/clients/awsauth"
 	"qfleet/internal/clients/remote"
-	"qfleet/internal/core/permit"
 )
 
 const (
@@ -47,7 +46,8 @@ func (b *Bucket) Get(ctx context.Context, key string) (object Object, _ error) {
 			return err
 		}
 		defer out.Body.Close()
-		if object.ETag = aws.ToString(out.ETag); object.ETag == "" {
+		object.ETag = aws.ToString(out.ETag)
+		if object.ETag == "" {
 			return remote.ErrNonsense // It is the page of something in front of S3.
 		}
 		object.Body, err = remote.ReadAll(out.Body, largestObject)
@@ -64,15 +64,13 @@ func (b *Bucket) Put(ctx context.Context, key string, body []byte, etag string) 
 		if etag == "" {
 			in.IfMatch, in.IfNoneMatch = nil, new("*")
 		}
-		if err := permit.MayWrite(ctx); err != nil {
-			return err
-		}
-		// A retry would come without asking again.
+		// The next plan finds out whether a write that got no answer has landed.
 		out, err := b.client.PutObject(ctx, in, region, func(o *s3.Options) { o.Retryer = aws.NopRetryer{} })
 		if err != nil {
 			return err
 		}
-		if newETag = aws.ToString(out.ETag); newETag == "" {
+		newETag = aws.ToString(out.ETag)
+		if newETag == "" {
 			return remote.ErrNonsense
 		}
 		return nil
@@ -95,11 +93,15 @@ func (b *Bucket) FirstPage(ctx context.Context, prefix string) (objects []types.
 // call makes a request. Like boto3, and unlike the SDK, it follows S3 to the
 // bucket's real region.
 func (b *Bucket) call(ctx context.Context, key string, request func(context.Context, func(*s3.Options)) error) error {
+	// The SDK also waits outside its requests: between retries, and for a profile's credentials.
+	ctx, done := remote.Yield(ctx)
+	defer done()
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	err := request(ctx, func(*s3.Options) {})
 	if refusal := awsauth.Refusal(err); refusal != nil {
-		if region := refusal.Header.Get("X-Amz-Bucket-Region"); region != "" && region != b.client.Options().Region {
+		region := refusal.Header.Get("X-Amz-Bucket-Region")
+		if region != "" && region != b.client.Options().Region {
 			err = request(ctx, func(o *s3.Options) { o.Region = region })
 		}
 	}

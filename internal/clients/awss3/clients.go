@@ -1,4 +1,4 @@
-// Package awss3 reaches S3 with the credentials that a site names.
+// Package awss3 reads and writes objects in S3.
 package awss3
 
 import (
@@ -31,6 +31,7 @@ func (c *Clients) Bucket(ctx context.Context, access awsauth.Access, name string
 			return nil, 0, err
 		}
 		return s3.NewFromConfig(settings, func(options *s3.Options) {
+			options.HTTPClient = awsauth.Guard(options.HTTPClient)
 			options.UsePathStyle = options.BaseEndpoint != nil
 			// Not every store that speaks S3 knows the newer checksums.
 			options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired

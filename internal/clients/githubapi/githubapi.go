@@ -17,11 +17,7 @@ import (
 
 	"github.com/google/go-github/v93/github"
 
-	"qfleet/internal/bundle/queries"
-	"qfleet/internal/clients/awsauth"
 	"qfleet/internal/clients/remote"
-	"qfleet/internal/core/spec"
-	"qfleet/internal/secrets"
 )
 
 const (
@@ -29,36 +25,11 @@ const (
 	largeFile = 1 << 20
 	// LargestFile is the size beyond which a file is refused.
 	LargestFile = 16 << 20
+	// The largest file fits, in base64.
+	largestAnswer = 2 * LargestFile
 	// The contents API lists no more, and does not say so.
 	largestDirectory = 1000
 )
-
-// DefaultToken is the token of the bundle's default GitHub org.
-func DefaultToken(ctx context.Context, s awsauth.Site) (string, error) {
-	reply, err := queries.GitHubOrgs(ctx, s.GraphQL())
-	if err != nil {
-		return "", fmt.Errorf("the default GitHub org: %w", err)
-	}
-	var tokens []queries.SecretRef
-	for _, org := range reply.Items {
-		if queries.Value(org.Default) {
-			tokens = append(tokens, org.Token)
-		}
-	}
-	if len(tokens) != 1 {
-		return "", fmt.Errorf("one GitHub org must have default: true, and %d do", len(tokens))
-	}
-	ref := spec.SecretRef{Path: tokens[0].Path, Field: tokens[0].Field}
-	if len(reply.Settings) > 0 && reply.Settings[0].Vault { // The tables of config.toml know no format.
-		ref.Format = queries.Value(tokens[0].Format)
-	}
-	fields, err := s.Secret(ctx, ref.Path, queries.Value(tokens[0].Version))
-	if err != nil {
-		return "", fmt.Errorf("the default GitHub org: %w", err)
-	}
-	token, err := secrets.Field(fields, ref)
-	return strings.TrimSpace(token), err
-}
 
 // Clients keeps a client for each token, which remembers having hit the rate limit.
 type Clients struct {
@@ -78,7 +49,8 @@ type Repository struct {
 func (c *Clients) Repository(ctx context.Context, token, owner, name string) (*Repository, error) {
 	client, err := c.cache.Get(ctx, token, func(context.Context) (*github.Client, time.Duration, error) {
 		server := cmp.Or(os.Getenv("GITHUB_API"), "https://api.github.com")
-		client, err := github.NewClient(github.WithAuthToken(token), github.WithURLs(&server, nil), github.WithTransport(bounded{}))
+		transport := remote.Transport{Limit: largestAnswer}
+		client, err := github.NewClient(github.WithAuthToken(token), github.WithURLs(&server, nil), github.WithTransport(transport))
 		if err != nil {
 			return nil, 0, errors.New("the token is empty, or GITHUB_API is not a URL")
 		}
@@ -134,8 +106,12 @@ func (r *Repository) File(ctx context.Context, ref, path string) ([]byte, error)
 		}
 		encoded = new(blob.GetContent())
 	}
-	content, err := base64.StdEncoding.DecodeString(queries.Value(encoded))
-	if err != nil || encoded == nil || len(content) == 0 && file.GetSize() > 0 {
+	if encoded == nil {
+		return nil, remote.ErrNonsense
+	}
+	content, err := base64.StdEncoding.DecodeString(*encoded)
+	lost := len(content) == 0 && file.GetSize() > 0
+	if err != nil || lost {
 		return nil, remote.ErrNonsense
 	}
 	return content, nil
@@ -157,11 +133,10 @@ func (r *Repository) Walk(ctx context.Context, ref, directory string, visit func
 		if !strings.HasPrefix(inner, directory) || len(inner) <= len(directory) {
 			return remote.ErrNonsense
 		}
-		var content []byte
 		if entry.GetType() == "dir" {
 			err = r.Walk(ctx, ref, inner, visit)
-		} else if content, err = r.File(ctx, ref, inner); err == nil {
-			err = visit(inner, content)
+		} else {
+			err = r.visitFile(ctx, ref, inner, visit)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", entry.GetName(), err)
@@ -170,27 +145,28 @@ func (r *Repository) Walk(ctx context.Context, ref, directory string, visit func
 	return nil
 }
 
+func (r *Repository) visitFile(ctx context.Context, ref, path string, visit func(path string, content []byte) error) error {
+	content, err := r.File(ctx, ref, path)
+	if err != nil {
+		return err
+	}
+	return visit(path, content)
+}
+
 func describe(response *github.Response, err error) error {
 	_, primary := errors.AsType[*github.RateLimitError](err)
 	_, secondary := errors.AsType[*github.AbuseRateLimitError](err)
+	status := 0
+	if response != nil && response.Response != nil {
+		status = response.StatusCode
+	}
 	switch {
 	case primary || secondary:
 		return errors.New("the token has used up GitHub's rate limit")
-	case response != nil && response.Response != nil && (response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusUnprocessableEntity):
-		return fmt.Errorf("GitHub answers %s%.0w", remote.Status(response.StatusCode), fs.ErrNotExist)
-	case response != nil && response.Response != nil && response.StatusCode >= http.StatusMultipleChoices:
-		return fmt.Errorf("GitHub answers %s", remote.Status(response.StatusCode))
+	case status == http.StatusNotFound || status == http.StatusUnprocessableEntity:
+		return fmt.Errorf("GitHub answers %s%.0w", remote.Status(status), fs.ErrNotExist)
+	case status >= http.StatusMultipleChoices:
+		return fmt.Errorf("GitHub answers %s", remote.Status(status))
 	}
 	return remote.Brief(err)
-}
-
-// bounded cuts off an answer that no file of ours would fill, in base64.
-type bounded struct{}
-
-func (bounded) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := http.DefaultTransport.RoundTrip(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, 2*LargestFile)
-	}
-	return response, err
 }

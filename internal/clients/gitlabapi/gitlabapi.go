@@ -1,96 +1,66 @@
-// Package gitlabapi connects to the GitLab instance that app-interface names.
+// Package gitlabapi connects to a GitLab instance.
 package gitlabapi
 
 import (
-	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/Khan/genqlient/graphql"
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 
-	"qfleet/internal/bundle/compile"
-	"qfleet/internal/bundle/queries"
 	"qfleet/internal/clients/remote"
 	"qfleet/internal/core/fault"
-	"qfleet/internal/core/permit"
-	"qfleet/internal/core/spec"
 )
 
-const largestReply = 64 << 20
+const (
+	largestReply  = 64 << 20
+	mostRedirects = 5
+)
 
-// Site is the bundle and its secrets, as a step sees them.
-type Site interface {
-	GraphQL() graphql.Client
-	SecretField(context.Context, spec.SecretRef) (string, error)
+// Config says how to reach an instance.
+type Config struct {
+	URL, Token    string
+	SkipTLSVerify bool
 }
 
-// Instance is a client of it. Its writes need a permit.
+// Instance is a client of one. Its writes need a permit.
 type Instance struct {
 	*gitlab.Client
+	// URL has no final slash.
 	URL string
 }
 
-// Open contacts nothing but the site.
-func Open(ctx context.Context, site Site) (*Instance, error) {
-	reply, err := queries.GitLabInstances(ctx, site.GraphQL())
+// New contacts nothing.
+func New(config Config) (*Instance, error) {
+	web := &http.Client{
+		Transport:     remote.Transport{Base: remote.Pool(!config.SkipTLSVerify), Limit: largestReply},
+		Timeout:       time.Minute,
+		CheckRedirect: stayOnHost,
+	}
+	client, err := gitlab.NewClient(strings.TrimSpace(config.Token),
+		gitlab.WithBaseURL(config.URL), gitlab.WithUserAgent("qfleet"), gitlab.WithoutRetries(), gitlab.WithHTTPClient(web))
 	if err != nil {
-		return nil, fmt.Errorf("the GitLab instance: %w", err)
+		return nil, fault.Permanentf("the GitLab instance: %q is not a URL", config.URL)
 	}
-	if len(reply.Items) == 0 {
-		return nil, fault.Permanentf("there is no GitLab instance ($schema: /dependencies/gitlab-instance-1.yml)")
-	}
-	file := reply.Items[0]
-	token, err := site.SecretField(ctx, *compile.SecretRef(&file.Token))
-	if err != nil {
-		return nil, fmt.Errorf("the GitLab instance: %w", err)
-	}
-	transport := guarded{http.DefaultTransport}
-	if file.SslVerify != nil && !*file.SslVerify {
-		transport = guarded{unverified()}
-	}
-	client, err := gitlab.NewClient(strings.TrimSpace(token), gitlab.WithBaseURL(file.Url), gitlab.WithUserAgent("qfleet"), gitlab.WithoutRetries(),
-		gitlab.WithHTTPClient(&http.Client{Transport: transport, Timeout: time.Minute, CheckRedirect: stayOnHost}))
-	if err != nil {
-		return nil, fault.Permanentf("the GitLab instance: %q is not a URL", file.Url)
-	}
-	return &Instance{Client: client, URL: strings.TrimRight(file.Url, "/")}, nil
+	return &Instance{Client: client, URL: strings.TrimRight(config.URL, "/")}, nil
 }
 
-var unverified = sync.OnceValue(func() http.RoundTripper {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = &tls.Config{InsecureSkipVerify: true}
-	return transport
-})
+// Project returns the path of the project at a URL, if that is on the instance.
+func (i *Instance) Project(url string) (path string, ok bool) {
+	path, ok = strings.CutPrefix(url, i.URL+"/")
+	return strings.TrimSuffix(strings.Trim(path, "/"), ".git"), ok
+}
 
 // stayOnHost is needed because the token is in a header that redirects keep.
 func stayOnHost(next *http.Request, via []*http.Request) error {
-	if first := via[0]; len(via) > 5 || first.Method != http.MethodGet || next.URL.Host != first.URL.Host || next.URL.Scheme != first.URL.Scheme {
+	first := via[0]
+	sameOrigin := next.URL.Host == first.URL.Host && next.URL.Scheme == first.URL.Scheme
+	if !sameOrigin || first.Method != http.MethodGet || len(via) > mostRedirects {
 		return http.ErrUseLastResponse
 	}
 	return nil
-}
-
-type guarded struct{ http.RoundTripper }
-
-type forbidden struct{ error }
-
-func (g guarded) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet && request.Method != http.MethodHead {
-		if err := permit.MayWrite(request.Context()); err != nil {
-			return nil, forbidden{err}
-		}
-	}
-	response, err := g.RoundTripper.RoundTrip(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, largestReply)
-	}
-	return response, err
 }
 
 // Status is 0 if GitLab did not answer.
@@ -103,8 +73,11 @@ func Status(err error) int {
 
 // Describe turns the client's error into one that quotes no page of a gateway. It keeps nil.
 func Describe(err error) error {
-	if e, ok := errors.AsType[forbidden](err); ok || err == nil {
-		return e.error
+	if err == nil {
+		return nil
+	}
+	if denied := remote.Denied(err); denied != nil {
+		return denied
 	}
 	e, refused := errors.AsType[*gitlab.ErrorResponse](err)
 	switch {

@@ -17,24 +17,11 @@ import (
 
 	"qfleet/internal/clients/gitlabapi"
 	"qfleet/internal/clients/remote"
-	"qfleet/internal/core/fault"
 )
 
 type gitLabProject struct {
 	api  *gitlabapi.Instance
 	path string
-}
-
-func openGitLab(ctx context.Context, site Site, address string) (host, error) {
-	api, err := gitlabapi.Open(ctx, site)
-	if err != nil {
-		return nil, err
-	}
-	project, below := strings.CutPrefix(address, api.URL+"/")
-	if !below {
-		return nil, fault.Permanentf("%s is neither on GitHub nor on the GitLab instance, %s", address, api.URL)
-	}
-	return gitLabProject{api: api, path: strings.TrimSuffix(strings.Trim(project, "/"), ".git")}, nil
 }
 
 func describe(err error) error {
@@ -49,7 +36,8 @@ func (p gitLabProject) Resolve(ctx context.Context, ref string) (string, error) 
 	commits, _, err := p.api.Commits.ListCommits(p.path, options, gitlab.WithContext(ctx))
 	if err != nil {
 		return "", describe(err)
-	} else if len(commits) == 0 || commits[0] == nil {
+	}
+	if len(commits) == 0 || commits[0] == nil {
 		return "", fmt.Errorf("there is none%.0w", fs.ErrNotExist)
 	}
 	return commits[0].ID, nil
@@ -59,7 +47,8 @@ func (p gitLabProject) MergeBase(ctx context.Context, a, b string) (string, erro
 	commit, _, err := p.api.Repositories.MergeBase(p.path, &gitlab.MergeBaseOptions{Ref: &[]string{a, b}}, gitlab.WithContext(ctx))
 	if err != nil {
 		return "", describe(err)
-	} else if commit == nil {
+	}
+	if commit == nil {
 		return "", remote.ErrNonsense
 	}
 	return commit.ID, nil
@@ -83,26 +72,29 @@ func (p gitLabProject) Walk(ctx context.Context, commit, directory string, visit
 	if err != nil {
 		return remote.ErrNonsense
 	}
-	for archive := tar.NewReader(unpacked); ; {
+	archive := tar.NewReader(unpacked)
+	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			// Only gzip's own end shows that no file was cut off whole.
 			_, err = remote.ReadAll(unpacked, largestTree)
 			return err
-		} else if err != nil {
+		}
+		if err != nil {
 			return remote.ErrNonsense
 		}
 		_, name, _ := strings.Cut(header.Name, "/") // Below PROJECT-COMMIT.
 		var content []byte
 		switch header.Typeflag {
 		case tar.TypeReg:
-			if content, err = remote.ReadAll(archive, largestTree); err == nil {
-				err = visit(name, content)
-			}
+			content, err = remote.ReadAll(archive, largestTree)
 		case tar.TypeSymlink:
-			if content, err = p.File(ctx, commit, path.Join(path.Dir(name), header.Linkname)); err == nil {
-				err = visit(name, content)
-			}
+			content, err = p.File(ctx, commit, path.Join(path.Dir(name), header.Linkname))
+		default:
+			continue
+		}
+		if err == nil {
+			err = visit(name, content)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -34,8 +34,8 @@ type account struct{ URL, User, Password string }
 
 // listing has each job's builds, newest first.
 type listing struct {
-	asked time.Time
-	jobs  map[string][]Build
+	fetched time.Time
+	jobs    map[string][]Build
 }
 
 // Client shares one listing of an instance among its jobs. It is safe for concurrent use.
@@ -58,7 +58,7 @@ func (c *Client) Builds(ctx context.Context, token, job string, since time.Time)
 		return found, time.Minute, err
 	}
 	found, err := c.listings.Get(ctx, config.Jenkins, load)
-	if err == nil && found.asked.Before(since) {
+	if err == nil && found.fetched.Before(since) {
 		c.listings.Forget(config.Jenkins)
 		found, err = c.listings.Get(ctx, config.Jenkins, load)
 	}
@@ -70,7 +70,7 @@ func (c *Client) Builds(ctx context.Context, token, job string, since time.Time)
 }
 
 func (a account) list(ctx context.Context) (listing, error) {
-	found := listing{asked: time.Now(), jobs: map[string][]Build{}}
+	found := listing{fetched: time.Now(), jobs: map[string][]Build{}}
 	address := strings.TrimSuffix(a.URL, "/") + "/api/json?tree=" + url.QueryEscape("jobs[name,builds[number,result,actions[lastBuiltRevision[SHA1]]]]")
 	body, err := remote.Get(ctx, address, largestAnswer, func(r *http.Request) { r.SetBasicAuth(a.User, a.Password) })
 	if err != nil {

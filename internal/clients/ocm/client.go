@@ -19,7 +19,6 @@ import (
 	"qfleet/internal/base/words"
 	"qfleet/internal/clients/remote"
 	"qfleet/internal/core/fault"
-	"qfleet/internal/core/permit"
 )
 
 const (
@@ -34,7 +33,7 @@ const (
 )
 
 // A redirect would turn a write into a read, and take the secret elsewhere.
-var transport = &http.Client{Timeout: time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var web = &http.Client{Transport: remote.Transport{}, Timeout: time.Minute, CheckRedirect: remote.FollowNoRedirect}
 
 type client struct {
 	clients *Clients
@@ -73,31 +72,49 @@ func statusOf(err error) int {
 	return 0
 }
 
-// retry repeats an attempt while it may succeed in a moment. A write is repeated
-// only if it was turned away unread; after any other failure it may have landed.
+// mayRepeat reports whether a request that failed may succeed in a moment, and is safe
+// to send again. A write is so only if it was turned away unread: after any other
+// failure it may have landed.
+func mayRepeat(err error, writes bool) bool {
+	r, refused := errors.AsType[*refusal](err)
+	switch {
+	case refused && r.status == http.StatusTooManyRequests:
+		return true
+	case writes:
+		return false
+	case refused:
+		return r.status >= http.StatusInternalServerError
+	}
+	return !errors.Is(err, remote.ErrTimeout)
+}
+
+// retryAfter is zero unless OCM has said when to come back.
+func retryAfter(err error) time.Duration {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return max(0, r.retryAfter)
+	}
+	return 0
+}
+
+// retry repeats an attempt a few times. A longer Retry-After becomes a wait in the queue.
 func retry(ctx context.Context, writes bool, attempt func() error) error {
 	pauses := backoff.WithMaxRetries(backoff.NewExponentialBackOff(backoff.WithInitialInterval(100*time.Millisecond)), shortRetries)
 	for {
 		err := attempt()
-		r, refused := errors.AsType[*refusal](err)
-		throttled := refused && r.status == http.StatusTooManyRequests
-		passing := refused && r.status >= http.StatusInternalServerError || !refused && !errors.Is(err, remote.ErrTimeout)
-		if err == nil || !throttled && (writes || !passing) {
+		if err == nil || !mayRepeat(err, writes) {
 			return err
 		}
 		pause := pauses.NextBackOff()
-		switch {
-		case refused && r.retryAfter > 0 && (pause == backoff.Stop || r.retryAfter > longestPause):
-			return fault.WaitUntilf(time.Now().Add(min(r.retryAfter, time.Hour)), "%w", err)
-		case pause == backoff.Stop:
-			return err
-		case refused:
-			pause = max(pause, r.retryAfter)
+		demanded := retryAfter(err)
+		givingUp := pause == backoff.Stop || demanded > longestPause
+		if givingUp && demanded > 0 {
+			return fault.WaitUntilf(time.Now().Add(min(demanded, time.Hour)), "%w", err)
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if givingUp {
+			return err
+		}
+		if err := remote.Sleep(ctx, max(pause, demanded)); err != nil {
+			return err
 		}
 	}
 }
@@ -105,14 +122,16 @@ func retry(ctx context.Context, writes bool, attempt func() error) error {
 func (c *client) newToken(ctx context.Context) (token string, keep time.Duration, err error) {
 	config := clientcredentials.Config{ClientID: c.clientID, ClientSecret: c.secret, TokenURL: c.tokenURL, AuthStyle: oauth2.AuthStyleInParams}
 	err = retry(ctx, false, func() error {
-		issued, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, transport))
+		issued, err := config.Token(context.WithValue(remote.Reading(ctx), oauth2.HTTPClient, web))
 		// The library's text quotes the whole body, which may quote the secret.
 		if e, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 			return refusalOf("the token URL", e.Response, e.ErrorCode)
-		} else if err != nil {
+		}
+		if err != nil {
 			return remote.Brief(err)
 		}
-		if token, keep = issued.AccessToken, defaultTerm; !issued.Expiry.IsZero() {
+		token, keep = issued.AccessToken, defaultTerm
+		if !issued.Expiry.IsZero() {
 			keep = time.Until(issued.Expiry) * 4 / 5
 		}
 		return nil
@@ -142,11 +161,13 @@ func (c *client) call(ctx context.Context, method, path string, body, into any) 
 		}
 		c.clients.tokens.Forget(c.identity)
 	}
-	switch status := statusOf(err); {
-	case status == http.StatusNotFound:
+	switch statusOf(err) {
+	case http.StatusNotFound:
 		c.clients.lists.Forget(c.identity) // The cluster may have been replaced.
-	case method != http.MethodGet && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity):
-		return fault.Mark(fault.Permanent, err)
+	case http.StatusBadRequest, http.StatusUnprocessableEntity:
+		if method != http.MethodGet {
+			return fault.Mark(fault.Permanent, err)
+		}
 	}
 	return err
 }
@@ -160,12 +181,10 @@ func (c *client) send(ctx context.Context, token, method, path string, body []by
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	if method != http.MethodGet {
-		if err := permit.MayWrite(ctx); err != nil {
-			return err
-		}
+	response, err := web.Do(request)
+	if denied := remote.Denied(err); denied != nil {
+		return denied
 	}
-	response, err := transport.Do(request)
 	if err != nil {
 		return fmt.Errorf("asking OCM: %w", remote.Brief(err))
 	}
@@ -215,7 +234,8 @@ func list[T any](ctx context.Context, c *client, path string, query url.Values, 
 			if seen[id(item)] {
 				return nil, errShifted
 			}
-			seen[id(item)], all = true, append(all, item)
+			seen[id(item)] = true
+			all = append(all, item)
 		}
 		switch {
 		case len(page.Items) == 0 && len(all) < total:

@@ -29,7 +29,8 @@ func (c *Cluster) Kubeconfig(ctx context.Context) (string, error) {
 	return credentials.Kubeconfig, nil
 }
 
-// Pool is a machine pool or a node pool.
+// Pool is a machine pool or a node pool. Its JSON is not OCM's: it is stored in specs,
+// so a change to it changes their fingerprints.
 type Pool struct {
 	ID           string `json:"id"`
 	InstanceType string `json:"instanceType"`
@@ -114,7 +115,8 @@ func (p Pools) List(ctx context.Context) ([]Pool, error) {
 			pool.InstanceType, pool.Subnet = item.AWS.InstanceType, item.Subnet
 		}
 		if scaling := item.Autoscaling; scaling != nil {
-			pool.Replicas, pool.Autoscale = 0, &Bounds{Min: max(scaling.MinReplicas, scaling.MinReplica), Max: max(scaling.MaxReplicas, scaling.MaxReplica)}
+			pool.Replicas = 0
+			pool.Autoscale = &Bounds{Min: max(scaling.MinReplicas, scaling.MinReplica), Max: max(scaling.MaxReplicas, scaling.MaxReplica)}
 		}
 		if item.Status != nil {
 			pool.Nodes = &item.Status.CurrentReplicas
@@ -127,10 +129,13 @@ func (p Pools) List(ctx context.Context) ([]Pool, error) {
 // body has what can change. Of replicas and autoscaling, the unused one is null.
 func (p Pools) body(pool Pool) map[string]any {
 	body := map[string]any{"id": pool.ID, "replicas": pool.Replicas, "autoscaling": nil}
-	if bounds := pool.Autoscale; bounds != nil && p.hosted {
-		body["replicas"], body["autoscaling"] = nil, map[string]int{"min_replica": bounds.Min, "max_replica": bounds.Max}
-	} else if bounds != nil {
-		body["replicas"], body["autoscaling"] = nil, map[string]int{"min_replicas": bounds.Min, "max_replicas": bounds.Max}
+	if bounds := pool.Autoscale; bounds != nil {
+		minKey, maxKey := "min_replicas", "max_replicas"
+		if p.hosted {
+			minKey, maxKey = "min_replica", "max_replica"
+		}
+		body["replicas"] = nil
+		body["autoscaling"] = map[string]int{minKey: bounds.Min, maxKey: bounds.Max}
 	}
 	if len(pool.Labels) > 0 {
 		body["labels"] = pool.Labels
@@ -173,8 +178,9 @@ func (p Pools) Update(ctx context.Context, live, pool Pool) error {
 
 // Delete deletes a pool. One that is already gone counts as deleted.
 func (p Pools) Delete(ctx context.Context, id string) error {
-	if err := p.api.call(ctx, http.MethodDelete, p.path+"/"+url.PathEscape(id), nil, nil); statusOf(err) != http.StatusNotFound {
-		return err
+	err := p.api.call(ctx, http.MethodDelete, p.path+"/"+url.PathEscape(id), nil, nil)
+	if statusOf(err) == http.StatusNotFound {
+		return nil
 	}
-	return nil
+	return err
 }

@@ -9,47 +9,27 @@ import (
 	"strings"
 	"time"
 
-	"qfleet/internal/bundle/compile"
-	"qfleet/internal/bundle/queries"
 	"qfleet/internal/clients/remote"
 	"qfleet/internal/core/fault"
-	"qfleet/internal/core/spec"
 )
 
 // Organisation says how to reach the clusters of one OCM organisation.
 type Organisation struct {
-	Name     string         `json:"name"`
-	ID       string         `json:"id"`
-	URL      string         `json:"url"`
-	TokenURL string         `json:"tokenUrl"`
-	ClientID string         `json:"clientId"`
-	Secret   spec.SecretRef `json:"secret"`
+	// Name is for messages.
+	Name, ID      string
+	URL, TokenURL string
+	ClientID      string
+	ClientSecret  string
 }
 
-// Clusters reads of each cluster file whether it has an organisation, and pools.
-var Clusters = compile.NewQuery(compile.Clusters, queries.OCMClusters, (*queries.OCMClustersResponse).GetItems)
-
-var organisations = compile.NewQuery(compile.Clusters, queries.ClusterOrganisations, (*queries.ClusterOrganisationsResponse).GetItems)
-
-// OrganisationOf returns the organisation of a cluster file that has one. Each
-// credential is the organisation's own or else its environment's.
-func OrganisationOf(f *compile.File) (Organisation, error) {
-	cluster, err := compile.Lookup(f, organisations, f.Path)
-	if err != nil {
-		return Organisation{}, err
+// Check refuses addresses that are not URLs. It needs no secret.
+func (o Organisation) Check() error {
+	for _, address := range []string{o.URL, o.TokenURL} {
+		if !remote.IsHTTP(address) {
+			return fault.Permanentf("OCM organisation %s: %q is not a URL", o.Name, address)
+		}
 	}
-	org, env := cluster.Ocm, cluster.Ocm.Environment
-	return Organisation{
-		Name: org.Name, ID: org.OrgId, URL: env.Url,
-		TokenURL: cmp.Or(queries.Value(org.AccessTokenUrl), env.AccessTokenUrl),
-		ClientID: cmp.Or(queries.Value(org.AccessTokenClientId), env.AccessTokenClientId),
-		Secret:   *compile.SecretRef(cmp.Or(org.AccessTokenClientSecret, &env.AccessTokenClientSecret)),
-	}, nil
-}
-
-// Secrets is how a step reads them.
-type Secrets interface {
-	SecretField(context.Context, spec.SecretRef) (string, error)
+	return nil
 }
 
 // Clients holds what the clusters of an organisation share: the token, and the
@@ -59,7 +39,7 @@ type Clients struct {
 	lists  *remote.Cache[identity, *clusterList]
 }
 
-// identity has the secret's value, so that a rotation starts afresh.
+// identity has the secret's value, so that a rotated secret gets a new token.
 type identity struct{ url, organisation, tokenURL, clientID, secret string }
 
 // NewClients contacts nothing.
@@ -75,8 +55,8 @@ const (
 )
 
 type clusterList struct {
-	asked time.Time
-	items []listedCluster
+	fetched time.Time
+	items   []listedCluster
 }
 
 // listedCluster has few fields, so that an odd cluster cannot spoil the list.
@@ -87,18 +67,11 @@ type listedCluster struct {
 }
 
 // Cluster finds a cluster by name. It asks to wait for one that is not listed, or not ready.
-func (c *Clients) Cluster(ctx context.Context, secrets Secrets, org Organisation, name string) (*Cluster, error) {
-	for _, address := range []string{org.URL, org.TokenURL} {
-		if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-			return nil, fault.Permanentf("OCM organisation %s: %q is not a URL", org.Name, address)
-		}
-	}
-	secret, err := secrets.SecretField(ctx, org.Secret)
-	if err != nil {
-		return nil, fmt.Errorf("OCM organisation %s: %w", org.Name, err)
-	}
-	api := &client{clients: c, identity: identity{strings.TrimRight(org.URL, "/"), org.ID, org.TokenURL, org.ClientID, secret}}
-	for again := true; ; again = false {
+func (c *Clients) Cluster(ctx context.Context, org Organisation, name string) (*Cluster, error) {
+	api := &client{clients: c, identity: identity{
+		url: strings.TrimRight(org.URL, "/"), organisation: org.ID, tokenURL: org.TokenURL, clientID: org.ClientID, secret: org.ClientSecret,
+	}}
+	for mayRefresh := true; ; mayRefresh = false {
 		list, err := c.lists.Get(ctx, api.identity, api.listClusters)
 		if err != nil {
 			return nil, fmt.Errorf("listing the clusters of OCM organisation %s: %w", org.Name, err)
@@ -107,7 +80,7 @@ func (c *Clients) Cluster(ctx context.Context, secrets Secrets, org Organisation
 		if err == nil {
 			return &Cluster{api: api, path: "/clusters/" + url.PathEscape(id)}, nil
 		}
-		if !again || time.Since(list.asked) < keepMiss {
+		if !mayRefresh || time.Since(list.fetched) < keepMiss {
 			return nil, err
 		}
 		c.lists.Forget(api.identity)
@@ -115,10 +88,12 @@ func (c *Clients) Cluster(ctx context.Context, secrets Secrets, org Organisation
 }
 
 func (c *client) listClusters(ctx context.Context) (*clusterList, time.Duration, error) {
-	asked := time.Now()
-	search := fmt.Sprintf("organization.id='%s' and managed='true' and product.id in ('osd','rosa','hypershift')", strings.ReplaceAll(c.organisation, "'", "''"))
-	items, err := list(ctx, c, "/clusters", url.Values{"search": {search}, "order": {"id asc"}}, func(c listedCluster) string { return c.ID })
-	return &clusterList{asked: asked, items: items}, keepList, err
+	fetched := time.Now()
+	quoted := strings.ReplaceAll(c.organisation, "'", "''")
+	search := fmt.Sprintf("organization.id='%s' and managed='true' and product.id in ('osd','rosa','hypershift')", quoted)
+	query := url.Values{"search": {search}, "order": {"id asc"}}
+	items, err := list(ctx, c, "/clusters", query, func(c listedCluster) string { return c.ID })
+	return &clusterList{fetched: fetched, items: items}, keepList, err
 }
 
 func (l *clusterList) find(organisation, name string) (id string, _ error) {

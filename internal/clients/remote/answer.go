@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 )
 
@@ -31,20 +32,43 @@ func Status(code int) string {
 // Brief replaces the error of a request that got no usable answer. Libraries
 // quote the URL and what they could not parse, and either may hold a secret.
 func Brief(err error) error {
+	if denied := Denied(err); denied != nil {
+		return denied
+	}
 	if e, ok := errors.AsType[*net.OpError](err); ok {
 		return e
 	}
 	if e, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return e
 	}
-	switch e, ok := errors.AsType[net.Error](err); {
-	case errors.Is(err, context.DeadlineExceeded), ok && e.Timeout():
+	switch {
+	case isTimeout(err):
 		return ErrTimeout
 	case errors.Is(err, context.Canceled):
 		return context.Canceled
 	}
 	return ErrNonsense
 }
+
+func isTimeout(err error) bool {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return true
+	}
+	e, ok := errors.AsType[net.Error](err)
+	return ok && e.Timeout()
+}
+
+// IsHTTP reports whether an address is a URL with a host, and the scheme http or https.
+func IsHTTP(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" {
+		return false
+	}
+	return parsed.Scheme == "http" || parsed.Scheme == "https"
+}
+
+// FollowNoRedirect is a CheckRedirect for an http.Client.
+func FollowNoRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 var (
 	// ErrTimeout is Brief's word for a server that is too slow.

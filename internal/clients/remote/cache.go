@@ -1,5 +1,3 @@
-// Package remote holds what the clients of outside services share: a cache, a
-// limit on answers, and errors that quote nothing a server said.
 package remote
 
 import (
@@ -8,6 +6,9 @@ import (
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"qfleet/internal/base/panics"
+	"qfleet/internal/core/slot"
 )
 
 const loadTimeout = time.Minute
@@ -32,13 +33,20 @@ type entry[V any] struct {
 	weight int
 }
 
-func (e *entry[V]) stale() bool {
+func (e *entry[V]) isLoaded() bool {
 	select {
 	case <-e.loaded:
-		return e.err != nil || !time.Now().Before(e.expires)
+		return true
 	default:
 		return false
 	}
+}
+
+func (e *entry[V]) stale() bool {
+	if !e.isLoaded() {
+		return false
+	}
+	return e.err != nil || !time.Now().Before(e.expires)
 }
 
 // NewCache returns a cache of size entries, which must be at least one.
@@ -71,10 +79,13 @@ func (c *Cache[K, V]) shed(loaded *entry[V]) {
 	}
 }
 
-// Get returns the value of key. If need be it calls load, which also says how
-// long its value keeps. Since others may be waiting for it, load gets a minute
-// of its own and may outlast the call.
-func (c *Cache[K, V]) Get(ctx context.Context, key K, load func(context.Context) (V, time.Duration, error)) (value V, err error) {
+// Loader fetches a value, and says how long it keeps.
+type Loader[V any] func(context.Context) (V, time.Duration, error)
+
+// Get returns the value of key, and calls load if need be. Since others may be
+// waiting for it, load gets a minute of its own and may outlast the call. A caller
+// that has to wait long gives up its worker's slot meanwhile.
+func (c *Cache[K, V]) Get(ctx context.Context, key K, load Loader[V]) (value V, err error) {
 	if ctx.Err() != nil {
 		return value, context.Cause(ctx)
 	}
@@ -83,25 +94,36 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, load func(context.Context)
 	if !ok || e.stale() {
 		e = &entry[V]{loaded: make(chan struct{})}
 		c.entries.Add(key, e)
-		go func() {
-			defer close(e.loaded)
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), loadTimeout)
-			defer cancel()
-			var keep time.Duration
-			e.value, keep, e.err = load(ctx)
-			if e.expires = time.Now().Add(keep); c.weigh != nil {
-				c.shed(e)
-			}
-		}()
+		go c.fill(ctx, e, load)
 	}
 	c.mu.Unlock()
 
+	if !e.isLoaded() {
+		defer slot.YieldIfSlow(ctx)()
+	}
 	select {
 	case <-e.loaded:
 		return e.value, e.err
 	case <-ctx.Done():
 		return value, context.Cause(ctx)
 	}
+}
+
+// fill runs outside any step, so nothing else would recover a panic of a parser.
+func (c *Cache[K, V]) fill(ctx context.Context, e *entry[V], load Loader[V]) {
+	defer close(e.loaded)
+	// The load belongs to all who wait for it, so it must not wait for the first caller's slot.
+	ctx, cancel := context.WithTimeout(slot.Unyielding(context.WithoutCancel(ctx)), loadTimeout)
+	defer cancel()
+	e.err = panics.Catch(func() (err error) {
+		var keep time.Duration
+		e.value, keep, err = load(ctx)
+		e.expires = time.Now().Add(keep)
+		if c.weigh != nil {
+			c.shed(e)
+		}
+		return err
+	})
 }
 
 // Forget drops a key. No later Get sees a load that began before.

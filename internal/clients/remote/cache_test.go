@@ -55,6 +55,16 @@ func TestCache(t *testing.T) {
 	})
 }
 
+func TestAPanicInALoadFailsOnlyThatLoad(t *testing.T) {
+	cache := NewCache[string, int](1)
+	_, err := cache.Get(t.Context(), "a", func(context.Context) (int, time.Duration, error) { panic("a parser gave up") })
+	require.ErrorContains(t, err, "qfleet has a bug: panic: a parser gave up")
+
+	n, err := cache.Get(t.Context(), "a", func(context.Context) (int, time.Duration, error) { return 1, time.Hour, nil })
+	require.NoError(t, err)
+	assert.Equal(t, 1, n)
+}
+
 func TestReadAll(t *testing.T) {
 	text, err := ReadAll(strings.NewReader(strings.Repeat("x", 1<<20)), 1<<20)
 	require.NoError(t, err)

@@ -10,6 +10,8 @@ import (
 
 const getTimeout = time.Minute
 
+var getClient = &http.Client{Transport: Transport{}}
+
 // Get returns the body of a 200. Authorize may be nil; what it sets is not sent on to another domain.
 func Get(ctx context.Context, url string, limit int, authorize func(*http.Request)) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, getTimeout)
@@ -21,7 +23,7 @@ func Get(ctx context.Context, url string, limit int, authorize func(*http.Reques
 	if authorize != nil {
 		authorize(request)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := getClient.Do(request)
 	if err != nil {
 		return nil, Brief(err)
 	}

@@ -9,6 +9,7 @@ import (
 	"qfleet/internal/base/config"
 	"qfleet/internal/bundle/source"
 	"qfleet/internal/compat/py"
+	"qfleet/internal/core/spec"
 	"qfleet/internal/secrets"
 )
 
@@ -42,6 +43,15 @@ func (s *Step) GraphQL() graphql.Client {
 // Secret reads a table of config.toml.
 func (s *Step) Secret(ctx context.Context, path string, version int) (*py.Dict, error) {
 	return s.tables.Read(ctx, path, version)
+}
+
+// SecretField reads one field of such a table.
+func (s *Step) SecretField(ctx context.Context, ref spec.SecretRef) (string, error) {
+	fields, err := s.Secret(ctx, ref.Path, ref.Version)
+	if err != nil {
+		return "", err
+	}
+	return secrets.Field(fields, ref)
 }
 
 // AWSKeys writes the secret aws/NAME, whose key ID is the name.

@@ -8,38 +8,37 @@ import (
 	"strings"
 	"time"
 
-	"qfleet/internal/clients/githubapi"
+	"qfleet/integrations/internal/shared/credentials"
+	"qfleet/internal/clients/gitrepo"
 	"qfleet/internal/core/fault"
 )
 
 // What a commit holds never changes, and GitHub rations requests.
 const keepCommitted = time.Hour
 
-var (
-	repoName = regexp.MustCompile(`^([\w.-]+)/([\w.-]+)$`)
-	fullSHA  = regexp.MustCompile(`^[0-9a-f]{40}$`)
-)
+var repoName = regexp.MustCompile(`^([\w.-]+)/([\w.-]+)$`)
 
 type gitHubFile struct{ token, owner, repo, path, ref string }
 
 // GitHub returns the text of a file in the repository OWNER/NAME, read with the
 // token of the bundle's default GitHub org. GITHUB_API names another server.
-func (l *Lookups) GitHub(ctx context.Context, s Site, repo, path, ref string) (string, error) {
+func (l *Lookups) GitHub(ctx context.Context, site credentials.Site, repo, path, ref string) (string, error) {
 	name := repoName.FindStringSubmatch(repo)
 	if name == nil {
 		return "", fault.Permanentf("a GitHub repository is given as OWNER/NAME, and not as a URL")
 	}
-	if segments := strings.Split(repo+"/"+path, "/"); slices.Contains(segments, "..") || name[1] == "." || name[2] == "." {
+	segments := strings.Split(repo+"/"+path, "/")
+	if slices.Contains(segments, "..") || name[1] == "." || name[2] == "." {
 		return "", fault.Permanentf("%q in the GitHub repository %s: a path must not leave its repository", path, repo)
 	}
-	token, err := githubapi.DefaultToken(ctx, s)
+	token, err := credentials.GitHubToken(ctx, site)
 	if err != nil {
 		return "", err
 	}
 	file := gitHubFile{token: token, owner: name[1], repo: name[2], path: strings.TrimLeft(path, "/"), ref: ref}
 	text, err := l.files.Get(ctx, file, func(ctx context.Context) (string, time.Duration, error) {
 		text, err := l.download(ctx, file)
-		if fullSHA.MatchString(ref) {
+		if gitrepo.IsCommit(ref) {
 			return text, keepCommitted, err
 		}
 		return text, keepAnswer, err

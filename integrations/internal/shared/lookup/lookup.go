@@ -7,7 +7,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"qfleet/internal/clients/awsauth"
 	"qfleet/internal/clients/awss3"
 	"qfleet/internal/clients/githubapi"
 	"qfleet/internal/clients/remote"
@@ -18,11 +17,6 @@ const (
 	keepAnswer = 30 * time.Second
 	answers    = 128
 )
-
-// Site is the bundle and its secrets, as a step sees them. Each lookup asks it
-// even if the answer is cached: that is how the step comes to depend on the
-// account's file, and how credentials come to be masked.
-type Site = awsauth.Site
 
 // Lookups keeps clients and, briefly, answers. It is safe for concurrent use.
 type Lookups struct {

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"qfleet/integrations/internal/shared/credentials"
 	"qfleet/internal/clients/awsauth"
 	"qfleet/internal/clients/awss3"
 )
@@ -18,8 +19,8 @@ type s3Path struct {
 	bucket, path string
 }
 
-func (l *Lookups) bucket(ctx context.Context, s Site, account, name, region string) (*awss3.Bucket, awsauth.Access, error) {
-	access, err := awsauth.FromAccount(ctx, s, account, region)
+func (l *Lookups) bucket(ctx context.Context, site credentials.Site, account, name, region string) (*awss3.Bucket, awsauth.Access, error) {
+	access, err := credentials.AWSFromAccount(ctx, site, account, region)
 	if err != nil {
 		return nil, access, err
 	}
@@ -29,8 +30,8 @@ func (l *Lookups) bucket(ctx context.Context, s Site, account, name, region stri
 
 // S3 returns the text of an object, read with the keys of an AWS account of the
 // bundle. No region means the account's default.
-func (l *Lookups) S3(ctx context.Context, s Site, account, bucket, key, region string) (string, error) {
-	b, access, err := l.bucket(ctx, s, account, bucket, region)
+func (l *Lookups) S3(ctx context.Context, site credentials.Site, account, bucket, key, region string) (string, error) {
+	b, access, err := l.bucket(ctx, site, account, bucket, region)
 	if err != nil {
 		return "", err
 	}
@@ -50,8 +51,8 @@ func (l *Lookups) S3(ctx context.Context, s Site, account, bucket, key, region s
 // S3List returns the keys that have the prefix and no slash after it, newest
 // first. As upstream it sees only S3's first page of 1000, since more would
 // change rendered text, and takes an empty list for an error.
-func (l *Lookups) S3List(ctx context.Context, s Site, account, bucket, prefix, region string) ([]string, error) {
-	b, access, err := l.bucket(ctx, s, account, bucket, region)
+func (l *Lookups) S3List(ctx context.Context, site credentials.Site, account, bucket, prefix, region string) ([]string, error) {
+	b, access, err := l.bucket(ctx, site, account, bucket, region)
 	if err != nil {
 		return nil, err
 	}

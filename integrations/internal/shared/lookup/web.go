@@ -21,13 +21,13 @@ var errRedirects = errors.New("it redirects without end")
 
 func newWebClient() *http.Client {
 	return &http.Client{
-		Transport: &http.Transport{
+		Transport: remote.Transport{Base: &http.Transport{
 			Proxy:       http.ProxyFromEnvironment,
 			DialContext: (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
 			// Nothing of ours is sent, and nothing is read but the status.
 			TLSClientConfig:   &tls.Config{InsecureSkipVerify: true},
 			DisableKeepAlives: true,
-		},
+		}},
 		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
 			if len(via) > mostRedirects {
 				return errRedirects
@@ -41,12 +41,13 @@ func newWebClient() *http.Client {
 // false for a blank URL and where no connection can be had. A server that takes
 // the request and stays silent is an error.
 func (l *Lookups) Reachable(ctx context.Context, url string) (bool, error) {
-	if url = strings.TrimSpace(url); url == "" {
+	url = strings.TrimSpace(url)
+	if url == "" {
 		return false, nil
 	}
 	// Errors name only the host: the rest may be a credential.
 	request, err := http.NewRequest(http.MethodGet, url, nil)
-	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
+	if err != nil || !remote.IsHTTP(url) {
 		return false, fault.Permanentf("the URL is malformed, or does not start with http:// or https://")
 	}
 	return l.reachable.Get(ctx, url, func(ctx context.Context) (bool, time.Duration, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
 
+	"qfleet/integrations/internal/shared/credentials"
 	"qfleet/internal/clients/gitlabapi"
 	"qfleet/internal/clients/remote"
 	"qfleet/internal/compat/yamledit"
@@ -32,17 +33,17 @@ type submission struct {
 	open *gitlab.BasicMergeRequest
 }
 
-func proposeToGitLab(ctx context.Context, site Site, project string, r Request) (Proposal, error) {
-	api, err := gitlabapi.Open(ctx, site)
+func proposeToGitLab(ctx context.Context, site credentials.Site, project string, r Request) (Proposal, error) {
+	api, err := credentials.GitLab(ctx, site)
 	if err != nil {
 		return Proposal{}, err
 	}
 	if project == "" {
-		path, below := strings.CutPrefix(r.RepoURL, api.URL+"/")
-		if !below {
+		path, onInstance := api.Project(r.RepoURL)
+		if !onInstance {
 			return Proposal{}, errNoProject
 		}
-		project = strings.TrimSuffix(strings.Trim(path, "/"), ".git")
+		project = path
 	}
 	found, _, err := api.Projects.GetProject(project, nil, gitlab.WithContext(ctx))
 	if err != nil {

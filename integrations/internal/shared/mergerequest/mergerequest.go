@@ -6,9 +6,8 @@ import (
 	"context"
 	"fmt"
 
+	"qfleet/integrations/internal/shared/credentials"
 	"qfleet/internal/bundle/queries"
-	"qfleet/internal/clients/awsauth"
-	"qfleet/internal/clients/gitlabapi"
 	"qfleet/internal/core/fault"
 	"qfleet/internal/plan"
 )
@@ -38,12 +37,6 @@ type Request struct {
 
 var errNoProject = fault.Permanentf("a merge request is due, and the option gitlab-project-id is not set")
 
-// Site is what a step gives to reach either gateway.
-type Site interface {
-	gitlabapi.Site
-	awsauth.Site
-}
-
 // Proposal is what remains to be done about a request.
 type Proposal struct {
 	// Submit is nil if nothing does.
@@ -55,7 +48,7 @@ type Proposal struct {
 }
 
 // Propose only reads. The project is app-interface's id or path in GitLab.
-func Propose(ctx context.Context, site Site, project string, r Request) (Proposal, error) {
+func Propose(ctx context.Context, site credentials.Site, project string, r Request) (Proposal, error) {
 	settings, err := queries.MergeRequestGateway(ctx, site.GraphQL())
 	if err != nil {
 		return Proposal{}, fmt.Errorf("the settings file: %w", err)

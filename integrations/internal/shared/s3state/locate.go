@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"qfleet/integrations/internal/shared/credentials"
 	"qfleet/internal/bundle/queries"
 	"qfleet/internal/clients/awsauth"
 	"qfleet/internal/core/fault"
@@ -23,7 +24,7 @@ func Named(settings *queries.StateSettings) bool { return settings != nil || env
 
 // locate picks the first source that is complete, in upstream's order. There is
 // no bucket if the site has no state.
-func locate(ctx context.Context, site awsauth.Site, settings *queries.StateSettings) (bucket string, access awsauth.Access, err error) {
+func locate(ctx context.Context, site credentials.Site, settings *queries.StateSettings) (bucket string, access awsauth.Access, err error) {
 	bucket, region := env("BUCKET"), env("BUCKET_REGION")
 	placed := bucket != "" && region != ""
 	switch {
@@ -34,16 +35,16 @@ func locate(ctx context.Context, site awsauth.Site, settings *queries.StateSetti
 		if bad != nil {
 			return "", access, fault.Permanentf("%sVAULT_SECRET_VERSION is not a number", envPrefix)
 		}
-		access, err = awsauth.FromSecret(ctx, site, env("VAULT_SECRET"), version, region)
+		access, err = credentials.AWSFromSecret(ctx, site, env("VAULT_SECRET"), version, region)
 	case placed && env("BUCKET_ACCESS_KEY_ID") != "" && env("BUCKET_SECRET_ACCESS_KEY") != "":
 		access = awsauth.Access{Region: region, KeyID: env("BUCKET_ACCESS_KEY_ID"), SecretKey: env("BUCKET_SECRET_ACCESS_KEY")}
 	case bucket != "" && env("BUCKET_ACCOUNT") != "":
-		access, err = awsauth.FromAccount(ctx, site, env("BUCKET_ACCOUNT"), region)
+		access, err = credentials.AWSFromAccount(ctx, site, env("BUCKET_ACCOUNT"), region)
 	case settings != nil && (settings.Provider != "s3" || settings.Bucket == "" || settings.Credentials == nil):
 		err = fault.Permanentf("the settings file: it must have the provider s3, a bucket and credentials")
 	case settings != nil:
 		bucket = settings.Bucket
-		access, err = awsauth.FromSecret(ctx, site, settings.Credentials.Path, queries.Value(settings.Credentials.Version), settings.Region)
+		access, err = credentials.AWSFromSecret(ctx, site, settings.Credentials.Path, queries.Value(settings.Credentials.Version), settings.Region)
 	// To go on without a state would split the records over two places.
 	case bucket != "":
 		err = fmt.Errorf("%sBUCKET is set, but its region or credentials are not", envPrefix)

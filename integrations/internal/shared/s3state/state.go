@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"qfleet/integrations/internal/shared/credentials"
 	"qfleet/internal/bundle/queries"
-	"qfleet/internal/clients/awsauth"
 	"qfleet/internal/clients/awss3"
 	"qfleet/internal/compat/py"
 )
@@ -20,7 +20,7 @@ func New() *Stores { return &Stores{clients: awss3.NewClients()} }
 
 // Open returns an integration's records, or nil if neither the environment nor
 // the settings name a state. It does not contact S3.
-func (s *Stores) Open(ctx context.Context, site awsauth.Site, settings *queries.StateSettings, integration string) (*Store, error) {
+func (s *Stores) Open(ctx context.Context, site credentials.Site, settings *queries.StateSettings, integration string) (*Store, error) {
 	name, access, err := locate(ctx, site, settings)
 	if err != nil {
 		return nil, fmt.Errorf("the state: %w", err)

@@ -1,4 +1,4 @@
-package secrets
+package vault
 
 import (
 	"context"
@@ -10,9 +10,7 @@ import (
 
 	"github.com/hashicorp/vault/api"
 
-	"qfleet/internal/base/config"
 	"qfleet/internal/clients/remote"
-	"qfleet/internal/core/permit"
 )
 
 const (
@@ -20,7 +18,7 @@ const (
 	loginPause = 2 * time.Second
 	// A plain 403 is worth a new login this often: the role may have gained a
 	// policy, and an old Vault says no more of a dead token.
-	doubtPause = time.Minute
+	forbiddenPause = time.Minute
 	// The term of a token that does not expire.
 	longTerm = 24 * time.Hour
 )
@@ -28,7 +26,7 @@ const (
 // session makes requests with a token that it keeps fresh. It does so as they
 // come, so an idle process leaves Vault alone.
 type session struct {
-	file *config.File
+	config Config
 
 	mu     sync.Mutex
 	client *api.Client
@@ -67,10 +65,10 @@ func (s *session) delete(ctx context.Context, path string) (reply, error) {
 }
 
 func (s *session) change(ctx context.Context, send func(context.Context, *api.Logical) (*api.Response, error)) (reply, error) {
+	// A login holds the session's lock. Reads need no such care, as they run in a cache's load.
+	ctx, done := remote.Yield(ctx)
+	defer done()
 	return s.do(ctx, func(client *api.Client) (reply, error) {
-		if err := permit.MayWrite(ctx); err != nil {
-			return reply{}, err
-		}
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 		return readReply(send(ctx, client.Logical())) //nolint:bodyclose // readReply does.
@@ -104,15 +102,18 @@ func (s *session) current(ctx context.Context) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.client == nil {
-		client, err := newClient(s.file)
+		client, err := newAPIClient(s.config)
 		if err != nil {
 			return "", err
 		}
 		s.client = client
 	}
 	pausing := s.failure != nil && time.Since(s.tried) < loginPause
-	if !time.Now().Before(s.due) && !pausing && !s.renew(ctx) {
-		s.login(ctx)
+	due := !time.Now().Before(s.due)
+	if due && !pausing {
+		if renewed := s.renew(ctx); !renewed {
+			s.login(ctx)
+		}
 	}
 	if s.failure != nil && !time.Now().Before(s.expires) {
 		return "", s.failure
@@ -127,8 +128,9 @@ func (s *session) refused(ctx context.Context, token string, dead bool) {
 	switch {
 	case token != s.token:
 	case dead && time.Since(s.revived) >= loginPause:
-		s.due, s.expires, s.revived = time.Time{}, time.Time{}, time.Now()
-	case time.Since(s.tried) >= doubtPause:
+		s.due, s.expires = time.Time{}, time.Time{}
+		s.revived = time.Now()
+	case time.Since(s.tried) >= forbiddenPause:
 		s.login(ctx)
 	}
 }
@@ -141,7 +143,7 @@ func (s *session) renew(ctx context.Context) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	secret, err := s.as(s.token).Auth().Token().RenewSelfWithContext(ctx, 0)
+	secret, err := s.as(s.token).Auth().Token().RenewSelfWithContext(remote.Reading(ctx), 0)
 	if err != nil || secret == nil || secret.Auth == nil {
 		return false
 	}
@@ -161,7 +163,9 @@ func (s *session) login(ctx context.Context) {
 		s.failure = fmt.Errorf("logging in to Vault: %w", err)
 		return
 	}
-	s.token, s.renewable, s.term = auth.ClientToken, auth.Renewable, time.Duration(auth.LeaseDuration)*time.Second
+	s.token = auth.ClientToken
+	s.renewable = auth.Renewable
+	s.term = time.Duration(auth.LeaseDuration) * time.Second
 	if s.term <= 0 {
 		s.term = longTerm
 	}
@@ -169,14 +173,14 @@ func (s *session) login(ctx context.Context) {
 }
 
 func (s *session) authenticate(ctx context.Context) (auth *api.SecretAuth, _ error) {
-	method, err := loginMethod(s.file.Vault)
+	method, err := loginMethod(s.config.Vault)
 	if err != nil {
 		return nil, err
 	}
 	err = retry(ctx, func() (int, error) {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
-		secret, err := method.Login(ctx, s.client)
+		secret, err := method.Login(remote.Reading(ctx), s.client)
 		if refusal, ok := errors.AsType[*api.ResponseError](err); ok {
 			return refusal.StatusCode, reply{status: refusal.StatusCode}.unexpected()
 		}

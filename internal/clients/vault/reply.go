@@ -1,7 +1,8 @@
-package secrets
+package vault
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,7 +13,6 @@ import (
 	"github.com/hashicorp/vault/api"
 
 	"qfleet/internal/clients/remote"
-	"qfleet/internal/compat/py"
 )
 
 const (
@@ -25,11 +25,40 @@ const (
 // of keys, and its errors quote the body.
 type reply struct {
 	status int
-	// body is nil unless it is JSON.
-	body any
+	// body may be anything, such as the page of a gateway.
+	body json.RawMessage
+}
+
+type object = map[string]json.RawMessage
+
+// at returns the JSON below a path of keys. It is nil for null, and if there is none.
+func (r reply) at(path ...string) json.RawMessage {
+	value := r.body
+	for _, key := range path {
+		var fields object
+		if json.Unmarshal(value, &fields) != nil {
+			return nil
+		}
+		value = fields[key]
+	}
+	if string(value) == "null" {
+		return nil
+	}
+	return value
+}
+
+func (r reply) has(path ...string) bool { return r.at(path...) != nil }
+
+// field decodes the JSON below a path of keys, and reports whether it is a T.
+func field[T any](r reply, path ...string) (value T, ok bool) {
+	err := json.Unmarshal(r.at(path...), &value)
+	return value, err == nil
 }
 
 func readReply(response *api.Response, err error) (reply, error) {
+	if denied := remote.Denied(err); denied != nil {
+		return reply{}, denied
+	}
 	if response == nil {
 		return reply{}, fmt.Errorf("asking Vault: %w", remote.Brief(err))
 	}
@@ -38,23 +67,27 @@ func readReply(response *api.Response, err error) (reply, error) {
 	if err != nil {
 		return reply{}, fmt.Errorf("reading Vault's answer: %w", err)
 	}
-	r := reply{status: response.StatusCode}
-	if body, err := py.ParseJSON(text); err == nil {
-		r.body = body
-	}
-	return r, nil
+	return reply{status: response.StatusCode, body: text}, nil
 }
 
 // absent tells Vault's own 404 from that of something in front of it.
 func (r reply) absent() bool {
-	_, listed := py.At(r.body, "errors").([]any)
+	_, listed := field[[]any](r, "errors")
 	return r.status == http.StatusNotFound && listed
 }
 
 // tokenDead tells a revoked or expired token from a lack of rights, where Vault
-// is new enough to say.
+// is new enough to say. It has no code for that, only these words.
 func (r reply) tokenDead() bool {
-	return strings.Contains(py.Str(py.At(r.body, "errors")), "invalid token")
+	return strings.Contains(string(r.at("errors")), "invalid token")
+}
+
+// confirmsWrite knows the answers of KV v1 and of KV v2.
+func (r reply) confirmsWrite() bool {
+	if r.status == http.StatusNoContent {
+		return true
+	}
+	return r.status == http.StatusOK && r.has("data", "version")
 }
 
 func (r reply) unexpected() error {

@@ -6,18 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"path"
 	"regexp"
 	"strings"
 	"time"
 
-	"qfleet/internal/clients/awsauth"
 	"qfleet/internal/clients/githubapi"
 	"qfleet/internal/clients/gitlabapi"
 	"qfleet/internal/clients/remote"
 	"qfleet/internal/core/fault"
-	"qfleet/internal/core/spec"
 )
 
 const (
@@ -33,12 +30,6 @@ type host interface {
 	MergeBase(ctx context.Context, a, b string) (string, error)
 	File(ctx context.Context, commit, path string) ([]byte, error)
 	Walk(ctx context.Context, commit, directory string, visit func(path string, content []byte) error) error
-}
-
-// Site is the bundle and its secrets, as a step sees them.
-type Site interface {
-	gitlabapi.Site
-	awsauth.Site
 }
 
 // Files has contents by their path below a directory. Callers must not change it.
@@ -75,31 +66,22 @@ type Repository struct {
 	url, token string
 }
 
-// Open does not contact the repository's host. Code, if there is one, is the token for GitHub.
-func (s *Sources) Open(ctx context.Context, site Site, address string, code *spec.SecretRef) (_ *Repository, err error) {
-	r := &Repository{sources: s, url: address}
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Host == "" {
-		return nil, fault.Permanentf("%q is not the URL of a repository", address)
+// OnGitHub opens a repository there. It contacts nothing.
+func (s *Sources) OnGitHub(ctx context.Context, token string, address Address) (*Repository, error) {
+	host, err := s.gitHubs.Repository(ctx, strings.TrimSpace(token), address.owner, address.name)
+	if err != nil {
+		return nil, err
 	}
-	project := strings.TrimSuffix(strings.Trim(parsed.Path, "/"), ".git")
-	if !strings.Contains(parsed.Hostname(), "github") {
-		r.host, err = openGitLab(ctx, site, address)
-		return r, err
+	return &Repository{sources: s, host: host, url: address.url, token: token}, nil
+}
+
+// OnGitLab opens a repository on an instance. It contacts nothing.
+func (s *Sources) OnGitLab(api *gitlabapi.Instance, address Address) (*Repository, error) {
+	project, ok := api.Project(address.url)
+	if !ok {
+		return nil, fault.Permanentf("%s is neither on GitHub nor on the GitLab instance, %s", address.url, api.URL)
 	}
-	owner, name, _ := strings.Cut(project, "/")
-	if name == "" || strings.Contains(name, "/") {
-		return nil, fault.Permanentf("%s does not end in OWNER/NAME", address)
-	}
-	if code == nil {
-		r.token, err = githubapi.DefaultToken(ctx, site)
-	} else {
-		r.token, err = site.SecretField(ctx, *code)
-	}
-	if err == nil {
-		r.host, err = s.gitHubs.Repository(ctx, strings.TrimSpace(r.token), owner, name)
-	}
-	return r, err
+	return &Repository{sources: s, host: gitLabProject{api: api, path: project}, url: address.url}, nil
 }
 
 var fullCommit = regexp.MustCompile(`^[0-9a-f]{40}$`)
@@ -149,7 +131,8 @@ func (r *Repository) Tree(ctx context.Context, commit, directory string) (Files,
 	return r.load(ctx, commit, directory, true, func(ctx context.Context, directory string) (Files, error) {
 		files, total := Files{}, 0
 		err := r.host.Walk(ctx, commit, directory, func(name string, content []byte) error {
-			if total += len(content); total > largestTree {
+			total += len(content)
+			if total > largestTree {
 				return fmt.Errorf("the directory holds more than %d MiB", largestTree>>20)
 			}
 			if inner, below := strings.CutPrefix(name, directory+"/"); below || directory == "" {

@@ -1,4 +1,4 @@
-package registry_test
+package credentials
 
 import (
 	"encoding/base64"
@@ -13,16 +13,7 @@ import (
 	"qfleet/internal/testing/testenv"
 )
 
-func TestMatches(t *testing.T) {
-	for pattern, want := range map[string]bool{
-		"example.com": true, "example.com/acme-shop": true, "example.com/acme-": true, "example.com/acme-shop/w": true,
-		"example.co": false, "example.com/acme": false, "example.com/acme-shop/x": false,
-	} {
-		assert.Equal(t, want, registry.Matches("example.com/acme-shop/web:1", pattern), pattern)
-	}
-}
-
-func TestCredentials(t *testing.T) {
+func TestRegistry(t *testing.T) {
 	const password = "pass:word"
 	server := testenv.Registry(t, password)
 	digest, image := server.Push(t, "acme/shop:1", nil), server.Host+"/acme/shop:1"
@@ -34,7 +25,7 @@ func TestCredentials(t *testing.T) {
 		py.DictOf("user", "robot", "token", password): true, py.DictOf("user", "robot", "token", password, "url", server.Host): true,
 		py.DictOf("user", "robot", "token", password, "url", "127.0.0.1:1"): false,
 	} {
-		credentials, err := registry.ReadCredentials(fields)
+		credentials, err := Registry(fields)
 		require.NoError(t, err)
 		found, err := credentials.Digest(t.Context(), image)
 		if !admitted {
@@ -46,13 +37,6 @@ func TestCredentials(t *testing.T) {
 		_, err = credentials.Digest(t.Context(), image+"0")
 		assert.ErrorIs(t, err, registry.ErrMissing)
 	}
-	_, err := registry.ReadCredentials(py.DictOf("user", "robot"))
+	_, err := Registry(py.DictOf("user", "robot"))
 	assert.ErrorContains(t, err, "neither user and token")
-}
-
-func TestIn(t *testing.T) {
-	body, err := py.ParseYAML([]byte(`spec: {containers: [{image: pod}], image: own, jobs: [{podSpec: {image: clowd}}, {}],
-  template: {spec: {containers: [{image: ' '}, {}]}}, jobTemplate: {spec: {template: {spec: {initContainers: [{image: init}]}}}}}`))
-	require.NoError(t, err)
-	assert.ElementsMatch(t, []string{"pod", "own", "clowd", "init"}, registry.In(body.(*py.Dict)))
 }

@@ -1,4 +1,4 @@
-package secrets
+package vault
 
 import (
 	"encoding/json"
@@ -24,7 +24,6 @@ import (
 	"qfleet/internal/compat/py"
 	"qfleet/internal/core/fault"
 	"qfleet/internal/core/permit"
-	"qfleet/internal/core/spec"
 	"qfleet/internal/testing/testenv"
 )
 
@@ -86,22 +85,24 @@ func tempFile(t *testing.T, text string) string {
 	return path
 }
 
-func open(t *testing.T, toml string) *Stores {
+func open(t *testing.T, toml string) *Client {
 	file, err := config.Load(tempFile(t, toml))
 	require.NoError(t, err)
-	return NewStores(file)
+	return New(Config{Vault: file.Vault, File: file.Path})
 }
 
-func read(t *testing.T, s *Stores, path string, version int) string {
+func read(t *testing.T, s *Client, path string, version int) string {
 	t.Helper()
-	fields, err := s.For(spec.Settings{Vault: true}).Read(t.Context(), path, version)
+	text, err := s.Read(t.Context(), path, version)
+	require.NoError(t, err)
+	fields, err := py.ParseJSON(text)
 	require.NoError(t, err)
 	return py.Repr(fields)
 }
 
-func failure(t *testing.T, s *Stores, path string, version int) error {
+func failure(t *testing.T, s *Client, path string, version int) error {
 	t.Helper()
-	fields, err := s.Vault().Read(t.Context(), path, version)
+	fields, err := s.Read(t.Context(), path, version)
 	require.Error(t, err)
 	assert.Nil(t, fields)
 	assert.ErrorContains(t, err, path)
@@ -110,9 +111,9 @@ func failure(t *testing.T, s *Stores, path string, version int) error {
 }
 
 // reread is a read of kv1/a that no cache answers.
-func reread(t *testing.T, s *Stores) error {
-	s.vault.secrets.Forget(secretKey{location: location{"kv1", "a"}})
-	_, err := s.Vault().Read(t.Context(), "kv1/a", 0)
+func reread(t *testing.T, s *Client) error {
+	s.Forget("kv1/a")
+	_, err := s.Read(t.Context(), "kv1/a", 0)
 	return err
 }
 
@@ -161,7 +162,7 @@ func testReads(t *testing.T, v *testenv.VaultServer, g *gateway) {
 func testPaths(t *testing.T, v *testenv.VaultServer, g *gateway) {
 	s := open(t, v.Config(g.URL))
 	for _, path := range []string{"", "kv1", "kv1/../kv2/config", "kv1/a\nb", "auth/token/lookup-self", "/sys/mounts"} {
-		_, err := s.Vault().Read(t.Context(), path, 0)
+		_, err := s.Read(t.Context(), path, 0)
 		assert.True(t, fault.Is(err, fault.Permanent), path)
 	}
 	assert.Zero(t, g.count("/"))
@@ -180,7 +181,7 @@ func testCache(t *testing.T, v *testenv.VaultServer, g *gateway) {
 	var readers sync.WaitGroup
 	for range 20 {
 		readers.Go(func() {
-			_, err := s.Vault().Read(t.Context(), "kv2/a", 1)
+			_, err := s.Read(t.Context(), "kv2/a", 1)
 			assert.NoError(t, err)
 		})
 	}
@@ -224,7 +225,7 @@ func testMounts(t *testing.T, v *testenv.VaultServer, g *gateway) {
 	assert.ErrorIs(t, failure(t, s, "grows/none", 0), ErrNotFound)
 	v.Do(t, "sys/mounts/grows/tune", map[string]any{"options": map[string]any{"version": "2"}})
 	testenv.Eventually(t, "the upgraded mount", func() bool {
-		_, err := s.Vault().Read(t.Context(), "grows/a", 0)
+		_, err := s.Read(t.Context(), "grows/a", 0)
 		require.NotErrorIs(t, err, ErrNotFound)
 		return err == nil
 	})
@@ -279,12 +280,12 @@ func testForbidden(t *testing.T, v *testenv.VaultServer, g *gateway) {
 	}
 	assert.Equal(t, 1, g.count("/login"))
 
-	v.Do(t, "auth/token/revoke", map[string]any{"token": s.vault.session.token})
+	v.Do(t, "auth/token/revoke", map[string]any{"token": s.session.token})
 	require.NoError(t, reread(t, s))
 	assert.Equal(t, 2, g.count("/login"))
 
 	v.Do(t, "auth/approle/role/forbidden", map[string]any{"token_policies": "everything"})
-	s.vault.session.tried = time.Now().Add(-doubtPause)
+	s.session.tried = time.Now().Add(-forbiddenPause)
 	assert.ErrorIs(t, failure(t, s, "kv1/theirs", 0), ErrNotFound, "the role's new policy counts")
 
 	wrong := open(t, g.table("role_id = 'nobody'\nsecret_id = '"+marker+"'"))
@@ -301,15 +302,15 @@ func testRenewal(t *testing.T, v *testenv.VaultServer, g *gateway) {
 		return g.count("/login") == 2
 	})
 	assert.NotZero(t, g.count("/renew-self"))
-	assert.Zero(t, s.vault.session.revived, "no request was made with a dead token")
+	assert.Zero(t, s.session.revived, "no request was made with a dead token")
 }
 
 func testEnvironment(t *testing.T, v *testenv.VaultServer, g *gateway) {
 	secure := httptest.NewTLSServer(g.Config.Handler)
 	defer secure.Close()
-	decoy := newGateway(t, v)
-	t.Setenv("VAULT_ADDR", decoy.URL)
-	t.Setenv("VAULT_AGENT_ADDR", decoy.URL)
+	other := newGateway(t, v)
+	t.Setenv("VAULT_ADDR", other.URL)
+	t.Setenv("VAULT_AGENT_ADDR", other.URL)
 	t.Setenv("VAULT_TOKEN", v.Root.Token())
 	t.Setenv("VAULT_SKIP_VERIFY", "true")
 	assert.ErrorContains(t, failure(t, open(t, v.Config(secure.URL)), "kv1/a", 0), "certificate")
@@ -318,7 +319,7 @@ func testEnvironment(t *testing.T, v *testenv.VaultServer, g *gateway) {
 	s := open(t, fmt.Sprintf("[vault]\nserver = %q\n%s", secure.URL, v.AppRole(t, "secure", readOnly, nil)))
 	assert.Equal(t, "{'n': 1}", read(t, s, "kv1/a", 0))
 	assert.ErrorContains(t, failure(t, s, "kv1/theirs", 0), "403")
-	assert.Zero(t, decoy.count("/"))
+	assert.Zero(t, other.count("/"))
 }
 
 func testKubernetesLogin(t *testing.T, v *testenv.VaultServer, g *gateway) {
@@ -344,9 +345,9 @@ func testKubernetesLogin(t *testing.T, v *testenv.VaultServer, g *gateway) {
 
 	k.Delete(t, accounts+"/first")
 	issue("second")
-	v.Do(t, "auth/token/revoke", map[string]any{"token": s.vault.session.token})
+	v.Do(t, "auth/token/revoke", map[string]any{"token": s.session.token})
 	require.NoError(t, reread(t, s))
-	self, err := v.Root.Auth().Token().Lookup(s.vault.session.token)
+	self, err := v.Root.Auth().Token().Lookup(s.session.token)
 	require.NoError(t, err)
 	assert.Contains(t, self.Data["display_name"], "second")
 }
@@ -361,5 +362,5 @@ func TestIncompleteVaultTable(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 		assert.True(t, fault.Is(err, fault.Permanent))
 	}
-	assert.ErrorContains(t, failure(t, NewStores(&config.File{}), "kv/a", 0), "pass --config")
+	assert.ErrorContains(t, failure(t, New(Config{}), "kv/a", 0), "pass --config")
 }

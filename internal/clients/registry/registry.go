@@ -3,20 +3,17 @@ package registry
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	registry "github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"qfleet/internal/clients/remote"
-	"qfleet/internal/compat/py"
 	"qfleet/internal/core/fault"
 )
 
@@ -27,70 +24,13 @@ var ErrMissing = errors.New("the image does not exist")
 // host or the organisation must end with it, so that a/b does not admit a/b-other.
 func Matches(image, pattern string) bool {
 	rest, ok := strings.CutPrefix(image, pattern)
-	open := strings.Count(pattern, "/") > 1 || strings.TrimRight(pattern, "/-_.:") != pattern
-	return ok && (open || rest == "" || strings.ContainsAny(rest[:1], "/:@"))
-}
-
-// Credentials are those of one saas file. The zero value has none.
-type Credentials struct {
-	// prefixes has the entries of a .dockerconfigjson, in its order.
-	prefixes []login
-	basic    *login
-}
-
-type login struct {
-	// place is a prefix of images, or a host. Empty means everywhere.
-	place string
-	authn.Basic
-}
-
-// ReadCredentials takes a secret with .dockerconfigjson, or with user, token and perhaps url.
-func ReadCredentials(fields *py.Dict) (c Credentials, _ error) {
-	text := func(d any, key string) string {
-		if value := py.At(d, key); value != nil {
-			return py.Str(value)
-		}
-		return ""
-	}
-	if text(fields, "user") != "" && text(fields, "token") != "" {
-		c.basic = &login{place: bare(text(fields, "url")), Basic: authn.Basic{Username: text(fields, "user"), Password: text(fields, "token")}}
-	}
-	if text(fields, ".dockerconfigjson") == "" && c.basic != nil {
-		return c, nil
-	}
-	config, _ := py.ParseJSON([]byte(text(fields, ".dockerconfigjson")))
-	mapping, _ := config.(*py.Dict)
-	auths, _ := mapping.Get("auths")
-	entries, ok := auths.(*py.Dict)
 	if !ok {
-		return c, errors.New("it has neither user and token, nor a .dockerconfigjson with auths")
+		return false
 	}
-	for place, entry := range entries.All() {
-		user, password := text(entry, "username"), text(entry, "password")
-		if pair, err := base64.StdEncoding.DecodeString(text(entry, "auth")); err == nil && len(pair) > 0 {
-			user, password, _ = strings.Cut(string(pair), ":")
-		}
-		c.prefixes = append(c.prefixes, login{place: bare(py.Str(place)), Basic: authn.Basic{Username: user, Password: password}})
-	}
-	return c, nil
-}
-
-func bare(address string) string {
-	return strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://"), "/")
-}
-
-func (c Credentials) of(image string, ref name.Reference) authn.Authenticator {
-	for _, l := range c.prefixes {
-		if l.place != "" && Matches(image, l.place) {
-			return &l.Basic
-		}
-	}
-	if c.basic != nil {
-		if host, err := name.NewRegistry(c.basic.place); c.basic.place == "" || err == nil && host.Name() == ref.Context().RegistryStr() {
-			return &c.basic.Basic
-		}
-	}
-	return authn.Anonymous
+	withinRepository := strings.Count(pattern, "/") > 1
+	endsInSeparator := strings.TrimRight(pattern, "/-_.:") != pattern
+	endsWithSegment := rest == "" || strings.ContainsAny(rest[:1], "/:@")
+	return withinRepository || endsInSeparator || endsWithSegment
 }
 
 func (c Credentials) prepare(ctx context.Context, image string) (name.Reference, []registry.Option, error) {
@@ -99,7 +39,8 @@ func (c Credentials) prepare(ctx context.Context, image string) (name.Reference,
 		return nil, nil, fault.Permanentf("%q is not the name of an image", image)
 	}
 	return ref, []registry.Option{
-		registry.WithContext(ctx), registry.WithAuth(c.of(image, ref)), registry.WithTransport(http.DefaultTransport),
+		// The exchange of a login for a token may be a POST.
+		registry.WithContext(remote.Reading(ctx)), registry.WithAuth(c.of(image, ref)), registry.WithTransport(remote.Transport{}),
 		registry.WithUserAgent("qfleet"), registry.WithRetryBackoff(registry.Backoff{Duration: 200 * time.Millisecond, Steps: 2}),
 	}, nil
 }

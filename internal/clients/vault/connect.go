@@ -1,10 +1,9 @@
-package secrets
+package vault
 
 import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 
@@ -13,39 +12,42 @@ import (
 	"github.com/hashicorp/vault/api/auth/kubernetes"
 
 	"qfleet/internal/base/config"
+	"qfleet/internal/clients/remote"
 	"qfleet/internal/core/fault"
 )
 
 const podTokenPath = "/var/run/secrets/kubernetes.io/serviceaccount/token"
 
-func checkTable(file *config.File) error {
-	table := file.Vault
-	server, err := url.Parse(table.Server)
+func (c Config) check() error {
+	canLogIn := c.KubeAuthRole != ""
+	if c.RoleID != "" {
+		canLogIn = c.SecretID != ""
+	}
 	switch {
-	case file.Path == "":
+	case c.File == "":
 		return fault.Permanentf("it is in Vault, and there is no config.toml with a [vault] table; pass --config")
-	case table == config.Vault{}:
-		return fault.Permanentf("it is in Vault, and %s has no [vault] table", file.Path)
-	case err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https":
-		return fault.Permanentf("%s: [vault] needs a server, such as https://vault.example.com", file.Path)
-	case table.RoleID != "" && table.SecretID == "", table.RoleID == "" && table.KubeAuthRole == "":
-		return fault.Permanentf("%s: [vault] needs role_id and secret_id, or kube_auth_role", file.Path)
+	case c.Vault == config.Vault{}:
+		return fault.Permanentf("it is in Vault, and %s has no [vault] table", c.File)
+	case !remote.IsHTTP(c.Server):
+		return fault.Permanentf("%s: [vault] needs a server, such as https://vault.example.com", c.File)
+	case !canLogIn:
+		return fault.Permanentf("%s: [vault] needs role_id and secret_id, or kube_auth_role", c.File)
 	}
 	return nil
 }
 
-// newClient takes only certificates from the environment. The address, token
+// newAPIClient takes only certificates from the environment. The address, token
 // and namespace there are those of whoever last used the vault command.
-func newClient(file *config.File) (*api.Client, error) {
-	if err := checkTable(file); err != nil {
+func newAPIClient(c Config) (*api.Client, error) {
+	if err := c.check(); err != nil {
 		return nil, err
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = 16
-	settings := &api.Config{Address: file.Vault.Server, HttpClient: &http.Client{
-		Transport: transport,
+	pool := remote.NewPool()
+	pool.MaxIdleConnsPerHost = 16
+	settings := &api.Config{Address: c.Server, HttpClient: &http.Client{
+		Transport: pool,
 		// The client follows a standby's redirect itself, and never from HTTPS to HTTP.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: remote.FollowNoRedirect,
 	}}
 	err := settings.ConfigureTLS(&api.TLSConfig{
 		CACert: os.Getenv(api.EnvVaultCACert), CAPath: os.Getenv(api.EnvVaultCAPath),
@@ -54,6 +56,8 @@ func newClient(file *config.File) (*api.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the certificates for Vault: %w", err)
 	}
+	// ConfigureTLS needs the bare pool.
+	settings.HttpClient.Transport = remote.Transport{Base: pool}
 	client, err := api.NewClient(settings)
 	if err != nil {
 		return nil, fmt.Errorf("the VAULT_ variables of the environment: %w", err)
