@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/user"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -66,7 +64,8 @@ func (f *orderFlags) order(args []string) (fleet.Order, error) {
 		return order, nil
 	}
 	target, err := spec.ParseTarget(args[0])
-	if err == nil && (f.Cluster != "" || f.Namespace != "") {
+	byFlags := f.Cluster != "" || f.Namespace != ""
+	if err == nil && byFlags {
 		err = errors.New("give either TARGET, or --cluster and --namespace")
 	}
 	order.Selector = spec.SelectorOf(target)
@@ -84,55 +83,4 @@ func (f *orderFlags) give(ctx context.Context, client *api.Client, action string
 		return fleet.Result{}, err
 	}
 	return client.Order(ctx, action, order)
-}
-
-// waitFlags are for commands that can wait for the fleet.
-type waitFlags struct {
-	wait    bool
-	timeout time.Duration
-}
-
-func (f *waitFlags) register(cmd *cobra.Command, what string) {
-	cmd.Flags().BoolVar(&f.wait, "wait", false, "wait until "+what)
-	cmd.Flags().DurationVar(&f.timeout, "timeout", 0, "with --wait: give up after this long, with exit code 3 (default: never)")
-}
-
-// While a command waits, the producer may be away this long, as in a restart.
-const outage = 2 * time.Minute
-
-// poll calls look until it has settled, time is up, or once without --wait.
-func (f *waitFlags) poll(ctx context.Context, look func(context.Context) (settled bool, _ error)) error {
-	if f.timeout > 0 && !f.wait {
-		return errors.New("--timeout needs --wait")
-	}
-	settled, err := look(ctx)
-	switch {
-	case f.wait && errors.Is(err, api.ErrUnavailable):
-		fmt.Fprintf(os.Stderr, "%v; trying again\n", err)
-	case settled || err != nil || !f.wait:
-		return err
-	}
-	unanswered := err
-	waiting := ctx
-	if f.timeout > 0 {
-		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeout(ctx, f.timeout)
-		defer cancel()
-	}
-	for answered, pause := time.Now(), 50*time.Millisecond; !settled; pause = min(pause*3/2, time.Second) {
-		select {
-		case <-waiting.Done():
-			return cmp.Or(ctx.Err(), unanswered)
-		case <-time.After(pause):
-		}
-		switch settled, err = look(waiting); {
-		case err == nil:
-			answered, unanswered = time.Now(), nil
-		case !errors.Is(err, api.ErrUnavailable):
-			return err
-		case time.Since(answered) > outage:
-			return fmt.Errorf("giving up after %s: %w", outage, err)
-		}
-	}
-	return nil
 }

@@ -32,46 +32,47 @@ later success closes it: a commit that changes its spec, a resync, or a replay.`
 	return cmd
 }
 
-func letterFlags(cmd *cobra.Command) *orderFlags {
+func deadLetterFlags(cmd *cobra.Command) *orderFlags {
 	f := &orderFlags{}
 	f.register(cmd)
 	cmd.Flags().StringVar(&f.Cause, "cause", "", "only those with the cause of this `id`, as 'dlq list' prints it")
 	return f
 }
 
-func (f *orderFlags) letters(ctx context.Context, client *api.Client, args []string, discarded bool) ([]fleet.Step, error) {
+func (f *orderFlags) deadLetters(ctx context.Context, client *api.Client, args []string, discarded bool) ([]fleet.Step, error) {
 	order, err := f.order(args)
 	if err != nil {
 		return nil, err
 	}
-	return client.Steps(ctx, fleet.StepQuery{Selector: order.Selector, Cause: order.Cause, Phases: []messages.Phase{messages.Dead}, Discarded: discarded}, 0)
+	query := fleet.StepQuery{Selector: order.Selector, Cause: order.Cause, Phases: []messages.Phase{messages.Dead}, Discarded: discarded}
+	return client.Steps(ctx, query, 0)
 }
 
 func listCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{Use: "list [TARGET]", Short: "List dead letters, grouped by cause; with -o json, one by one"}
-	f := letterFlags(cmd)
+	f := deadLetterFlags(cmd)
 	discarded := cmd.Flags().Bool("discarded", false, "include those that were discarded")
 	return operator(cmd, func(ctx context.Context, client *api.Client, args []string) error {
-		letters, err := f.letters(ctx, client, args, *discarded)
+		dead, err := f.deadLetters(ctx, client, args, *discarded)
 		if err != nil {
 			return err
 		}
-		return show(g, letters, func(w io.Writer) { report.Letters(w, letters) })
+		return show(g, dead, func(w io.Writer) { report.Letters(w, dead) })
 	})
 }
 
 func showCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{Use: "show [TARGET]", Short: "Show the error, the attempts, the commit and the file to fix"}
-	f := letterFlags(cmd)
+	f := deadLetterFlags(cmd)
 	return operator(cmd, func(ctx context.Context, client *api.Client, args []string) error {
-		letters, err := f.letters(ctx, client, args, true)
+		dead, err := f.deadLetters(ctx, client, args, true)
 		if err != nil {
 			return err
 		}
-		if len(letters) == 0 {
+		if len(dead) == 0 {
 			return errors.New("there is no such dead letter; 'qfleet dlq list' shows those that there are")
 		}
-		return show(g, letters, func(w io.Writer) { report.Letter(w, letters) })
+		return show(g, dead, func(w io.Writer) { report.Letter(w, dead) })
 	})
 }
 
@@ -82,7 +83,7 @@ func discardCommand(g *globals) *cobra.Command {
 		Long: `Take dead letters out of lists, metrics and alerts until their specs change. Resyncs
 still try them, and the verdict on their commit stays a failure.`,
 	}
-	f := letterFlags(cmd)
+	f := deadLetterFlags(cmd)
 	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "only say which would be discarded")
 	return operator(cmd, func(ctx context.Context, client *api.Client, args []string) error {
 		result, err := f.give(ctx, client, "dead-letters/discard", args)
@@ -106,12 +107,12 @@ func replayCommand(g *globals) *cobra.Command {
 		Short: "Run dead letters again, with the newest spec",
 		Long: `Give dead letters all their attempts again. They run the newest spec, never the one
 that failed. With --wait the exit code is 0 if all succeed, 1 if one is dead
-again, and 3 if one is paused, quarantined, held or out of time.`,
+again, and 3 if one is paused, unreachable, blocked or out of time.`,
 		Example: `  qfleet dlq replay prod-1/web --wait
   qfleet dlq replay --cause 3fa9c2 --dry-run
   qfleet dlq replay --all`,
 	}
-	f := letterFlags(cmd)
+	f := deadLetterFlags(cmd)
 	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "only say which would be replayed")
 	var wait waitFlags
 	wait.register(cmd, "each has succeeded, or is dead again")
@@ -149,13 +150,14 @@ func awaitReplay(ctx context.Context, g *globals, client *api.Client, wait *wait
 	}
 	var said string
 	err := wait.poll(ctx, func(ctx context.Context) (bool, error) {
-		steps, err := client.Steps(ctx, fleet.StepQuery{Selector: order.Selector, Phases: unsettled, Discarded: true}, 0)
+		steps, err := client.Steps(ctx, fleet.StepQuery{Selector: order.Selector, Phases: notDone, Discarded: true}, 0)
 		if err != nil {
 			return false, err
 		}
 		outcome.Open = slices.DeleteFunc(steps, func(step fleet.Step) bool { return !replayed[step.ID()] })
-		hopeful := slices.ContainsFunc(outcome.Open, func(step fleet.Step) bool { return step.Phase == messages.Waiting && !step.Held })
-		moving, line := hopeful || has(messages.Pending, messages.Retrying), summary()
+		progressing := slices.ContainsFunc(outcome.Open, func(step fleet.Step) bool { return step.Phase == messages.Waiting && !step.Held })
+		moving := progressing || has(messages.Pending, messages.Retrying)
+		line := summary()
 		if i := slices.IndexFunc(outcome.Open, func(step fleet.Step) bool { return step.Phase == messages.Retrying }); i >= 0 {
 			line += "; " + outcome.Open[i].Target + " is " + report.Reason(outcome.Open[i])[0]
 		}

@@ -35,7 +35,8 @@ func checkRange(flag *pflag.Flag) error {
 	if _, ok := flag.Annotations[unlimited]; ok && flag.Value.String() == "-1" {
 		return nil
 	}
-	if kind := flag.Value.Type(); (kind == "int" || kind == "duration") && strings.HasPrefix(flag.Value.String(), "-") {
+	isNumber := flag.Value.Type() == "int" || flag.Value.Type() == "duration"
+	if isNumber && strings.HasPrefix(flag.Value.String(), "-") {
 		return fmt.Errorf("--%s cannot be negative", flag.Name)
 	}
 	return nil

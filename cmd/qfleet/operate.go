@@ -48,8 +48,8 @@ func resumeCommand(g *globals) *cobra.Command {
 	var f orderFlags
 	cmd := &cobra.Command{
 		Use:   "resume [TARGET]",
-		Short: "End pauses, and run what they held back",
-		Long:  "End every pause that lies within what is named, and run what it held back.",
+		Short: "End pauses, and run what they stopped",
+		Long:  "End every pause that lies within what is named, and run what it stopped.",
 		Example: `  qfleet resume prod-1
   qfleet resume --all`,
 	}
@@ -62,8 +62,9 @@ func resyncCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resync [TARGET]",
 		Short: "Repair drift now; by default everywhere",
-		Long: `Repair drift now. A large cluster is surveyed, and only the steps that may have work
-are run. A namespace or an integration that is named is always run, as is all with --full.`,
+		Long: `Repair drift now. A large cluster gets a drift check, and only the steps that may have
+work are run. A namespace or an integration that is named is always run, as is all
+with --full.`,
 		Example: `  qfleet resync prod-1/web
 
   # Put right what the status reports as left wrong; 'qfleet plan --rewrite' shows it first
@@ -75,7 +76,7 @@ are run. A namespace or an integration that is named is always run, as is all wi
 		PreRun: func(*cobra.Command, []string) { f.All = true },
 	}
 	f.register(cmd)
-	cmd.Flags().BoolVar(&f.Full, "full", false, "run every step, even where a survey would find no change")
+	cmd.Flags().BoolVar(&f.Full, "full", false, "run every step, even where a drift check would find no change")
 	cmd.Flags().BoolVar(&f.Rewrite, "rewrite", false, "also write what earlier applies have left wrong, and charts that now render differently; this may restart pods")
 	cmd.Flags().BoolVar(&f.AcceptOlder, "accept-older", false, "first accept the source's bundle, even if it is older than the last")
 	return orderCommand(g, cmd, &f, "Queued a resync of %s.")

@@ -76,7 +76,7 @@ func showPlan(ctx context.Context, g *globals, f *planFlags) error {
 	if err != nil {
 		return err
 	}
-	// The report names an unreachable cluster; there is no quarantine to log.
+	// The report names an unreachable cluster; the log need not.
 	env.Clusters = kube.NewPool(slog.New(slog.DiscardHandler))
 	defer env.Clusters.Close()
 	env.Strict, env.Rewrite = f.validation.strict, f.rewrite
@@ -85,7 +85,8 @@ func showPlan(ctx context.Context, g *globals, f *planFlags) error {
 		return err
 	}
 	report.CheckBudget(f.limits)
-	if !f.filter.Empty() && len(bundle.Targets(f.filter.Match))+len(report.Left)+len(bundle.Problems) == 0 {
+	found := len(bundle.Targets(f.filter.Match)) + len(report.Left) + len(bundle.Problems)
+	if found == 0 && !f.filter.Empty() {
 		return once.ErrNoTarget
 	}
 	err = show(g, report, func(w io.Writer) {

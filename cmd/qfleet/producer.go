@@ -17,7 +17,6 @@ import (
 	"qfleet/internal/operator/api"
 	"qfleet/internal/operator/fleet"
 	"qfleet/internal/operator/metrics"
-	"qfleet/messages"
 	"qfleet/producer"
 	"qfleet/worker"
 )
@@ -51,7 +50,7 @@ Several producers may run; one of them leads. It never contacts a cluster.`,
 				return err
 			}
 			defer f.cfg.Queue.Close()
-			// A full pass holds the estate several times over, and is rare enough to pay for collecting.
+			// A full pass has all specs in memory several times over, and is rare enough to pay for collecting.
 			if os.Getenv("GOGC") == "" {
 				debug.SetGCPercent(30)
 			}
@@ -79,7 +78,8 @@ func serveProducer(ctx context.Context, g *globals, f *producerFlags, work *work
 		w = measuredWorker(*work, registry)
 		checks = append(checks, w.Healthy)
 	}
-	routes := api.ProducerRoutes(api.Config{Tokens: f.tokens, Hint: p.Hint, Fleet: view, Probes: probes(f.cfg.Queue, registry, p.Ready(), checks...)})
+	health := probes(f.cfg.Queue, registry, p.Ready(), checks...)
+	routes := api.ProducerRoutes(api.Config{Tokens: f.tokens, Hint: p.Hint, Fleet: view, Probes: health})
 	running, ctx := newServices(ctx)
 	running.start(func() error { return listener.Serve(ctx, routes, g.Log) })
 	running.start(func() error { return p.Run(ctx) })
@@ -94,35 +94,6 @@ func serveProducer(ctx context.Context, g *globals, f *producerFlags, work *work
 	case <-ctx.Done():
 	}
 	return running.wait()
-}
-
-// probes makes a process ready once started is closed, if there is one, and while NATS is there.
-func probes(q *messages.Queue, registry *metrics.Registry, started <-chan struct{}, checks ...func() error) api.Probes {
-	return api.Probes{
-		Metrics: registry.Handler(),
-		Healthy: func() (err error) {
-			if q.Closed() {
-				err = errors.New("the connection to NATS is closed for good")
-			}
-			for _, check := range checks {
-				err = errors.Join(err, check())
-			}
-			return err
-		},
-		Ready: func() error {
-			select {
-			case <-started:
-			default:
-				if started != nil {
-					return errors.New("still reading the first bundle")
-				}
-			}
-			if !q.Connected() {
-				return errors.New("not connected to NATS")
-			}
-			return nil
-		},
-	}
 }
 
 // producerFlags are those of every command that runs a producer.
@@ -141,7 +112,7 @@ func (f *producerFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8080", "HTTP `address`; any but loopback needs a token")
 	flags.StringVar(&f.tokens.Operator, "token", "", "`secret` for the whole HTTP API; best given as QFLEET_TOKEN")
 	flags.StringVar(&f.tokens.Webhook, "webhook-token", "", "`secret` for the webhook only; best given as QFLEET_WEBHOOK_TOKEN")
-	flags.DurationVar(&f.cfg.PollInterval, "poll-interval", 30*time.Second, "how often to look at the source without a webhook; 0 for never")
+	flags.DurationVar(&f.cfg.PollInterval, "poll-interval", 30*time.Second, "how often to fetch from the source without a webhook; 0 for never")
 	flags.DurationVar(&f.cfg.ResyncInterval, "resync-interval", 10*time.Minute, "how often to repair drift; 0 for never")
 	flags.DurationVar(&f.cfg.Lease, "lease", producer.DefaultLease, "how long a silent worker keeps its target")
 	flags.IntVar(&f.cfg.ClusterConcurrency, "cluster-concurrency", producer.DefaultClusterConcurrency, "changes that run at once on one cluster, over all workers")

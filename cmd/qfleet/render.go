@@ -77,7 +77,10 @@ func render(ctx context.Context, g *globals, f *previewFlags, args []string, sho
 		return err
 	}
 	filter := f.filter.Widen(bundle.Specs)
-	targets := bundle.Targets(func(t spec.Target) bool { return filter.Match(t) && (len(args) == 0 || t.String() == args[0]) })
+	targets := bundle.Targets(func(t spec.Target) bool {
+		isNamed := len(args) == 0 || t.String() == args[0]
+		return isNamed && filter.Match(t)
+	})
 	switch {
 	case len(targets) > 0 || len(bundle.Problems) > 0:
 	case len(args) > 0:

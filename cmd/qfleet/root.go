@@ -14,7 +14,7 @@ import (
 	"qfleet/internal/base/logging"
 )
 
-// globals holds what every command has.
+// globals has what every command has.
 type globals struct {
 	output, logFormat, logLevel string
 
@@ -92,7 +92,8 @@ func (g *globals) prepare(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	if formats := append([]string{"text", "json"}, strings.Fields(cmd.Annotations[moreFormats])...); !slices.Contains(formats, g.output) {
+	formats := append([]string{"text", "json"}, strings.Fields(cmd.Annotations[moreFormats])...)
+	if !slices.Contains(formats, g.output) {
 		return fmt.Errorf("--output is one of %s, not %q", strings.Join(formats, ", "), g.output)
 	}
 	g.stdout = cmd.OutOrStdout()

@@ -21,7 +21,7 @@ import (
 // Lists in the status are cut to this many lines.
 const statusLines = 20
 
-var unsettled = []messages.Phase{messages.Pending, messages.Waiting, messages.Retrying, messages.Parked, status.Paused, messages.Dead}
+var notDone = []messages.Phase{messages.Pending, messages.Waiting, messages.Retrying, messages.Parked, status.Paused, messages.Dead}
 
 func statusCommand(g *globals) *cobra.Command {
 	var commit, commitTime string
@@ -33,8 +33,8 @@ func statusCommand(g *globals) *cobra.Command {
 
 With --commit, the exit code is the verdict:
   0  every target that the commit touched is at it, or newer
-  1  all has settled, and a step is dead or a file is unreadable
-  3  still open: not seen yet, under way, paused, quarantined or held`,
+  1  nothing is under way, and a step is dead or a file is unreadable
+  3  still open: not seen yet, under way, paused, unreachable, blocked or held for approval`,
 		Example: `  qfleet status
   qfleet status prod-1/web
   qfleet status --commit "$CI_COMMIT_SHA" --commit-time "$CI_COMMIT_TIMESTAMP" --wait --timeout 15m`,
@@ -84,6 +84,7 @@ func fleetStatus(ctx context.Context, g *globals, client *api.Client) error {
 	if err != nil {
 		return err
 	}
+	underWay = slices.DeleteFunc(underWay, func(s fleet.Step) bool { return s.Hold != nil })
 	result := struct {
 		fleet.Status
 		// WouldWrite is the first page of the steps that Planned counts.
@@ -96,7 +97,7 @@ func fleetStatus(ctx context.Context, g *globals, client *api.Client) error {
 		report.Remarks(w, "\nWould write", planned, statusLines, report.Planned)
 		report.Remarks(w, "\nWarnings", noted, statusLines, report.Notes)
 		report.Remarks(w, "\nHeld deletions", holding, statusLines, report.Hold)
-		report.Remarks(w, "\nUnder way", slices.DeleteFunc(underWay, func(s fleet.Step) bool { return s.Hold != nil }), statusLines, report.Reason)
+		report.Remarks(w, "\nUnder way", underWay, statusLines, report.Reason)
 	})
 }
 
@@ -111,7 +112,7 @@ func targetStatus(ctx context.Context, g *globals, client *api.Client, name stri
 	}
 	var behind []fleet.Step
 	if parsed.Kind == spec.KindCluster {
-		if behind, err = client.Steps(ctx, fleet.StepQuery{Selector: spec.SelectorOf(parsed), Phases: unsettled}, statusLines); err != nil {
+		if behind, err = client.Steps(ctx, fleet.StepQuery{Selector: spec.SelectorOf(parsed), Phases: notDone}, statusLines); err != nil {
 			return err
 		}
 	}
@@ -130,7 +131,8 @@ func verdict(ctx context.Context, g *globals, client *api.Client, wait *waitFlag
 			return false, err
 		}
 		v = latest
-		if line := report.Progress(v); wait.wait && !v.Settled() && line != said {
+		line := report.Progress(v)
+		if wait.wait && !v.Settled() && line != said {
 			said = line
 			g.Say(line, v.Done, v.Targets)
 		}

@@ -106,7 +106,8 @@ func (f *upFlags) runOn(ctx context.Context, g *globals, server *messages.Server
 	f.producer.cfg.Queue, f.producer.cfg.Sole = q, true
 	work := f.worker.config(g, file, q, f.dryRun)
 	defer work.Env.Clusters.Close()
-	if work.Sole = f.server.Listen == ""; work.Sole {
+	work.Sole = f.server.Listen == ""
+	if work.Sole {
 		if err := q.Reclaim(ctx); err != nil {
 			return err
 		}

@@ -54,11 +54,16 @@ many as you need. SIGTERM lets running steps finish.`,
 }
 
 func (f *workerCommandFlags) serves(shard messages.ShardConfig) bool {
-	if shard.Cluster == "" && shard.Via == "" {
+	cluster := cmp.Or(shard.Cluster, shard.Via)
+	switch {
+	case cluster == "":
 		return true // It needs no cluster.
+	case len(f.clusters) > 0 && !slices.Contains(f.clusters, cluster):
+		return false
+	case shard.Internal:
+		return !f.external
 	}
-	return (len(f.clusters) == 0 || slices.Contains(f.clusters, cmp.Or(shard.Cluster, shard.Via))) &&
-		(!f.internal || shard.Internal) && (!f.external || !shard.Internal)
+	return !f.internal
 }
 
 func (f *workerCommandFlags) scope() string {
@@ -133,11 +138,18 @@ func (f *workerFlags) check() error {
 
 func (f *workerFlags) config(g *globals, file *config.File, q *messages.Queue, dryRun bool) worker.Config {
 	cfg := f.cfg
-	cfg.Queue, cfg.Log, cfg.DryRun, cfg.Env = q, g.Log, dryRun, newEnv(g, file)
-	cfg.Version, cfg.Env.Preview = currentVersion(), dryRun
+	cfg.Queue = q
+	cfg.Log = g.Log
+	cfg.DryRun = dryRun
+	cfg.Version = currentVersion()
+	cfg.Env = newEnv(g, file)
+	cfg.Env.Preview = dryRun
 	cfg.Env.Strict = f.validation.strict
 	cfg.Env.Setup = fmt.Sprint(file.Vault.Server, " ", integrations.StateInEnvironment(), " ", f.validation.String())
-	cfg.Env.Blob, cfg.Env.Ask, cfg.Env.Peek, cfg.Env.Lock = worker.Blobs(q), q.Ask, worker.Memos(q), q.Lock
+	cfg.Env.Blob = worker.Blobs(q)
+	cfg.Env.Ask = q.Ask
+	cfg.Env.Peek = worker.Memos(q)
+	cfg.Env.Lock = q.Lock
 	return cfg
 }
 
