@@ -27,7 +27,7 @@ func (s *Step) ApplySet(ctx context.Context, set *apply.Set) (p plan.Plan, _ err
 	set.Strict, set.Rewrite, set.Previewing = s.run.env.Strict, s.Rewriting(), s.Previewing()
 	view, err := s.Kube(ctx, set.Admin)
 	if err == nil {
-		p, err = apply.Plan(ctx, view, set, s.run.rivals(s.part))
+		p, err = apply.Plan(ctx, view, set, s.run.otherOwner(s.part))
 	}
 	// Only an object that was made from a secret can be named after one.
 	fromSecret := map[[2]string]bool{}

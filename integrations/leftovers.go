@@ -33,7 +33,7 @@ func (s *Step) leftovers(ctx context.Context, stamp string) (p plan.Plan) {
 			if live.Annotation(manifest.IntegrationKey) != stamp || len(live.Owners()) > 0 {
 				continue
 			}
-			if rival, _ := s.run.rivals(s.part)(ctx, "", resource.Group, resource.Kind, live.Name()); rival == "" {
+			if rival, _ := s.run.otherOwner(s.part)(ctx, "", resource.Group, resource.Kind, live.Name()); rival == "" {
 				left = append(left, resource.Kind+"/"+live.Name())
 			}
 		}

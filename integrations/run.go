@@ -30,9 +30,9 @@ type Env struct {
 	// Ask answers a GraphQL query with the body that qontract-server would send.
 	Ask func(context.Context, spec.Question) ([]byte, error)
 
-	// Peek returns the memo of another step. It may be nil.
+	// Peek returns the checkpoint of another step. It may be nil.
 	Peek func(ctx context.Context, target spec.Target, step string) (Memo, error)
-	// Lock calls do while no other worker holds the named lock. Nil locks nothing.
+	// Lock calls do while no other worker has the named lock. Nil locks nothing.
 	Lock func(ctx context.Context, name string, do func(context.Context) error) error
 	// Preview says that plans are for people to read, and are never performed.
 	Preview bool
@@ -62,7 +62,7 @@ type Run struct {
 	answers  map[asked]json.RawMessage
 	// admin says of each view of the target's own cluster which token it has.
 	admin map[*kube.View]bool
-	// outside has the steps that can have no basis.
+	// outside has the steps that a drift check may never skip.
 	outside map[string]bool
 	memos   Memos
 	books   map[string]*finding.Book
@@ -89,8 +89,8 @@ func (r *Run) step(part *spec.Part) *Step {
 	return &Step{Target: r.spec.Target, run: r, part: part}
 }
 
-// Plan returns what a step would do. If there is an error or a doubt, nothing
-// in the plan removes anything.
+// Plan returns what a step would do. If there is an error, or an unreadable file
+// may contribute to the step, nothing in the plan removes anything.
 func (r *Run) Plan(ctx context.Context, part *spec.Part) (p plan.Plan, err error) {
 	for _, view := range r.views {
 		view.StartTrail()
@@ -117,14 +117,18 @@ func (r *Run) Plan(ctx context.Context, part *spec.Part) (p plan.Plan, err error
 // Render returns the objects that a step wants. The set is nil for an
 // integration that applies none.
 func (r *Run) Render(ctx context.Context, part *spec.Part) (*apply.Set, error) {
-	done, ok := r.rendered[part.Step()]
-	if integration := r.env.Integrations.find(part.Integration); !ok && integration != nil && integration.Render != nil && !part.Idle() {
-		done.set, done.err = integration.Render(ctx, r.step(part))
-		if ctx.Err() == nil { // One step's deadline is not the next one's.
-			r.rendered[part.Step()] = done
-		}
+	if done, ok := r.rendered[part.Step()]; ok {
+		return done.set, done.err
 	}
-	return done.set, done.err
+	integration := r.env.Integrations.find(part.Integration)
+	if integration == nil || integration.Render == nil || part.Idle() {
+		return nil, nil
+	}
+	set, err := integration.Render(ctx, r.step(part))
+	if ctx.Err() == nil { // One step's deadline is not the next one's.
+		r.rendered[part.Step()] = rendering{set, err}
+	}
+	return set, err
 }
 
 // Show returns what a step wants that is not in Render's set.
@@ -135,29 +139,39 @@ func (r *Run) Show(ctx context.Context, part *spec.Part) ([]manifest.Live, error
 	return nil, nil
 }
 
-// rivals looks among the other steps of the target.
-func (r *Run) rivals(own *spec.Part) apply.Rivals {
+// mayOwn reports whether a step applies objects with the stamp. No stamp stands for any.
+func (r *Run) mayOwn(part *spec.Part, stamp string) bool {
+	integration := r.env.Integrations.find(part.Integration)
+	if integration == nil || integration.Render == nil {
+		return false
+	}
+	return stamp == "" || integration.Stamp == stamp
+}
+
+// otherOwner looks among the other steps of the target.
+func (r *Run) otherOwner(own *spec.Part) apply.OtherOwner {
 	return func(ctx context.Context, stampedBy, group, kind, name string) (string, error) {
-		var doubt error
+		var unknown error
 		for i := range r.spec.Parts {
 			part := &r.spec.Parts[i]
-			integration := r.env.Integrations.find(part.Integration)
-			// An integration's instances settle among themselves who owns what.
-			if part.Integration == own.Integration || integration == nil || integration.Render == nil || stampedBy != "" && integration.Stamp != stampedBy {
+			// An integration's instances decide among themselves who owns what.
+			if part.Integration == own.Integration || !r.mayOwn(part, stampedBy) {
 				continue
 			}
-			// The one now depends on the other's spec. And if the other is rendered
-			// here, what it reads is missing from its own trail.
-			_, rendered := r.rendered[part.Step()]
-			r.outside[own.Step()], r.outside[part.Step()] = true, r.outside[part.Step()] || !rendered
+			// A drift check may skip neither step: this step's result now depends on the other
+			// step's spec, and if the other is rendered here, its reads are recorded under this one.
+			r.outside[own.Step()] = true
+			if _, rendered := r.rendered[part.Step()]; !rendered {
+				r.outside[part.Step()] = true
+			}
 			set, err := r.Render(ctx, part)
 			if set != nil && set.Wants(group, kind, name) {
 				return part.Step(), nil
 			}
 			if err != nil && (set == nil || set.MayLack(kind)) {
-				doubt = fault.AwaitStepf(part.Step(), "%s/%s is left alone until %s, which is failing, can say whether it wants it", kind, name, part.Step())
+				unknown = fault.AwaitStepf(part.Step(), "%s/%s is left alone until %s, which is failing, can say whether it wants it", kind, name, part.Step())
 			}
 		}
-		return "", doubt
+		return "", unknown
 	}
 }

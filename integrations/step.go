@@ -47,7 +47,7 @@ func (s *Step) Instance() string { return s.part.Instance }
 
 // OthersWant reports whether another integration wants an object of the core group on the target.
 func (s *Step) OthersWant(ctx context.Context, kind, name string) bool {
-	rival, _ := s.run.rivals(s.part)(ctx, "", "", kind, name)
+	rival, _ := s.run.otherOwner(s.part)(ctx, "", "", kind, name)
 	return rival != ""
 }
 

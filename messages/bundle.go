@@ -12,15 +12,16 @@ import (
 type Bundle struct {
 	spec.Origin
 	SHA string `json:"sha"`
-	// Passed lists earlier bundles with the same commit time. Time cannot tell
-	// that they are older.
+	// Passed lists earlier bundles with the same commit time. Time cannot tell that they are
+	// older, so they are refused by name. Empty if there are none.
 	Passed []string `json:"passed,omitempty"`
-	// Stored is set once all of the bundle's specs are in the bucket.
+	// Stored is set once all of the bundle's specs are in the bucket. Until then its commit
+	// is not applied, whatever the steps say.
 	Stored   bool           `json:"stored,omitempty"`
 	Problems []spec.Problem `json:"problems,omitempty"`
 	// Changed counts the targets that it changed, once it is stored.
 	Changed int `json:"changed,omitempty"`
-	// Budget is that of every bundle, as the leader is configured.
+	// Budget is that of every bundle, as the leader is configured. Nil means the default.
 	Budget *budget.Limits `json:"budget,omitempty"`
 	// RepoURL is app-interface's.
 	RepoURL string `json:"repoUrl,omitempty"`

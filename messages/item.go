@@ -20,7 +20,7 @@ type Lane string
 
 // The lanes.
 const (
-	High Lane = "hi" // changes, wakes and replays
+	High Lane = "hi" // changes, replays, and what steps enqueue
 	Low  Lane = "lo" // resyncs
 )
 
@@ -39,7 +39,8 @@ type Item struct {
 	Steps []string `json:"steps,omitempty"`
 	// Rewrite has the forced steps also write what an earlier apply has left wrong.
 	Rewrite bool `json:"rewrite,omitempty"`
-	// Survey asks which targets of Target's cluster have drifted, and runs none itself.
+	// Survey makes the item a drift check: it asks which targets of Target's cluster have drifted,
+	// and runs none itself.
 	Survey bool `json:"survey,omitempty"`
 	// Unpark runs the parked steps, as their cluster is back.
 	Unpark bool `json:"unpark,omitempty"`
@@ -49,7 +50,7 @@ type Item struct {
 // each other differ in why they were set.
 const (
 	timerDue  = "due"  // a step is due
-	timerBusy = "busy" // a plain item found its target held
+	timerBusy = "busy" // a plain item found its target leased
 	timerBack = "back" // an unparking item did
 	timerRedo = "redo" // a forced item did; the integration's token may follow
 	timerAnew = "anew" // a rewriting one did; likewise

@@ -15,15 +15,18 @@ import (
 type Ledger struct {
 	Bundle uint64 `json:"bundle"`
 	Commit string `json:"commit"`
-	// Objects and Critical identify the deletions that have a place. A place is never given back.
+	// Objects and Critical are the reservations: the deletions that may go ahead. One is never
+	// given back, so a deletion that failed can be retried, and still counts.
 	Objects  []string `json:"objects,omitempty"`
 	Critical []string `json:"critical,omitempty"`
-	// Foreseen is set if the specs alone showed too many critical deletions. None then gets a place.
+	// Foreseen is set if the specs alone showed too many critical deletions. All of them
+	// are then held, and not only those past the limit.
 	Foreseen bool `json:"foreseen,omitempty"`
 	// Approved lifts the limits. By is who did.
 	Approved bool   `json:"approved,omitempty"`
 	By       string `json:"by,omitempty"`
-	// Covers is the newest bundle at the approval, which says nothing of later ones.
+	// Covers is the newest bundle at the time of the approval. A step that a later bundle has
+	// changed is charged to that one. Zero until approved.
 	Covers uint64 `json:"covers,omitempty"`
 }
 
@@ -42,12 +45,20 @@ func (q *Queue) Ledger(ctx context.Context, bundle uint64) (Ledger, error) {
 func (q *Queue) ChangeLedger(ctx context.Context, bundle uint64, change func(*Ledger) bool) (Ledger, error) {
 	for {
 		l, revision, err := read[Ledger](ctx, q.meta, ledgerKey(bundle))
-		if l.Bundle = bundle; err == nil && revision == 0 {
-			l.Commit, err = q.commitOf(ctx, bundle)
+		if err != nil {
+			return l, err
 		}
-		if err == nil && (change(&l) || revision == 0) {
-			_, err = write(ctx, q.meta, ledgerKey(bundle), l, revision)
+		l.Bundle = bundle
+		isNew := revision == 0
+		if isNew {
+			if l.Commit, err = q.commitOf(ctx, bundle); err != nil {
+				return l, err
+			}
 		}
+		if changed := change(&l); !changed && !isNew {
+			return l, nil
+		}
+		_, err = write(ctx, q.meta, ledgerKey(bundle), l, revision)
 		if !errors.Is(err, ErrConflict) {
 			return l, err
 		}
@@ -83,7 +94,7 @@ type Hold struct {
 	Bundle uint64 `json:"bundle"`
 	Commit string `json:"commit"`
 	Count  int    `json:"count"`
-	// Critical says that they are of things that hold data or capacity.
+	// Critical says that they are of things that keep data or provide capacity.
 	Critical bool `json:"critical,omitempty"`
 	// First names some of them, as KIND/NAME.
 	First []string `json:"first"`

@@ -9,13 +9,13 @@ import (
 	"github.com/cenkalti/backoff/v4"
 )
 
-// A lock is never renewed: its holder gets two thirds of this, and the rest is
+// A lock is never renewed: its owner gets two thirds of this, and the rest is
 // for differences between clocks.
 const lockTerm = 15 * time.Second
 
 var errLockExpired = fmt.Errorf("a lock was needed for longer than %s", lockTerm*2/3)
 
-// Lock calls do while nobody else holds the named lock, and waits for that.
+// Lock calls do while nobody else has the named lock, and waits for that.
 func (q *Queue) Lock(ctx context.Context, name string, do func(context.Context) error) error {
 	key := "lock." + token(name)
 	var asked time.Time

@@ -128,7 +128,8 @@ func withoutCredentials(urls string) string {
 	for one := range strings.SplitSeq(urls, ",") {
 		if at := strings.LastIndex(one, "@"); at >= 0 {
 			scheme, _, found := strings.Cut(one[:at], "://")
-			if one = one[at+1:]; found {
+			one = one[at+1:]
+			if found {
 				one = scheme + "://" + one
 			}
 		}

@@ -19,7 +19,7 @@ import (
 
 // ServerConfig configures the embedded NATS server.
 type ServerConfig struct {
-	// Dir holds the store. Empty means a temporary one, removed by Stop.
+	// Dir is where the store is. Empty means a temporary one, removed by Stop.
 	Dir string
 	// Listen is the address for other processes. Empty opens no port.
 	Listen string
@@ -56,7 +56,7 @@ func StartServer(cfg ServerConfig) (_ *Server, err error) {
 		}
 	}
 	options.Authorization = s.token
-	if options.StoreDir, err = s.claim(cfg.Dir); err != nil {
+	if options.StoreDir, err = s.lockDir(cfg.Dir); err != nil {
 		return nil, fmt.Errorf("data directory: %w", err)
 	}
 	if s.nats, err = server.NewServer(options); err != nil {
@@ -97,8 +97,8 @@ func splitAddress(address string) (string, int, error) {
 	return host, int(port), nil
 }
 
-// claim locks the directory, as two servers on one store would corrupt it.
-func (s *Server) claim(dir string) (_ string, err error) {
+// lockDir locks the directory, as two servers on one store would corrupt it.
+func (s *Server) lockDir(dir string) (_ string, err error) {
 	if dir == "" {
 		s.temporary, err = os.MkdirTemp("", "qfleet-")
 		return s.temporary, err

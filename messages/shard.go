@@ -91,23 +91,23 @@ func (q *Queue) DeleteShard(ctx context.Context, s Shard) error {
 	return q.meta.remove(ctx, shardKeys+s.token(), 0)
 }
 
-// Reclaim has the items that workers hold delivered again at once. It is for a
+// Reclaim has the items that workers have taken delivered again at once. It is for a
 // process that knows that all other workers are dead.
 func (q *Queue) Reclaim(ctx context.Context) error {
 	shards, err := q.Shards(ctx)
 	if err != nil {
 		return err
 	}
-	holding, consumers := map[string]bool{}, q.work.ListConsumers(ctx)
+	busy, consumers := map[string]bool{}, q.work.ListConsumers(ctx)
 	for info := range consumers.Info() {
-		holding[info.Name] = info.NumAckPending > 0
+		busy[info.Name] = info.NumAckPending > 0
 	}
 	if err := consumers.Err(); err != nil {
 		return fmt.Errorf("listing consumers: %w", err)
 	}
 	for _, s := range shards {
 		for _, lane := range []Lane{High, Low} {
-			if holding[s.consumer(lane)] && s.Lease > 0 {
+			if busy[s.consumer(lane)] && s.Lease > 0 {
 				if err := errors.Join(q.work.DeleteConsumer(ctx, s.consumer(lane)), q.PutShard(ctx, s)); err != nil {
 					return err
 				}

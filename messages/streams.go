@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -11,14 +12,16 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// Temporarily unavailable, too few peers yet, and a stream that is offline.
+var electionCodes = []jetstream.ErrorCode{10008, 10005, 10118}
+
 // openPatiently outlasts an election. While another process is creating a stream,
 // a NATS cluster may also leave a request for it unanswered, or deny that it exists.
 func (q *Queue) openPatiently(ctx context.Context) error {
 	return backoff.Retry(func() error {
 		err := q.open(ctx)
-		var refusal *jetstream.APIError
-		// Temporarily unavailable, too few peers yet, or a stream that is offline.
-		electing := errors.As(err, &refusal) && (refusal.ErrorCode == 10008 || refusal.ErrorCode == 10005 || refusal.ErrorCode == 10118)
+		refusal, refused := errors.AsType[*jetstream.APIError](err)
+		electing := refused && slices.Contains(electionCodes, refusal.ErrorCode)
 		creating := errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrBucketNotFound)
 		if electing || creating || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) {
 			return err

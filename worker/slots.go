@@ -21,7 +21,7 @@ type ticket struct {
 	pools []chan struct{}
 
 	mu     sync.Mutex
-	held   int // of pools
+	taken  int // of pools
 	closed bool
 }
 
@@ -33,39 +33,39 @@ func (s *slots) newTicket(lane messages.Lane) *ticket {
 }
 
 // take waits for room, and reports whether it came before ctx ended.
-func (s *ticket) take(ctx context.Context) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for s.held < len(s.pools) {
-		if s.closed || ctx.Err() != nil {
-			s.release()
+func (t *ticket) take(ctx context.Context) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for t.taken < len(t.pools) {
+		if t.closed || ctx.Err() != nil {
+			t.release()
 			return false
 		}
 		select {
-		case s.pools[s.held] <- struct{}{}:
-			s.held++
+		case t.pools[t.taken] <- struct{}{}:
+			t.taken++
 		case <-ctx.Done():
 		}
 	}
 	return true
 }
 
-func (s *ticket) free() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.release()
+func (t *ticket) free() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.release()
 }
 
 // close frees the slot for good, though a step that was left behind may ask again.
-func (s *ticket) close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.closed = true
-	s.release()
+func (t *ticket) close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+	t.release()
 }
 
-func (s *ticket) release() {
-	for ; s.held > 0; s.held-- {
-		<-s.pools[s.held-1]
+func (t *ticket) release() {
+	for ; t.taken > 0; t.taken-- {
+		<-t.pools[t.taken-1]
 	}
 }

@@ -77,7 +77,9 @@ func (k *catalog) find(cluster string, kind Kind, version string) (Resource, err
 	var matches []Resource
 	for _, r := range k.kinds[kind.Name] {
 		seen := slices.ContainsFunc(matches, func(m Resource) bool { return m.Group == r.Group })
-		if seen || kind.Qualified && r.Group != kind.Group || version != "" && r.Version != version {
+		otherGroup := kind.Qualified && r.Group != kind.Group
+		otherVersion := version != "" && r.Version != version
+		if seen || otherGroup || otherVersion {
 			continue
 		}
 		if r.Group == "" {

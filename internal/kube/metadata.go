@@ -46,7 +46,8 @@ func (c *Client) EachMetadata(ctx context.Context, r Resource, visit func(*metav
 		for i := range list.Items {
 			visit(&list.Items[i].ObjectMeta)
 		}
-		if next = list.Continue; next == "" {
+		next = list.Continue
+		if next == "" {
 			return nil
 		}
 	}

@@ -80,7 +80,8 @@ func send[T any](ctx context.Context, c *Client, writes bool, build func() *rest
 		if manifest.Decode(body, &fresh) != nil {
 			return errors.New("the API server's reply is not the JSON that was expected")
 		}
-		if reply = fresh; writes {
+		reply = fresh
+		if writes {
 			permit.Wrote(ctx)
 		}
 		return nil
@@ -145,7 +146,8 @@ func (c *Client) Select(ctx context.Context, r Resource, namespace string, optio
 			item["apiVersion"], item["kind"] = r.APIVersion(), r.Kind
 			all = append(all, item)
 		}
-		if next = reply.Metadata.Continue; next == "" {
+		next = reply.Metadata.Continue
+		if next == "" {
 			return all, nil
 		}
 	}

@@ -88,7 +88,7 @@ func (p *Pool) noteRecovery(cluster string) {
 	}
 }
 
-// AwaitRecovery waits until a quarantine ends, and returns the clusters whose
+// AwaitRecovery waits until an unreachable cluster answers again, and returns the clusters whose
 // quarantines have ended since the last call. It returns none if ctx ends.
 func (p *Pool) AwaitRecovery(ctx context.Context) (clusters []string) {
 	select {

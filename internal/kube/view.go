@@ -24,7 +24,7 @@ type View struct {
 	assumed string
 	// created is a namespace that was empty a moment ago, and so need not be read.
 	created string
-	trail   trail
+	reads   readSet
 }
 
 // NewView returns a view that has read nothing.
@@ -50,7 +50,7 @@ func (v *View) remember(ref Ref, live manifest.Live) {
 
 // Get is Client.Get, answered from memory where it can be.
 func (v *View) Get(ctx context.Context, ref Ref) (manifest.Live, error) {
-	v.trail.add(ref)
+	v.reads.add(ref)
 	in := collection(ref)
 	if live, known := v.seen[in][ref.Name]; known || v.listed[in] || v.isNew(in.Namespace) {
 		return live, nil
@@ -60,11 +60,13 @@ func (v *View) Get(ctx context.Context, ref Ref) (manifest.Live, error) {
 
 // Reread is Client.Get, always answered by the server.
 func (v *View) Reread(ctx context.Context, ref Ref) (manifest.Live, error) {
-	v.trail.add(ref)
+	v.reads.add(ref)
 	live, err := v.Client.Get(ctx, ref)
 	in := collection(ref)
-	if old, known := v.seen[in][ref.Name]; err != nil || (known || v.listed[in]) && digest(old) != digest(live) {
-		v.trail.spoiled = true
+	old, seen := v.seen[in][ref.Name]
+	changed := (seen || v.listed[in]) && digest(old) != digest(live)
+	if err != nil || changed {
+		v.reads.spoiled = true
 	}
 	if err == nil {
 		v.remember(ref, live)
@@ -75,11 +77,11 @@ func (v *View) Reread(ctx context.Context, ref Ref) (manifest.Live, error) {
 // List is Client.List in order of name, answered from memory where it can be.
 func (v *View) List(ctx context.Context, r Resource, namespace string) ([]manifest.Live, error) {
 	in := collection(Ref{Resource: r, Namespace: namespace})
-	v.trail.add(in)
+	v.reads.add(in)
 	if !v.listed[in] && !v.isNew(in.Namespace) {
 		items, err := v.Client.List(ctx, r, namespace)
 		if err != nil {
-			v.trail.spoiled = true
+			v.reads.spoiled = true
 			return nil, err
 		}
 		before := v.seen[in]
@@ -88,7 +90,7 @@ func (v *View) List(ctx context.Context, r Resource, namespace string) ([]manife
 			v.seen[in][item.Name()] = item
 		}
 		for name, old := range before {
-			v.trail.spoiled = v.trail.spoiled || digest(old) != digest(v.seen[in][name])
+			v.reads.spoiled = v.reads.spoiled || digest(old) != digest(v.seen[in][name])
 		}
 	}
 	var items []manifest.Live

@@ -25,16 +25,17 @@ type Plan struct {
 	// Reserve, if set, is asked once about the removals that have a charge. It says which
 	// must wait, and its error why. With an error and no list, all must.
 	Reserve func(context.Context, []Action) (held []bool, _ error)
-	// Afresh says that the step has new work, to which its failures so far do not count.
+	// Afresh resets the step's attempts: it has new work, to which its failures so far do not count.
 	Afresh bool
 	// Notes are warnings for people. They fail nothing.
 	Notes []string
 	// Again, if set, is when the step must run again though nothing changed.
 	Again time.Time
-	// Wakes are steps of other targets to run after this one.
+	// Wakes are steps of other targets to enqueue. That is done before the state is stored,
+	// so no crash can lose it.
 	Wakes []Wake
-	// Followers are woken if the step's memo or phase has changed, and only once they
-	// can read that. A crash can lose such a wake, so one side must also look by timer.
+	// Followers are enqueued after the state is stored, if the step's checkpoint or phase has
+	// changed. A crash can lose that, so one side must also look by timer.
 	Followers []Wake
 	// Counts is by kind. A kind that could not be read has no entry.
 	Counts map[string]Count
@@ -51,7 +52,7 @@ func (p *Plan) Tally(kind string, add Count) {
 	p.Counts[kind] = Count{Wanted: p.Counts[kind].Wanted + add.Wanted, Present: p.Counts[kind].Present + add.Present}
 }
 
-// Wake names a step of another target. No integration means all of its steps.
+// Wake names a step of another target to enqueue. No integration means all of its steps.
 type Wake struct {
 	Target      spec.Target
 	Integration string

@@ -4,7 +4,7 @@ package budget
 // Limits has a number for each kind of deletion. A negative one means no limit.
 type Limits struct {
 	Objects int `json:"objects"`
-	// Critical is for what holds data or capacity: namespaces, machine pools and external resources.
+	// Critical is for what keeps data or provides capacity: namespaces, machine pools and external resources.
 	Critical int `json:"critical"`
 }
 

@@ -94,8 +94,10 @@ func (b *Book) Close(edit func(string) string) (stored Records) {
 	}
 	for _, id := range ids {
 		record := b.records[id]
-		record.Faults, record.Warnings = edited(record.Faults), edited(record.Warnings)
-		if size += len(id) + len(record.Seen); size > mostBytes {
+		record.Faults = edited(record.Faults)
+		record.Warnings = edited(record.Warnings)
+		size += len(id) + len(record.Seen)
+		if size > mostBytes {
 			break
 		}
 		if stored == nil {

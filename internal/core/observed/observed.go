@@ -9,7 +9,8 @@ import (
 
 // State is all that a finished step depends on, beside its spec.
 type State struct {
-	// Epoch stands for the release and the setup of the worker that ran the step.
+	// Epoch is the config hash of the worker that ran the step: its release and its setup.
+	// A worker with another one does not skip the step.
 	Epoch string `json:"epoch"`
 	Reads []Read `json:"reads,omitempty"`
 	// Digest is the sum over the objects of all Reads, after the step's own writes.

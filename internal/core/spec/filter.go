@@ -15,17 +15,21 @@ func (f Filter) Empty() bool { return len(f.Clusters)+len(f.Namespaces) == 0 }
 
 // Match reports whether the filter picks t.
 func (f Filter) Match(t Target) bool {
-	return f.serving[t] || (len(f.Clusters) == 0 || slices.Contains(f.Clusters, t.Cluster)) &&
-		(len(f.Namespaces) == 0 || slices.Contains(f.Namespaces, t.Namespace()))
+	if f.serving[t] {
+		return true
+	}
+	return picks(f.Clusters, t.Cluster) && picks(f.Namespaces, t.Namespace())
 }
+
+func picks(names []string, name string) bool { return len(names) == 0 || slices.Contains(names, name) }
 
 // Widen returns a filter that also picks the targets which serve a picked namespace.
 func (f Filter) Widen(specs map[Target]*Spec) Filter {
 	serving := map[Target]bool{}
 	for target, s := range specs {
 		for _, part := range s.Parts {
-			for _, piece := range part.Pieces {
-				if piece.Span != nil && slices.ContainsFunc(piece.Span.Serves, f.Match) {
+			for _, fragment := range part.Pieces {
+				if fragment.Span != nil && slices.ContainsFunc(fragment.Span.Serves, f.Match) {
 					serving[target] = true
 				}
 			}

@@ -26,14 +26,18 @@ func (s *Spec) Seal(previous *Spec, origin Origin) (changed bool, err error) {
 			}
 			part.Fingerprint = Sum(text)[:32]
 		}
-		switch part.Since = origin; {
+		part.Since = origin
+		switch {
 		case old == nil:
 			changed = true
 		case old.Fingerprint == part.Fingerprint:
-			part.Since, part.Earlier, changed = old.Since, old.Earlier, changed || !slices.Equal(old.Doubts, part.Doubts)
+			part.Since = old.Since
+			part.Earlier = old.Earlier
+			changed = changed || !slices.Equal(old.Doubts, part.Doubts)
 		default:
 			kept := old.Earlier[max(0, len(old.Earlier)-earlierKept+1):]
-			part.Earlier, changed = append(slices.Clone(kept), old.Since.Number), true
+			part.Earlier = append(slices.Clone(kept), old.Since.Number)
+			changed = true
 		}
 	}
 	return changed, nil
@@ -42,7 +46,10 @@ func (s *Spec) Seal(previous *Spec, origin Origin) (changed bool, err error) {
 // covered is what a part's fingerprint is of.
 func (s *Spec) covered(part *Part) Spec {
 	bare := *part
-	bare.Fingerprint, bare.Since, bare.Earlier, bare.Doubts = "", Origin{}, nil, nil
+	bare.Fingerprint = ""
+	bare.Since = Origin{}
+	bare.Earlier = nil
+	bare.Doubts = nil
 	return Spec{Cluster: s.Cluster, Settings: s.Settings, Parts: []Part{bare}}
 }
 

@@ -9,7 +9,10 @@ import (
 )
 
 // Spec is all that a bundle wants of one target. It refers to secrets and never
-// holds one.
+// contains one.
+//
+// Its JSON is hashed into fingerprints. A field that is renamed, moved, or added without
+// omitempty makes every step of every fleet run again at the upgrade.
 type Spec struct {
 	Target   Target   `json:"target"`
 	Cluster  *Cluster `json:"cluster,omitempty"`
@@ -18,31 +21,34 @@ type Spec struct {
 	Parts []Part `json:"parts"`
 }
 
-// Part is what one step works from.
+// Part is one step's input.
 type Part struct {
 	Integration string            `json:"integration"`
 	Options     map[string]string `json:"options,omitempty"`
 	Pieces      []Piece           `json:"pieces"`
-	// Claims maps a Kind/name of the part's scope to the first other namespace
-	// of the cluster that lists it too.
+	// Claims maps a Kind/name of the part's scope to the first other namespace of the
+	// cluster that lists it too. Such an object is not pruned here. Empty if none is shared.
 	Claims map[string]string `json:"claims,omitempty"`
-	// Answers counts the bundles that changed the answer to a question of the step.
+	// Answers counts the bundles that changed the answer to a tracked query of the step, so
+	// that such a bundle changes the fingerprint. Zero if none has.
 	Answers uint64 `json:"answers,omitempty"`
 	// Instance tells apart independent steps of one integration on one target.
 	Instance string `json:"instance,omitempty"`
 
-	// Fingerprint covers the fields above, and the spec's cluster and settings.
+	// Fingerprint covers the fields above, and the spec's cluster and settings. When it
+	// changes the step runs, with all its attempts.
 	Fingerprint string `json:"fingerprint"`
-	// Since is the bundle that brought this fingerprint.
+	// Since is the bundle that brought this fingerprint. Its commit is not applied until the step is done.
 	Since Origin `json:"since"`
-	// Earlier has the numbers of the last few bundles before that which changed the part.
+	// Earlier has the numbers of the last few bundles before that which changed the part, so
+	// that their verdicts wait for the step too. Empty if the part has never changed.
 	Earlier []uint64 `json:"earlier,omitempty"`
-	// Doubts names unreadable files that may want more of this step. While
-	// there are any, the step deletes nothing.
+	// Doubts names the unreadable files that may contribute to this step. While there are
+	// any, it deletes nothing: a broken role file stops the pruning of RoleBindings.
 	Doubts []string `json:"doubts,omitempty"`
 }
 
-// Piece is one datafile's share of a part. Keeping the shares apart lets a
+// Piece is a fragment: one datafile's share of a part. Keeping the shares apart lets a
 // broken file keep its last good one while the others move on.
 type Piece struct {
 	File string `json:"file"`
@@ -51,16 +57,20 @@ type Piece struct {
 	// Data is empty if the file wants nothing of the integration any more.
 	Data  json.RawMessage `json:"data,omitempty"`
 	Scope *Scope          `json:"scope,omitempty"`
-	// Joins marks a piece that counts only beside one that does not.
+	// Joins marks a fragment that makes no step by itself: it is added only to a part that
+	// another file has asked for.
 	Joins bool `json:"joins,omitempty"`
-	// Blobs lists the sums of the stored contents that Data refers to.
+	// Blobs lists the sums of the stored contents that Data refers to. The sweep removes
+	// any content that no fragment lists.
 	Blobs []string `json:"blobs,omitempty"`
-	// Keeps names what it keeps in being that holds data or capacity.
+	// Keeps names the critical resources that the file declares, such as a database. Each one
+	// that a later bundle no longer declares counts as a critical deletion before any worker starts.
 	Keeps []string `json:"keeps,omitempty"`
 	Span  *Span    `json:"span,omitempty"`
 }
 
-// Span ties a target that belongs to no cluster to the rest of the estate.
+// Span is the cross-cluster side of a fragment. It ties a target that belongs to no cluster
+// to the others.
 type Span struct {
 	// Via names the cluster that it works through, which becomes the spec's.
 	Via string `json:"via,omitempty"`
@@ -107,8 +117,8 @@ func (p *Part) Step() string {
 }
 
 func (p *Part) keeps() (names []string) {
-	for _, piece := range p.Pieces {
-		names = append(names, piece.Keeps...)
+	for _, fragment := range p.Pieces {
+		names = append(names, fragment.Keeps...)
 	}
 	return names
 }
@@ -128,14 +138,14 @@ func (s *Spec) Drops(previous *Spec) (n int) {
 // Idle reports whether nothing is wanted of the step, which then only looks for
 // what it has left behind.
 func (p *Part) Idle() bool {
-	return !slices.ContainsFunc(p.Pieces, func(piece Piece) bool { return len(piece.Data) > 0 })
+	return !slices.ContainsFunc(p.Pieces, func(fragment Piece) bool { return len(fragment.Data) > 0 })
 }
 
 // Files lists the datafiles that the part comes from.
 func (p *Part) Files() []string {
 	files := make([]string, len(p.Pieces))
-	for i, piece := range p.Pieces {
-		files[i] = piece.File
+	for i, fragment := range p.Pieces {
+		files[i] = fragment.File
 	}
 	return slices.Compact(files)
 }
@@ -153,7 +163,7 @@ func (s *Spec) Part(step string) *Part {
 	return nil
 }
 
-// Clone returns a spec whose parts can be changed. Their pieces are shared.
+// Clone returns a spec whose parts can be changed. Their fragments are shared.
 func (s *Spec) Clone() *Spec {
 	clone := *s
 	clone.Parts = slices.Clone(s.Parts)
@@ -164,8 +174,8 @@ func (s *Spec) Clone() *Spec {
 func (s *Spec) Blobs() []string {
 	var sums []string
 	for _, part := range s.Parts {
-		for _, piece := range part.Pieces {
-			sums = append(sums, piece.Blobs...)
+		for _, fragment := range part.Pieces {
+			sums = append(sums, fragment.Blobs...)
 		}
 	}
 	slices.Sort(sums)

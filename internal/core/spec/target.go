@@ -1,4 +1,4 @@
-// Package spec holds what the producer and the workers agree on: targets, and
+// Package spec has what the producer and the workers agree on: targets, and
 // what a bundle wants of each.
 package spec
 

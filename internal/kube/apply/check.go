@@ -21,7 +21,7 @@ import (
 // comparison is how a live object differs from its manifest.
 type comparison struct {
 	live, body manifest.Live
-	// amiss is what a repair would change, and leftovers what only a write afresh would.
+	// amiss is what a repair would change, and leftovers what only a write that resets would.
 	amiss, leftovers merge.Differences
 	all              merge.Differences
 }
@@ -112,7 +112,7 @@ func (w *writer) checkAnswer(ctx context.Context, r request, a answer) error {
 		return err
 	}
 	var standing []string
-	if r.afresh {
+	if r.reset {
 		c.leftovers = nil // They were taken out, so what is back is the server's.
 	} else {
 		standing = w.findings.Get(findingID(w.ref)).Warnings
@@ -143,12 +143,12 @@ func (w *writer) record(ctx context.Context, c comparison, warnings, standing []
 	return len(leftovers) > 0, nil
 }
 
-// confirm returns the leftovers that a write afresh would change. The others are defaults.
+// confirm returns the leftovers that a write that resets would change. The others are defaults.
 func (w *writer) confirm(ctx context.Context, c comparison) (merge.Differences, error) {
 	if len(c.leftovers) == 0 {
 		return nil, nil
 	}
-	tried, err := w.send(ctx, request{live: c.live, body: c.body, afresh: true, mode: kube.DryRun})
+	tried, err := w.send(ctx, request{live: c.live, body: c.body, reset: true, mode: kube.DryRun})
 	switch {
 	case err == nil:
 		return changed(c.leftovers, c.live, tried.object), nil

@@ -14,7 +14,7 @@ func estimate(live, body manifest.Live) plan.Preview {
 	if live == nil {
 		return plan.Preview{After: merge.ForCreating(body)}
 	}
-	// Afresh, the defaults would seem to go, as nothing fills them in again.
+	// In a reset, the defaults would seem to go, as nothing fills them in again.
 	after := merge.Merge(live, body, merge.Options{}).Object
 	after["apiVersion"] = body.APIVersion()
 	// Both sides are respelled or neither, so that only real differences remain.

@@ -54,7 +54,7 @@ func (w *writer) explain(err error) error {
 func (w *writer) reword(err error, status metav1.Status) error {
 	switch {
 	case w.isSensitive():
-		return discreet(status)
+		return redacted(status)
 	case isStrictRefusal(err):
 		fields := status.Message[strings.LastIndex(status.Message, strictDecoding)+len(strictDecoding):]
 		return fmt.Errorf("--field-validation strict refuses it: %s", fields)

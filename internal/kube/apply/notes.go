@@ -78,7 +78,7 @@ func isNews(d merge.Difference) bool {
 	return d.Path.String() != "spec.replicas" && !slices.Contains([]string{"kube-controller-manager", "kube-scheduler", "openshift-controller-manager"}, d.Manager())
 }
 
-func (w *writer) isSensitive() bool { return w.want.Sensitive || w.discreet }
+func (w *writer) isSensitive() bool { return w.want.Sensitive || w.redact }
 
 // paths lists where the differences are. A key may have been made from a secret, so of such
 // an object it shows only the keys that are known not to be.

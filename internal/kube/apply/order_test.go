@@ -54,15 +54,15 @@ func TestARenamedServiceKeepsItsNodePort(t *testing.T) {
 				return true
 			})
 
-			o, holder := r.pass(), "old"
+			o, owner := r.pass(), "old"
 			if c.failure == "" {
 				require.NoError(t, o.err)
-				holder = "new"
+				owner = "new"
 			} else {
 				require.ErrorContains(t, o.err, c.failure)
 			}
 			assert.Equal(t, fmt.Sprint(c.writes), fmt.Sprint(o.writes()))
-			assert.Equal(t, port, r.live(exposed(holder, "")).Items("spec", "ports")[0].Int("nodePort"))
+			assert.Equal(t, port, r.live(exposed(owner, "")).Items("spec", "ports")[0].Int("nodePort"))
 		})
 	}
 }

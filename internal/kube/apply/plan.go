@@ -17,16 +17,16 @@ import (
 	"qfleet/internal/plan"
 )
 
-// Rivals says which other step of the target wants an object, if any does. Only
+// OtherOwner says which other step of the target wants an object, if any does. Only
 // the steps that stamp as stampedBy are asked; all of them if it is empty. It
 // fails if it cannot tell.
-type Rivals func(ctx context.Context, stampedBy, group, kind, name string) (step string, err error)
+type OtherOwner func(ctx context.Context, stampedBy, group, kind, name string) (step string, err error)
 
 type planner struct {
 	*batch
-	rivals Rivals
-	plan   plan.Plan
-	errs   []error
+	otherOwner OtherOwner
+	plan       plan.Plan
+	errs       []error
 
 	writes   []write
 	removals []*removal
@@ -55,8 +55,8 @@ type liveType struct {
 // Plan reads the cluster and returns the actions that make it hold the set.
 // With an error it still returns the actions that are certain; the caller must
 // then drop those that remove.
-func Plan(ctx context.Context, view *kube.View, set *Set, rivals Rivals) (plan.Plan, error) {
-	p := newPlanner(view, set, rivals)
+func Plan(ctx context.Context, view *kube.View, set *Set, otherOwner OtherOwner) (plan.Plan, error) {
+	p := newPlanner(view, set, otherOwner)
 	for i := range set.Types {
 		if err := p.readType(ctx, &set.Types[i]); p.fail(ctx, err) {
 			return plan.Plan{}, err
@@ -93,8 +93,8 @@ func Plan(ctx context.Context, view *kube.View, set *Set, rivals Rivals) (plan.P
 	return p.plan, errors.Join(p.errs...)
 }
 
-func newPlanner(view *kube.View, set *Set, rivals Rivals) *planner {
-	p := &planner{rivals: rivals, read: map[*Type]*liveType{}, pruning: map[kube.Ref]bool{}}
+func newPlanner(view *kube.View, set *Set, otherOwner OtherOwner) *planner {
+	p := &planner{otherOwner: otherOwner, read: map[*Type]*liveType{}, pruning: map[kube.Ref]bool{}}
 	p.batch = &batch{view: view, set: set, findings: set.Findings, redefining: map[schema.GroupKind]manifest.Live{}, isPruned: p.isUnwanted}
 	if p.findings == nil {
 		p.findings = finding.Open(nil, false)
@@ -104,9 +104,10 @@ func newPlanner(view *kube.View, set *Set, rivals Rivals) *planner {
 
 // actions puts the writes first and the removals last, with the passing of node ports between.
 func (p *planner) actions() []plan.Action {
-	var writes, holders, heirs, removals []plan.Action
+	var writes, portOwners, heirs, removals []plan.Action
 	for _, w := range p.writes {
-		if w.findHolders(p.removals); len(w.holders) == 0 {
+		w.findPortOwners(p.removals)
+		if len(w.portOwners) == 0 {
 			writes = append(writes, w.action)
 			continue
 		}
@@ -117,12 +118,12 @@ func (p *planner) actions() []plan.Action {
 	}
 	for _, r := range p.removals {
 		if len(r.heirs) > 0 {
-			holders = append(holders, r.action())
+			portOwners = append(portOwners, r.action())
 		} else {
 			removals = append(removals, r.action())
 		}
 	}
-	return slices.Concat(writes, holders, heirs, removals)
+	return slices.Concat(writes, portOwners, heirs, removals)
 }
 
 // countWanted goes by what was read, so an object counts even if it cannot be planned.
@@ -292,16 +293,16 @@ func (p *planner) actionFor(ctx context.Context, w *writer) (*plan.Action, error
 func (p *planner) checkRival(ctx context.Context, w *writer, live manifest.Live) error {
 	o := w.want
 	// If both want the same, the other's write settles it.
-	if other := p.claimant(w.ref); other != "" && other < p.set.Namespace {
+	if other := p.otherNamespace(w.ref); other != "" && other < p.set.Namespace {
 		return fault.Mark(fault.DependencyNotReady, fmt.Errorf("%s/%s differs, but the namespace %s lists it too and comes first", o.Kind(), o.Name(), other))
 	}
-	holder := live.Annotation(manifest.IntegrationKey)
-	if holder == "" || holder == p.set.Stamp.Integration {
+	owner := live.Annotation(manifest.IntegrationKey)
+	if owner == "" || owner == p.set.Stamp.Integration {
 		return nil
 	}
-	rival, err := p.rivals(ctx, holder, o.Group(), o.Kind(), o.Name())
-	if err == nil && rival != "" {
-		err = fault.Conflictf("%s/%s is also wanted by %s, which keeps it", o.Kind(), o.Name(), rival)
+	other, err := p.otherOwner(ctx, owner, o.Group(), o.Kind(), o.Name())
+	if err == nil && other != "" {
+		err = fault.Conflictf("%s/%s is also wanted by %s, which keeps it", o.Kind(), o.Name(), other)
 	}
 	return err
 }

@@ -33,8 +33,8 @@ func nodePorts(service manifest.Live) []int64 {
 	return slices.DeleteFunc(ports, func(port int64) bool { return port == 0 })
 }
 
-// findHolders sets w.holders, and tells each of them.
-func (w *writer) findHolders(removals []*removal) {
+// findPortOwners sets w.portOwners, and tells each of them.
+func (w *writer) findPortOwners(removals []*removal) {
 	if !w.is("", "Service") {
 		return
 	}
@@ -45,15 +45,15 @@ func (w *writer) findHolders(removals []*removal) {
 	wanted := nodePorts(body)
 	for _, r := range removals {
 		if r.ref.Resource == w.ref.Resource && slices.ContainsFunc(nodePorts(r.live), func(port int64) bool { return slices.Contains(wanted, port) }) {
-			w.holders = append(w.holders, r)
+			w.portOwners = append(w.portOwners, r)
 			r.heirs = append(r.heirs, w)
 		}
 	}
 }
 
-func dropHeldPorts(body manifest.Live, holders []*removal) {
+func dropHeldPorts(body manifest.Live, portOwners []*removal) {
 	drop := func(fields manifest.Live, key string) {
-		if slices.ContainsFunc(holders, func(r *removal) bool { return slices.Contains(nodePorts(r.live), fields.Int(key)) }) {
+		if slices.ContainsFunc(portOwners, func(r *removal) bool { return slices.Contains(nodePorts(r.live), fields.Int(key)) }) {
 			delete(fields, key)
 		}
 	}
@@ -73,8 +73,8 @@ func (w *writer) previewWithoutPorts(ctx context.Context, outlook plan.Outlook) 
 		shown := estimate(tried.Before, body)
 		tried.Before, tried.After = shown.Before, shown.After
 	}
-	for _, holder := range w.holders {
-		tried.Effects = append(tried.Effects, "takes a node port from Service/"+holder.ref.Name+", which is deleted first")
+	for _, owner := range w.portOwners {
+		tried.Effects = append(tried.Effects, "takes a node port from Service/"+owner.ref.Name+", which is deleted first")
 	}
 	return tried, err
 }
@@ -95,11 +95,11 @@ func (r *removal) checkHeirs(ctx context.Context) error {
 
 // takePorts is the write of an heir. If it fails, the Services that gave way are put back.
 func (w *writer) takePorts(ctx context.Context) error {
-	for _, holder := range w.holders {
-		if !holder.done {
-			return fault.Blockedf("its node port is still that of Service/%s, whose deletion is held", holder.ref.Name)
+	for _, owner := range w.portOwners {
+		if !owner.done {
+			return fault.Blockedf("its node port is still that of Service/%s, whose deletion is held", owner.ref.Name)
 		}
-		if err := w.awaitGone(ctx, holder.ref); err != nil {
+		if err := w.awaitGone(ctx, owner.ref); err != nil {
 			return err
 		}
 	}
@@ -107,11 +107,11 @@ func (w *writer) takePorts(ctx context.Context) error {
 	if err == nil {
 		return nil
 	}
-	for _, holder := range w.holders {
-		if restoreErr := w.restore(ctx, holder.ref, holder.live); restoreErr != nil {
-			return errors.Join(err, fmt.Errorf("putting Service/%s back: %w", holder.ref.Name, restoreErr))
+	for _, owner := range w.portOwners {
+		if restoreErr := w.restore(ctx, owner.ref, owner.live); restoreErr != nil {
+			return errors.Join(err, fmt.Errorf("putting Service/%s back: %w", owner.ref.Name, restoreErr))
 		}
-		permit.Remark(ctx, "Service/%s was put back", holder.ref.Name)
+		permit.Remark(ctx, "Service/%s was put back", owner.ref.Name)
 	}
 	if isRefusal(err) {
 		return fault.Mark(fault.Permanent, err) // Each retry would interrupt the service in vain.

@@ -29,7 +29,7 @@ func (w *writer) preview(ctx context.Context, outlook plan.Outlook) (p plan.Prev
 		p, err = w.previewUnserved(ctx, outlook)
 	} else {
 		err = w.view.Change(ctx, w.ref, func(live manifest.Live) error {
-			w.discreet = live != nil && (outlook.Discreet || live.HasSecretFields())
+			w.redact = live != nil && (outlook.Discreet || live.HasSecretFields())
 			p, err = w.try(ctx, live, outlook)
 			return err
 		})
@@ -92,7 +92,7 @@ func (w *writer) try(ctx context.Context, live manifest.Live, outlook plan.Outlo
 		p.Unchecked = plan.OnProject
 		return p, nil
 	}
-	tried, err := w.send(ctx, request{live: live, body: body, afresh: w.afresh(live), mode: kube.DryRun})
+	tried, err := w.send(ctx, request{live: live, body: body, reset: w.resets(live), mode: kube.DryRun})
 	switch missing := awaited(body, err, outlook); {
 	case crd != nil && (err == nil || apierrors.IsInvalid(err) || isStrictRefusal(err)):
 		// The old schema would refuse, or silently drop, what the new one allows.
@@ -154,13 +154,13 @@ func awaited(body manifest.Live, refusal error, outlook plan.Outlook) string {
 }
 
 func (w *writer) effects(p plan.Preview) (effects []string) {
-	if holder := p.Before.Annotation(manifest.IntegrationKey); holder == "" {
+	if owner := p.Before.Annotation(manifest.IntegrationKey); owner == "" {
 		effects = append(effects, "adopts an unmanaged object")
-	} else if holder != w.set.Stamp.Integration {
-		effects = append(effects, "takes it over from "+holder)
+	} else if owner != w.set.Stamp.Integration {
+		effects = append(effects, "takes it over from "+owner)
 	}
-	held := p.After.Get("spec", "paused") == true || p.After.String("spec", "updateStrategy", "type") == "OnDelete"
-	if manifest.Restartable(w.ref.Kind) && !held && !reflect.DeepEqual(p.Before.Get("spec", "template"), p.After.Get("spec", "template")) {
+	gated := p.After.Get("spec", "paused") == true || p.After.String("spec", "updateStrategy", "type") == "OnDelete"
+	if manifest.Restartable(w.ref.Kind) && !gated && !reflect.DeepEqual(p.Before.Get("spec", "template"), p.After.Get("spec", "template")) {
 		effects = append(effects, "restarts its pods")
 	}
 	return effects

@@ -29,7 +29,7 @@ func (p *planner) planPruning(ctx context.Context, t *Type) error {
 		if !p.prunable(live) {
 			continue
 		}
-		if other := p.claimant(ref); other != "" {
+		if other := p.otherNamespace(ref); other != "" {
 			p.plan.Notef("%s/%s is not pruned, as the namespace %s lists it too", ref.Kind, ref.Name, other)
 			continue
 		}
@@ -38,10 +38,10 @@ func (p *planner) planPruning(ctx context.Context, t *Type) error {
 		} else if inherited {
 			continue
 		}
-		// A rival takes the object over in its own step, and its uid stays.
-		if rival, err := p.rivals(ctx, "", ref.Group, ref.Kind, ref.Name); err != nil {
+		// The other owner takes the object over in its own step, and its uid stays.
+		if other, err := p.otherOwner(ctx, "", ref.Group, ref.Kind, ref.Name); err != nil {
 			return err
-		} else if rival != "" {
+		} else if other != "" {
 			continue
 		}
 		p.pruning[ref] = true
@@ -88,8 +88,8 @@ func lingering(ref kube.Ref, live manifest.Live) string {
 	return fmt.Sprintf("%s/%s is being deleted, and is still there: it waits for the finalizer %s", ref.Kind, ref.Name, strings.Join(finalizers(live), " and "))
 }
 
-// claimant is another namespace that manages the same cluster-scoped object.
-func (p *planner) claimant(ref kube.Ref) string {
+// otherNamespace is another namespace that manages the same cluster-scoped object.
+func (p *planner) otherNamespace(ref kube.Ref) string {
 	if ref.Namespaced {
 		return ""
 	}
@@ -104,10 +104,13 @@ func (p *planner) wanted(t *Type, ref kube.Ref) bool {
 }
 
 func (p *planner) prunable(live manifest.Live) bool {
-	if live.Terminating() || p.set.Spare != nil && p.set.Spare(live) || p.set.Declared && live.Label("app.kubernetes.io/part-of") == "argocd" {
+	spared := p.set.Spare != nil && p.set.Spare(live)
+	argos := p.set.Declared && live.Label("app.kubernetes.io/part-of") == "argocd"
+	if live.Terminating() || spared || argos {
 		return false
 	}
-	return p.set.Stamp.Owns(live) || p.set.TakeOver && len(live.Owners()) == 0
+	takenOver := p.set.TakeOver && len(live.Owners()) == 0
+	return p.set.Stamp.Owns(live) || takenOver
 }
 
 // inherited reports whether a controller made the object and copied the stamps

@@ -114,7 +114,8 @@ func (w *writer) inherit(ctx context.Context, object, old manifest.Live) error {
 	labels, annotations := merge.Foreign(old)
 	for section, entries := range map[string]map[string]any{"labels": labels, "annotations": annotations} {
 		own, _ := metadata(object)[section].(map[string]any)
-		if maps.Copy(entries, own); len(entries) > 0 {
+		maps.Copy(entries, own)
+		if len(entries) > 0 {
 			metadata(object)[section] = entries
 		}
 	}

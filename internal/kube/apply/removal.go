@@ -74,7 +74,7 @@ func (r *removal) remove(ctx context.Context, mode kube.Mode, sensitive bool) er
 	})
 	// An admission policy may quote what it protects.
 	if status := apierrors.APIStatus(nil); (sensitive || r.live.HasSecretFields()) && errors.As(err, &status) && !noDryRun(err) {
-		return discreet(status.Status())
+		return redacted(status.Status())
 	}
 	return err
 }

@@ -16,9 +16,9 @@ import (
 type request struct {
 	// live is nil for a create.
 	live, body manifest.Live
-	// afresh is merge.Options.Afresh.
-	afresh bool
-	mode   kube.Mode
+	// reset is merge.Options.Reset.
+	reset bool
+	mode  kube.Mode
 	// manager and warnings are set by send.
 	manager  string
 	warnings *[]string
@@ -81,14 +81,14 @@ func (w *writer) create(ctx context.Context, r request) (manifest.Live, error) {
 // update sends the merged object. What others have added gives way where the server
 // refuses it together with the manifest, so that no hand edit blocks a step for good.
 func (w *writer) update(ctx context.Context, r request) (manifest.Live, error) {
-	merged, err := w.merge(ctx, r.live, r.body, r.afresh)
+	merged, err := w.merge(ctx, r.live, r.body, r.reset)
 	if err != nil {
 		return nil, err
 	}
 	if w.is("", "Service") && keepsOldAddressing(r.live, r.body, merged.Object) {
 		return nil, errAddressing
 	}
-	if !r.afresh && !merge.Verified(r.live) && len(merged.Differences.Of(merge.Leftover)) > 0 {
+	if !r.reset && !merge.Verified(r.live) && len(merged.Differences.Of(merge.Leftover)) > 0 {
 		r.manager = merge.KubectlManager // It stays as an earlier apply has left it.
 	}
 	result, err := w.patch(ctx, r, merged.Object)
@@ -121,9 +121,9 @@ func (w *writer) patch(ctx context.Context, r request, merged manifest.Live) (ma
 	})
 }
 
-func (w *writer) merge(ctx context.Context, live, body manifest.Live, afresh bool) (merge.Result, error) {
+func (w *writer) merge(ctx context.Context, live, body manifest.Live, reset bool) (merge.Result, error) {
 	var err error
-	result := merge.Merge(live, body, merge.Options{Afresh: afresh, Autoscaler: func() (found merge.Autoscaler) {
+	result := merge.Merge(live, body, merge.Options{Reset: reset, Autoscaler: func() (found merge.Autoscaler) {
 		found, err = w.autoscalerOf(ctx, w.ref)
 		return found
 	}})

@@ -120,7 +120,8 @@ func (s *Set) MayLack(kind string) bool {
 
 // Wants reports whether an object is among the set's, or is kept for it.
 func (s *Set) Wants(group, kind, name string) bool {
-	return s.find(group, kind, name) != nil || group == "" && kind == "Secret" && slices.Contains(s.Kept, name)
+	keptSecret := group == "" && kind == "Secret" && slices.Contains(s.Kept, name)
+	return keptSecret || s.find(group, kind, name) != nil
 }
 
 // AddNew makes an object of plain Go values, and adds it.
@@ -164,7 +165,8 @@ func (s *Set) Manage(t Type) error {
 		return fmt.Errorf("managed type: %w", err)
 	}
 	if i := slices.IndexFunc(s.Types, func(old Type) bool { return old.Kind == t.Kind }); i >= 0 {
-		s.Types[i].Names, s.Types[i].Named = slices.Concat(s.Types[i].Names, t.Names), s.Types[i].Named || t.Named
+		s.Types[i].Names = slices.Concat(s.Types[i].Names, t.Names)
+		s.Types[i].Named = s.Types[i].Named || t.Named
 	} else {
 		s.Types = append(s.Types, t)
 	}

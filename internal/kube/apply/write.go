@@ -26,10 +26,10 @@ type writer struct {
 	claimsErr error
 	// hopeless is set when each retry would interrupt a service in vain.
 	hopeless bool
-	// discreet is set if the live object may hold secrets that the wanted one has not.
-	discreet bool
-	// holders are the Services that have node ports which this one wants, and are pruned.
-	holders []*removal
+	// redact is set if the live object may hold secrets that the wanted one has not.
+	redact bool
+	// portOwners are the Services that have node ports which this one wants, and are pruned.
+	portOwners []*removal
 	// sparePorts leaves their ports out, so that a dry run shows what else would be refused.
 	sparePorts bool
 }
@@ -60,14 +60,14 @@ func (w *writer) body(live manifest.Live) (manifest.Live, error) {
 		delete(metadata(body), "namespace")
 	}
 	if w.sparePorts {
-		dropHeldPorts(body, w.holders)
+		dropHeldPorts(body, w.portOwners)
 	}
 	return body, nil
 }
 
-// afresh reports whether a write is to put right all that earlier applies have left. A mere
+// resets reports whether a write is to put right all that earlier applies have left. A mere
 // repair does not, as it would restart pods for a reason that nobody has seen.
-func (w *writer) afresh(live manifest.Live) bool { return w.set.Rewrite || Changed(live, w.want) }
+func (w *writer) resets(live manifest.Live) bool { return w.set.Rewrite || Changed(live, w.want) }
 
 // Changed reports whether a live object was last applied from another manifest, restarts aside.
 func Changed(live manifest.Live, want *manifest.Object) bool {
@@ -120,7 +120,7 @@ func (w *writer) write(ctx context.Context, live manifest.Live) error {
 	if w.is("apps", "StatefulSet") && isPending(live) {
 		w.claimsErr = w.growClaims(ctx, body)
 	}
-	request := request{live: live, body: body, afresh: w.afresh(live), mode: kube.Real}
+	request := request{live: live, body: body, reset: w.resets(live), mode: kube.Real}
 	sent, err := w.sendUnderNewSchema(ctx, request)
 	if live != nil && w.needsRecreating(live, err) {
 		sent, err = w.recreate(ctx, live, body)

@@ -35,8 +35,8 @@ func (o *Object) Masked(ctx context.Context, body Live) Live {
 	public := body
 	if o.Decoy != nil {
 		public = outline(body)
-		if decoy := o.Decoy(ctx); decoy != nil {
-			if plain, err := decoy.Stamped(Stamp{}, time.Time{}); err == nil {
+		if placeholder := o.Decoy(ctx); placeholder != nil {
+			if plain, err := placeholder.Stamped(Stamp{}, time.Time{}); err == nil {
 				public = plain
 			}
 		}
@@ -54,7 +54,7 @@ func (o *Object) Masked(ctx context.Context, body Live) Live {
 	return masked
 }
 
-// outline is what is known to be public of an object whose decoy cannot be made:
+// outline is what is known to be public of an object whose placeholder cannot be made:
 // its identity, and the usual sections.
 func outline(body Live) Live {
 	stamps := map[string]any{IntegrationKey: nil, VersionKey: nil, HashKey: nil, UpdateKey: nil}
@@ -134,7 +134,8 @@ func hiddenKey(index int) string { return fmt.Sprintf("%s %d)", hiddenKeyPrefix,
 
 func hideValues(values map[string]any) {
 	for i, key := range slices.Sorted(maps.Keys(values)) {
-		if delete(values, key); !secretKey.MatchString(key) {
+		delete(values, key)
+		if !secretKey.MatchString(key) {
 			key = hiddenKey(i)
 		}
 		values[key] = words.Hidden

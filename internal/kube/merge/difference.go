@@ -17,7 +17,7 @@ const (
 	Drift Cause = iota + 1
 	// Removed is what the previous manifest declared, and this one does not.
 	Removed
-	// Leftover is what an earlier apply may have left wrong. Only Options.Afresh puts it right.
+	// Leftover is what an earlier apply may have left wrong. Only Options.Reset puts it right.
 	Leftover
 	// Addition is what others have put beside the declared fields. It stays.
 	Addition

@@ -30,7 +30,7 @@ func (m *merger) list(p place, live, want []any, previous any) any {
 // garbled reports whether a list is as a strategic merge patch has left it. That takes
 // two items for one if they share its merge key, as TCP and UDP on one port do.
 func (m *merger) garbled(p place, want, previous []any, found Differences) bool {
-	if m.Afresh || m.verified || p.mergeKey == "" || !reflect.DeepEqual(want, previous) {
+	if m.Reset || m.verified || p.mergeKey == "" || !reflect.DeepEqual(want, previous) {
 		return false
 	}
 	byHand := func(d Difference) bool { return d.Cause == Drift && d.owner.isForeign() }
@@ -47,10 +47,10 @@ func (m *merger) exactList(p place, live, want []any) any {
 			m.value(p.item(i, live[i]), live[i], want[i], nil)
 		}
 	case len(live) > len(want) && p.owner().isApply():
-		m.record(p, m.fateOf(p, false)) // A webhook may have appended to what was sent.
+		m.record(p, m.treatmentOf(p, false)) // A webhook may have appended to what was sent.
 	case len(live) > len(want) && p.owner().isController() && !p.access && !p.isCommandLine() && isAmong(want, live):
 		m.differ(p, Addition, diff.Replace) // To take it out would start a fight.
-		if !m.Afresh || !p.changed {
+		if !m.Reset || !p.changed {
 			return live
 		}
 	case len(live) > len(want):
@@ -61,7 +61,7 @@ func (m *merger) exactList(p place, live, want []any) any {
 	// What operators have put into items cannot be taken out one by one.
 	found := m.differences[start:].Of(Drift, Leftover)
 	m.differences = append(m.differences[:start], found...)
-	if len(found.Of(Drift)) > 0 || m.Afresh && (p.changed || len(found) > 0) {
+	if len(found.Of(Drift)) > 0 || m.Reset && (p.changed || len(found) > 0) {
 		return withoutNulls(want)
 	}
 	return live
@@ -83,7 +83,8 @@ func sameMembers(a, b []any) bool {
 		counts[spell(item)]++
 	}
 	for _, item := range b {
-		if counts[spell(item)]--; counts[spell(item)] < 0 {
+		counts[spell(item)]--
+		if counts[spell(item)] < 0 {
 			return false
 		}
 	}
@@ -93,8 +94,8 @@ func sameMembers(a, b []any) bool {
 // slot is an item of a merged keyed list. An index is -1 where that list lacks the item.
 type slot struct {
 	want, live int
-	// fate is that of an item that is not declared.
-	fate fate
+	// treatment is that of an item that is not declared.
+	treatment treatment
 }
 
 // keyedList gives the declared items in their order, and others' items among them.
@@ -109,8 +110,8 @@ func (m *merger) keyedList(p place, keys listKeys, live, want, previous []any) [
 			next = pairing.wantOf[i]
 			continue
 		}
-		s := slot{want: -1, live: i, fate: m.fateOfItem(p.item(i, live[i]), pairing, i)}
-		if s.fate.stays {
+		s := slot{want: -1, live: i, treatment: m.treatmentOfItem(p.item(i, live[i]), pairing, i)}
+		if s.treatment.stays {
 			ahead[next] = append(ahead[next], s)
 		} else {
 			gone = append(gone, s)
@@ -126,7 +127,7 @@ func (m *merger) keyedList(p place, keys listKeys, live, want, previous []any) [
 	}
 
 	for _, s := range slices.Backward(gone) {
-		m.record(p.item(s.live, live[s.live]), s.fate)
+		m.record(p.item(s.live, live[s.live]), s.treatment)
 	}
 	if len(keys) > 0 && !pairing.inOrder() {
 		m.differences = append(m.differences, Difference{Cause: Drift, Op: diff.Reorder, Path: slices.Clone(p.path)})
@@ -138,7 +139,7 @@ func (m *merger) keyedList(p place, keys listKeys, live, want, previous []any) [
 	for i, s := range slots {
 		switch {
 		case s.want < 0:
-			m.record(p.item(i, live[s.live]).asBlock(), s.fate)
+			m.record(p.item(i, live[s.live]).asBlock(), s.treatment)
 			merged[i] = live[s.live]
 		case s.live < 0:
 			m.differ(p.item(i, want[s.want]), Drift, diff.Add)
@@ -155,10 +156,10 @@ func inLiveOrder(slots []slot) []slot {
 	return slices.SortedFunc(slices.Values(slots), func(a, b slot) int { return a.live - b.live })
 }
 
-func (m *merger) fateOfItem(p place, pairing *pairing, i int) fate {
-	found := m.fateOf(p, pairing.previousOf[i] != nil)
+func (m *merger) treatmentOfItem(p place, pairing *pairing, i int) treatment {
+	found := m.treatmentOf(p, pairing.previousOf[i] != nil)
 	if found.cause == Addition && pairing.standsIn(i, p.owner().isPerson() && p.kind != "ServiceAccount") {
-		return fate{cause: Drift}
+		return treatment{cause: Drift}
 	}
 	return found
 }

@@ -16,9 +16,9 @@ import (
 
 // Options steer one merge.
 type Options struct {
-	// Afresh also takes out the defaults and the leftovers of earlier applies, so that
+	// Reset also takes out the defaults and the leftovers of earlier applies, so that
 	// the server fills in today's defaults. That may restart pods, so it is not for repairs.
-	Afresh bool
+	Reset bool
 	// Autoscaler is asked only if the replicas are not as declared. Nil means NoAutoscaler.
 	Autoscaler func() Autoscaler
 }
@@ -52,7 +52,7 @@ func Satisfies(live, body manifest.Live) bool {
 }
 
 func (m *merger) mapping(p place, live, want, previous map[string]any) map[string]any {
-	if p.isPodSpec() && (m.Afresh || p.member("serviceAccountName", live).owner().role != earlierApply) {
+	if p.isPodSpec() && (m.Reset || p.member("serviceAccountName", live).owner().role != earlierApply) {
 		want, previous = withAccountName(want), withAccountName(previous)
 	}
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(live)), maps.Keys(want))
@@ -87,7 +87,7 @@ func (m *merger) field(p place, live, want, previous any, isDeclared bool) any {
 
 // status is written with a new manifest, as a custom resource may store it. It is never drift.
 func (m *merger) status(p place, live, want, previous any) any {
-	if !m.Afresh || want == nil && previous == nil {
+	if !m.Reset || want == nil && previous == nil {
 		return live
 	}
 	aside := merger{Options: m.Options, history: m.history}

@@ -57,7 +57,7 @@ func TestWhoHasSetAnUndeclaredValueDecidesItsFate(t *testing.T) {
 		t.Run(fmt.Sprintf("%s by %s, declared %q after %q", c.live, c.manager, c.declared, c.previous), func(t *testing.T) {
 			live := applied(t, fmt.Sprintf(frame, fmt.Sprintf(entry, c.manager, c.claim), c.live), fmt.Sprintf(frame, "", c.previous))
 			body := parse(t, fmt.Sprintf(frame, "", c.declared))
-			repaired, afresh := Merge(live, body, Options{}), Merge(live, body, Options{Afresh: true})
+			repaired, afresh := Merge(live, body, Options{}), Merge(live, body, Options{Reset: true})
 			var cause Cause
 			if len(repaired.Differences) > 0 {
 				cause = repaired.Differences[0].Cause
@@ -81,18 +81,18 @@ func TestPullPolicy(t *testing.T) {
 func TestSameButForSecrets(t *testing.T) {
 	const frame = "{kind: K, metadata: {name: x}, spec: {%s}}"
 	for _, c := range []struct {
-		last, now, decoy string
-		same             bool
+		last, now, placeholder string
+		same                   bool
 	}{
-		{"a: old, b: 1", "a: new, b: 1", "a: decoy, b: 1", true},
-		{"a: old, b: 1", "a: new, b: 2", "a: decoy, b: 2", false},
-		{"a: old", "a: new, b: null", "a: decoy, b: null", false},
-		{"l: [old, 1]", "l: [new, 1]", "l: [decoy, 1]", true},
-		{"l: [old]", "l: [new, 1]", "l: [decoy, 1]", false},
-		{"old: 1", "new: 1", "decoy: 1", true},
+		{"a: old, b: 1", "a: new, b: 1", "a: placeholder, b: 1", true},
+		{"a: old, b: 1", "a: new, b: 2", "a: placeholder, b: 2", false},
+		{"a: old", "a: new, b: null", "a: placeholder, b: null", false},
+		{"l: [old, 1]", "l: [new, 1]", "l: [placeholder, 1]", true},
+		{"l: [old]", "l: [new, 1]", "l: [placeholder, 1]", false},
+		{"old: 1", "new: 1", "placeholder: 1", true},
 	} {
 		live := applied(t, fmt.Sprintf(frame, ""), fmt.Sprintf(frame, c.last))
-		assert.Equal(t, c.same, SameButForSecrets(live, parse(t, fmt.Sprintf(frame, c.now)), parse(t, fmt.Sprintf(frame, c.decoy))), c)
+		assert.Equal(t, c.same, SameButForSecrets(live, parse(t, fmt.Sprintf(frame, c.now)), parse(t, fmt.Sprintf(frame, c.placeholder))), c)
 	}
 }
 
@@ -111,7 +111,7 @@ func FuzzMerge(f *testing.F) {
 			live.Get("metadata", "annotations").(map[string]any)[manifest.LastAppliedKey] = fmt.Sprintf(frame, lastSpec)
 			before := spell(live)
 			for _, afresh := range []bool{false, true} {
-				result := Merge(live, body, Options{Afresh: afresh})
+				result := Merge(live, body, Options{Reset: afresh})
 				result.Without(result.Yielding())
 			}
 			require.Equal(t, before, spell(live), "the live object was changed")

@@ -163,7 +163,8 @@ func (p *pairing) resembles(item, lost any, byHand bool) bool {
 		if slices.Contains(p.keys, key) {
 			continue
 		}
-		if all++; contains(fields[key], value) {
+		all++
+		if contains(fields[key], value) {
 			same++
 		}
 	}

@@ -27,19 +27,19 @@ func bare(body manifest.Live) manifest.Live {
 	return clean
 }
 
-// SameButForSecrets is SameManifest, apart from what differs between body and a decoy that
+// SameButForSecrets is SameManifest, apart from what differs between body and a placeholder that
 // was made from other secrets. It is true if there is no last-applied.
-func SameButForSecrets(live, body, decoy manifest.Live) bool {
+func SameButForSecrets(live, body, placeholder manifest.Live) bool {
 	last := live.LastApplied()
-	return last == nil || sameWherePublic(map[string]any(bare(last)), map[string]any(bare(body)), map[string]any(bare(decoy)))
+	return last == nil || sameWherePublic(map[string]any(bare(last)), map[string]any(bare(body)), map[string]any(bare(placeholder)))
 }
 
-func sameWherePublic(last, now, decoy any) bool {
+func sameWherePublic(last, now, placeholder any) bool {
 	anyValue := func(_, _ any) bool { return true }
 	switch now := now.(type) {
 	case map[string]any:
 		before, _ := last.(map[string]any)
-		madeUp, _ := decoy.(map[string]any)
+		madeUp, _ := placeholder.(map[string]any)
 		if !maps.EqualFunc(now, madeUp, anyValue) {
 			return true
 		}
@@ -50,7 +50,7 @@ func sameWherePublic(last, now, decoy any) bool {
 		return same
 	case []any:
 		before, _ := last.([]any)
-		madeUp, _ := decoy.([]any)
+		madeUp, _ := placeholder.([]any)
 		if len(now) != len(madeUp) {
 			return true
 		}
@@ -60,5 +60,5 @@ func sameWherePublic(last, now, decoy any) bool {
 		}
 		return same
 	}
-	return !reflect.DeepEqual(now, decoy) || reflect.DeepEqual(now, last)
+	return !reflect.DeepEqual(now, placeholder) || reflect.DeepEqual(now, last)
 }

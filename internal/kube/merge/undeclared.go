@@ -31,9 +31,9 @@ func (m *merger) undeclared(p place, live, previous any) any {
 	}
 	// What a controller has since overwritten is its own, such as a renewed certificate.
 	overwritten := wasDeclared && p.owner().isController() && !p.owner().inherited && !p.holds(live, previous)
-	fate := m.fateOf(p, wasDeclared && (p.exact || !overwritten))
-	m.record(p, fate)
-	if fate.stays {
+	treatment := m.treatmentOf(p, wasDeclared && (p.exact || !overwritten))
+	m.record(p, treatment)
+	if treatment.stays {
 		return live
 	}
 	return nil
@@ -70,44 +70,44 @@ func (m *merger) within(p place, live, previous any, wasDeclared bool) (rest any
 
 // defaulted leaves a default to be filled in again, if what caused it may be going.
 func (m *merger) defaulted(p place, live any) any {
-	if m.Afresh || p.owner().isForeign() {
+	if m.Reset || p.owner().isForeign() {
 		return nil
 	}
 	return live
 }
 
-// fate is what becomes of something undeclared. Without a cause it is no difference.
-type fate struct {
+// treatment is what becomes of something undeclared. Without a cause it is no difference.
+type treatment struct {
 	cause Cause
 	stays bool
 }
 
-func (m *merger) record(p place, f fate) {
+func (m *merger) record(p place, f treatment) {
 	if f.cause != 0 {
 		m.differ(p, f.cause, diff.Remove)
 	}
 }
 
-// fateOf judges a value, or an item of a keyed list, that is neither declared nor a known default.
-func (m *merger) fateOf(p place, wasDeclared bool) fate {
+// treatmentOf judges a value, or an item of a keyed list, that is neither declared nor a known default.
+func (m *merger) treatmentOf(p place, wasDeclared bool) treatment {
 	owner := m.authorOf(p)
 	switch {
 	case wasDeclared:
-		return fate{cause: Removed}
+		return treatment{cause: Removed}
 	case p.exact && p.changed && (m.previous != nil || owner.role != earlierApply):
-		return fate{cause: Drift}
+		return treatment{cause: Drift}
 	case owner.role == thisApply: // A default that is not in the table, or a webhook's doing.
-		return fate{stays: !m.Afresh}
+		return treatment{stays: !m.Reset}
 	case owner.role == earlierApply && p.exact && !p.changed && !p.access: // Any apply sends such a list whole.
-		return fate{stays: !m.Afresh}
+		return treatment{stays: !m.Reset}
 	case owner.role == earlierApply:
-		return fate{cause: Leftover, stays: !m.Afresh}
+		return treatment{cause: Leftover, stays: !m.Reset}
 	case m.isDrift(p, owner):
-		return fate{cause: Drift}
+		return treatment{cause: Drift}
 	case p.removed && !p.entry && (p.edited || !owner.isPerson()):
-		return fate{cause: Removed} // It would keep a removed block alive.
+		return treatment{cause: Removed} // It would keep a removed block alive.
 	}
-	return fate{cause: Addition, stays: true}
+	return treatment{cause: Addition, stays: true}
 }
 
 // isDrift says where others may not add.
@@ -132,7 +132,7 @@ func (m *merger) authorOf(p place) owner {
 		return owner{role: earlierApply}
 	case found.role == restorer && m.previous == nil && !p.inMetadata():
 		found.role = earlierApply
-	case found.role == nobody && !m.tracked && m.previous == nil && m.stamped && m.Afresh && !p.inMetadata():
+	case found.role == nobody && !m.tracked && m.previous == nil && m.stamped && m.Reset && !p.inMetadata():
 		return owner{role: earlierApply} // Too large for either account.
 	case !found.isApply() || m.previous == nil || p.exact:
 	case found.inherited, p.inMetadata():

@@ -72,10 +72,10 @@ func (m *merger) yieldsReplicas(p place, live, want manifest.Live) bool {
 	case NoAutoscaler:
 	}
 	if scaled && owner.manager == "kube-controller-manager" { // Its HorizontalPodAutoscaler is gone.
-		if !m.Afresh {
+		if !m.Reset {
 			m.differ(p, Leftover, diff.Replace)
 		}
-		return !m.Afresh
+		return !m.Reset
 	}
 	return scaled
 }

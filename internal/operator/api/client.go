@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,7 +32,7 @@ func NewClient(server, token string) (*Client, error) {
 		server = "http://" + server
 	}
 	base, err := url.Parse(server)
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+	if err != nil || base.Host == "" || !slices.Contains([]string{"http", "https"}, base.Scheme) {
 		return nil, errors.New("--server is not a URL like https://qfleet.example.com")
 	}
 	return &Client{base: base, token: strings.TrimSpace(token)}, nil
@@ -39,7 +40,8 @@ func NewClient(server, token string) (*Client, error) {
 
 func call[T any](ctx context.Context, c *Client, method string, query url.Values, body []byte, path ...string) (result T, _ error) {
 	address := *c.base
-	address.RawQuery, address.RawPath = query.Encode(), strings.TrimSuffix(address.EscapedPath(), "/")+"/v1"
+	address.RawQuery = query.Encode()
+	address.RawPath = strings.TrimSuffix(address.EscapedPath(), "/") + "/v1"
 	for _, segment := range path {
 		address.RawPath += "/" + url.PathEscape(segment)
 	}
@@ -102,7 +104,9 @@ func (c *Client) Steps(ctx context.Context, query fleet.StepQuery, most int) ([]
 	values.Set("limit", strconv.Itoa(largestPage))
 	for {
 		page, err := call[fleet.Page[fleet.Step]](ctx, c, http.MethodGet, values, nil, "steps")
-		if steps = append(steps, page.Items...); err != nil || page.Next == "" || most > 0 && len(steps) >= most {
+		steps = append(steps, page.Items...)
+		enough := most > 0 && len(steps) >= most
+		if err != nil || page.Next == "" || enough {
 			return steps, err
 		}
 		values.Set("after", page.Next)

@@ -75,11 +75,11 @@ func operatorRoutes(f *fleet.Fleet) map[string]http.Handler {
 		}),
 		"GET /v1/steps":                 listSteps(f, nil),
 		"GET /v1/dead-letters":          listSteps(f, []messages.Phase{messages.Dead}),
-		"POST /v1/dead-letters/replay":  obey(f.Replay, true),
-		"POST /v1/dead-letters/discard": obey(f.Discard, true),
-		"POST /v1/pause":                obey(f.Pause, false),
-		"POST /v1/resume":               obey(f.Resume, false),
-		"POST /v1/resync":               obey(f.Resync, false),
+		"POST /v1/dead-letters/replay":  command(f.Replay, true),
+		"POST /v1/dead-letters/discard": command(f.Discard, true),
+		"POST /v1/pause":                command(f.Pause, false),
+		"POST /v1/resume":               command(f.Resume, false),
+		"POST /v1/resync":               command(f.Resync, false),
 	}
 }
 
@@ -125,7 +125,7 @@ func paged[T any](list func(r *http.Request, after string, limit int) (fleet.Pag
 	})
 }
 
-func obey(do func(context.Context, fleet.Order) (*fleet.Result, error), forLetters bool) http.Handler {
+func command(do func(context.Context, fleet.Order) (*fleet.Result, error), forLetters bool) http.Handler {
 	return act(func(ctx context.Context, order fleet.Order, caller string) (*fleet.Result, error) {
 		switch {
 		case !forLetters && (order.Cause != "" || order.DryRun):

@@ -12,7 +12,7 @@ import (
 const (
 	operatorRate = 500
 	metricsRate  = 50
-	hintRate     = 50
+	triggerRate  = 50
 )
 
 // share is a rate of calls that some routes have between them.
@@ -32,17 +32,17 @@ func (s share) limit(next http.Handler) http.Handler {
 	})
 }
 
-// merge turns the hints that are beyond the share into one that comes after
+// merge turns the triggers that are beyond the share into one that comes after
 // them all. To refuse one could lose a bundle, as GitHub does not call again.
-func (s share) merge(hint func()) func() {
-	var owed atomic.Bool
+func (s share) merge(trigger func()) func() {
+	var pending atomic.Bool
 	return func() {
 		if s.Allow() {
-			hint()
-		} else if owed.CompareAndSwap(false, true) {
+			trigger()
+		} else if pending.CompareAndSwap(false, true) {
 			time.AfterFunc(s.Reserve().Delay(), func() {
-				owed.Store(false)
-				hint()
+				pending.Store(false)
+				trigger()
 			})
 		}
 	}

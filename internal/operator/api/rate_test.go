@@ -26,10 +26,10 @@ func flood(routes http.Handler, method, path, token string, times int) map[int]i
 	return codes
 }
 
-func floodable(hint func()) http.Handler {
+func floodable(trigger func()) http.Handler {
 	fine := func() error { return nil }
 	return ProducerRoutes(Config{
-		Tokens: Tokens{Operator: "operator", Webhook: "hook"}, Hint: hint, Fleet: &fleet.Fleet{},
+		Tokens: Tokens{Operator: "operator", Webhook: "hook"}, Hint: trigger, Fleet: &fleet.Fleet{},
 		Probes: Probes{Healthy: fine, Ready: fine, Metrics: probe(fine)},
 	})
 }
@@ -55,13 +55,13 @@ func TestOnlyOperatorsUseUpTheOperatorsShare(t *testing.T) {
 
 func TestAHintFollowsTheLastWebhookOfAFlood(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var hints atomic.Int64
-		routes := floodable(func() { hints.Add(1) })
+		var triggers atomic.Int64
+		routes := floodable(func() { triggers.Add(1) })
 		for range 2 {
 			assert.Equal(t, map[int]int{202: 1000}, flood(routes, "POST", "/v1/bundles", "hook", 1000))
-			assert.EqualValues(t, 100, hints.Swap(0))
+			assert.EqualValues(t, 100, triggers.Swap(0))
 			<-time.After(time.Minute) // on the bubble's clock
-			assert.EqualValues(t, 1, hints.Swap(0))
+			assert.EqualValues(t, 1, triggers.Swap(0))
 		}
 	})
 }

@@ -73,7 +73,7 @@ func WorkerRoutes(probes Probes) *http.ServeMux {
 // ProducerRoutes adds the webhook, the operator API and its page.
 func ProducerRoutes(cfg Config) *http.ServeMux {
 	mux := WorkerRoutes(cfg.Probes)
-	mux.Handle("POST /v1/bundles", webhook(cfg.Tokens, newShare(hintRate).merge(cfg.Hint)))
+	mux.Handle("POST /v1/bundles", webhook(cfg.Tokens, newShare(triggerRate).merge(cfg.Hint)))
 	mux.HandleFunc("GET /v1/openapi.yaml", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/yaml")
 		_, _ = w.Write(openAPI) // The client has gone.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"hash"
 	"io"
 	"net/http"
 	"strings"
@@ -13,9 +14,9 @@ import (
 // GitHub sends no more than this.
 const largestWebhook = 25 << 20
 
-// webhook takes a hint. The body is never looked into: whoever can call this
+// webhook takes a trigger. The body is never looked into: whoever can call this
 // can only make the producer read its own source.
-func webhook(tokens Tokens, hint func()) http.HandlerFunc {
+func webhook(tokens Tokens, trigger func()) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, largestWebhook)
 		allowed, err := tokens.allowWebhook(r)
@@ -28,7 +29,7 @@ func webhook(tokens Tokens, hint func()) http.HandlerFunc {
 		case !allowed:
 			refuse(w, http.StatusUnauthorized, "want the webhook's token as a bearer token, in X-Gitlab-Token, or as the key of X-Hub-Signature-256")
 		default:
-			hint()
+			trigger()
 			reply(w, http.StatusAccepted, struct {
 				Status string `json:"status"`
 			}{"accepted"})
@@ -54,6 +55,10 @@ func (t Tokens) allowWebhook(r *http.Request) (bool, error) {
 	if _, err := io.Copy(io.MultiWriter(first, second), r.Body); err != nil {
 		return false, err
 	}
-	return keys[0] != "" && matches(signature, hex.EncodeToString(first.Sum(nil))) ||
-		keys[1] != "" && matches(signature, hex.EncodeToString(second.Sum(nil))), nil
+	for i, mac := range []hash.Hash{first, second} {
+		if keys[i] != "" && matches(signature, hex.EncodeToString(mac.Sum(nil))) {
+			return true, nil
+		}
+	}
+	return false, nil
 }

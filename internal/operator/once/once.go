@@ -47,13 +47,14 @@ func Run(ctx context.Context, p *producer.Producer, cfg worker.Config, filter sp
 		defer stop()
 		running.Go(func() { worker.New(cfg).Run(working) })
 		// Steps that keep writing must not keep a waiting one going for ever.
-		for round := 0; len(items) > 0 && round < 5; round, items = round+1, t.again() {
+		for round := 0; len(items) > 0 && round < 5; round++ {
 			if _, err := cfg.Queue.PublishAll(ctx, items, false); err != nil {
 				return err
 			}
 			if err := t.awaitIdle(ctx, cfg.Queue); err != nil {
 				return err
 			}
+			items = t.again()
 		}
 		summary = t.summary(bundle, time.Since(start))
 		return nil

@@ -92,7 +92,7 @@ var queryWord = regexp.MustCompile(`query\b`)
 // mayAsk spares the rendering, and so the secrets and lookups, of the many steps
 // that do not even mention query.
 func (b *Bundle) mayAsk(part *spec.Part) bool {
-	return slices.ContainsFunc(part.Pieces, func(piece spec.Piece) bool {
-		return queryWord.Match(piece.Data) || slices.ContainsFunc(piece.Blobs, func(sum string) bool { return queryWord.MatchString(b.Blobs[sum]) })
+	return slices.ContainsFunc(part.Pieces, func(fragment spec.Piece) bool {
+		return queryWord.Match(fragment.Data) || slices.ContainsFunc(fragment.Blobs, func(sum string) bool { return queryWord.MatchString(b.Blobs[sum]) })
 	})
 }

@@ -14,7 +14,7 @@ import (
 	"qfleet/internal/plan"
 )
 
-// describe is the one way from a trial, which holds secrets, to a Change.
+// describe is the one way from a trial, which has secrets in it, to a Change.
 func (v *visit) describe(ctx context.Context, t *trial) Change {
 	p := t.preview
 	c := Change{Target: v.target.String(), Integration: t.part.Step(), Summary: t.action.Summary, Recreates: p.Recreates, Unchecked: p.Unchecked, Log: p.Log, Fields: []Field{}}
@@ -28,11 +28,11 @@ func (v *visit) describe(ctx context.Context, t *trial) Change {
 		c.Unchecked = "the cluster is unreachable"
 	case fault.Waiting:
 		c.Unchecked = t.err.Error()
-	default:
+	case fault.Permanent, fault.Retryable, fault.DependencyNotReady:
 		c.Refusal = t.err.Error()
 	}
 
-	veil := newVeil(ctx, t)
+	redact := newRedactor(ctx, t)
 	before, after := substance(p.Before), substance(p.After)
 	var changes []diff.Change
 	switch {
@@ -40,12 +40,12 @@ func (v *visit) describe(ctx context.Context, t *trial) Change {
 		c.Verb, changes = plan.Update, diff.Fields(before, after)
 		c.Restamps = p.Want != nil && len(changes) == 0 && t.err == nil && !p.Recreates
 	case after != nil:
-		c.Object, _ = v.hideIn(map[string]any(veil.object(after))).(map[string]any)
+		c.Object, _ = v.hideIn(map[string]any(redact.object(after))).(map[string]any)
 	case before.Kind() == "Secret":
 		changes = diff.Fields(map[string]any{"data": before["data"]}, nil)
 	}
 	for _, change := range changes {
-		change = veil.change(change)
+		change = redact.change(change)
 		change.Path = slices.Clone(change.Path)
 		for i := range change.Path {
 			change.Path[i].Key = v.hide(change.Path[i].Key)
@@ -57,7 +57,8 @@ func (v *visit) describe(ctx context.Context, t *trial) Change {
 	if t.action.Removes && slices.ContainsFunc(v.trials, func(other *trial) bool { return other.part == t.part && !other.action.Removes && other.err != nil }) {
 		details = append(details, "held back until the step's other writes succeed")
 	}
-	c.Name, c.Detail = veil.name(c.Name), strings.TrimPrefix(strings.Join(details, "; "), "; ")
+	c.Name = redact.name(c.Name)
+	c.Detail = strings.TrimPrefix(strings.Join(details, "; "), "; ")
 	if p.Want != nil {
 		c.Source = p.Want.Source
 	}
@@ -111,7 +112,8 @@ func substance(object manifest.Live) manifest.Live {
 		for key, noise := range map[string][]string{"annotations": noisyAnnotations, "labels": nil} {
 			if entries, ok := metadata[key].(map[string]any); ok {
 				entries = without(entries, noise...)
-				if metadata[key] = entries; len(entries) == 0 {
+				metadata[key] = entries
+				if len(entries) == 0 {
 					delete(metadata, key)
 				}
 			}

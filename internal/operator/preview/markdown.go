@@ -26,7 +26,8 @@ func (r *Report) Markdown() string {
 	}
 	var text string
 	for _, l := range limits {
-		if text = (&comment{limit: l}).write(r); len(text) <= commentLimit {
+		text = (&comment{limit: l}).write(r)
+		if len(text) <= commentLimit {
 			break
 		}
 	}
@@ -122,7 +123,8 @@ func (c *comment) fence(language string, lines []string) {
 		line = c.clip(line)
 		run := 0
 		for _, r := range line {
-			if run++; r != '`' {
+			run++
+			if r != '`' {
 				run = 0
 			}
 			longest = max(longest, run)
@@ -140,7 +142,8 @@ func (c *comment) code(text string) string {
 }
 
 func (c *comment) clip(line string) string {
-	if line = words.Printable(line); len(line) <= c.width {
+	line = words.Printable(line)
+	if len(line) <= c.width {
 		return line
 	}
 	c.cutEnds++

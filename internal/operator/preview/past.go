@@ -13,12 +13,12 @@ import (
 // which of its values came from secrets.
 type past struct {
 	versions []*manifest.Object
-	// doubtful says that the object may be one that the base fails to render.
-	doubtful bool
+	// uncertain says that the object may be one that the base fails to render.
+	uncertain bool
 }
 
 func (p past) sensitive() bool {
-	return p.doubtful || slices.ContainsFunc(p.versions, func(o *manifest.Object) bool { return o.Sensitive })
+	return p.uncertain || slices.ContainsFunc(p.versions, func(o *manifest.Object) bool { return o.Sensitive })
 }
 
 // recall looks in every step of the target, as objects move between them, and in
@@ -33,10 +33,10 @@ func (v *visit) recall(ctx context.Context, kind, name string) (found past) {
 		}
 		set, err := v.baseRuns[old.Target].Render(ctx, part)
 		if set == nil {
-			found.doubtful = found.doubtful || err != nil
+			found.uncertain = found.uncertain || err != nil
 			return
 		}
-		found.doubtful = found.doubtful || set.MayLack(kind)
+		found.uncertain = found.uncertain || set.MayLack(kind)
 		for _, object := range set.Objects {
 			if object.Kind() == kind && object.Name() == name {
 				found.versions = append(found.versions, object)
@@ -50,7 +50,7 @@ func (v *visit) recall(ctx context.Context, kind, name string) (found past) {
 			}
 		}
 	}
-	found.doubtful = len(found.versions) == 0 && (found.doubtful || slices.ContainsFunc(v.base.Problems, v.comesFrom))
+	found.uncertain = len(found.versions) == 0 && (found.uncertain || slices.ContainsFunc(v.base.Problems, v.comesFrom))
 	return found
 }
 

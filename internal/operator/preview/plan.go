@@ -1,11 +1,11 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,7 +25,7 @@ type planner struct {
 	bundle, base *Bundle
 	// env reaches the clusters. The other two do not, and read one bundle each.
 	env, offline, baseEnv *integrations.Env
-	// baseClusters holds the base's specs by cluster.
+	// baseClusters has the base's specs by cluster.
 	baseClusters map[string][]*spec.Spec
 }
 
@@ -34,7 +34,8 @@ type planner struct {
 // It permits no write.
 func (b *Bundle) Plan(ctx context.Context, env *integrations.Env, base *Bundle, filter spec.Filter) (*Report, error) {
 	b.attach(env)
-	env.Preview, filter = true, filter.Widen(b.Specs)
+	filter = filter.Widen(b.Specs)
+	env.Preview = true
 	env.Compared = base != nil
 	p := &planner{bundle: b, base: base, env: env, offline: b.offline(env)}
 	if base != nil {
@@ -92,7 +93,9 @@ func (p *planner) report(visits []*visit, filter spec.Filter) *Report {
 	r.Errors = append(r.Errors, outages(visits)...)
 	visited := 0
 	for _, v := range visits {
-		r.Changes, r.Notes, r.Errors = append(r.Changes, v.changes...), append(r.Notes, v.notes...), append(r.Errors, v.errors...)
+		r.Changes = append(r.Changes, v.changes...)
+		r.Notes = append(r.Notes, v.notes...)
+		r.Errors = append(r.Errors, v.errors...)
 		if len(v.steps) > 0 {
 			visited++
 		}
@@ -111,17 +114,9 @@ func (p *planner) report(visits []*visit, filter spec.Filter) *Report {
 func outages(visits []*visit) (list []Remark) {
 	reasons, hit := map[string]string{}, map[string]int{}
 	for _, v := range visits {
-		counted := map[string]bool{}
-		for _, text := range v.outages {
-			// Before the colon it names the cluster. Its two tokens may fail differently.
-			cluster, _, _ := strings.Cut(text, ": ")
-			if hit[cluster] == 0 {
-				reasons[cluster] = text
-			}
-			if !counted[cluster] {
-				counted[cluster] = true
-				hit[cluster]++
-			}
+		for cluster, text := range v.outages {
+			reasons[cluster] = cmp.Or(reasons[cluster], text)
+			hit[cluster]++
 		}
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(reasons)) {

@@ -88,13 +88,15 @@ func (r *Rendering) add(ctx context.Context, run *integrations.Run, target spec.
 		r.Objects = append(r.Objects, Object{target.String(), part.Step(), strings.Join(part.Files(), ", "), object})
 	}
 	set, err := run.Render(ctx, part)
-	if fail(err); set == nil {
+	fail(err)
+	if set == nil {
 		return
 	}
 	r.Notes = append(r.Notes, remarks(run, target, part, set.Notes...)...)
 	for _, object := range set.Objects {
 		body, err := object.Stamped(set.Stamp, time.Now())
-		if fail(err); err != nil {
+		if err != nil {
+			fail(err)
 			continue
 		}
 		if !showSecrets {

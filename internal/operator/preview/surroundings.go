@@ -60,8 +60,8 @@ func (p *planner) surroundings(ctx context.Context, cluster string, visits []*vi
 
 // lists reports whether match holds for id and any Kind/name of the part that may be cluster-scoped.
 func lists(part *spec.Part, id string, match func(named, id string) bool) bool {
-	return slices.ContainsFunc(part.Pieces, func(piece spec.Piece) bool {
-		return piece.Scope != nil && slices.ContainsFunc(piece.Scope.Named, func(named string) bool { return match(named, id) })
+	return slices.ContainsFunc(part.Pieces, func(fragment spec.Piece) bool {
+		return fragment.Scope != nil && slices.ContainsFunc(fragment.Scope.Named, func(named string) bool { return match(named, id) })
 	})
 }
 

@@ -13,7 +13,8 @@ import (
 // Print writes the report for a terminal or a log.
 func (r *Report) Print(w io.Writer, colour bool) {
 	paint := func(code, text string) {
-		if text = words.Printable(text); colour && code != "" {
+		text = words.Printable(text)
+		if colour && code != "" {
 			text = "\x1b[" + code + "m" + text + "\x1b[0m"
 		}
 		fmt.Fprintln(w, text)

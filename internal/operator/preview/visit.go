@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -28,7 +29,8 @@ type visit struct {
 
 	changes       []Change
 	notes, errors []Remark
-	outages       []string
+	// outages has, by cluster, the first error that it gave as unreachable. Its two tokens may fail differently.
+	outages map[string]string
 }
 
 // trial is an action, and what became of trying it.
@@ -91,6 +93,7 @@ func (v *visit) remark(part *spec.Part, text string) Remark {
 
 // fail files each of the errors that are joined in err. Waiting is no failure.
 func (v *visit) fail(part *spec.Part, err error) {
+	// A sentence that wraps two errors is one line, and stays whole.
 	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") {
 		for _, inner := range joined.Unwrap() {
 			v.fail(part, inner)
@@ -102,13 +105,25 @@ func (v *visit) fail(part *spec.Part, err error) {
 	case fault.Waiting:
 		v.notes = append(v.notes, v.remark(part, "waiting: "+err.Error()))
 	case fault.Unreachable:
-		for fault.Is(errors.Unwrap(err), fault.Unreachable) {
-			err = errors.Unwrap(err)
-		}
-		v.outages = append(v.outages, err.Error())
-	default:
+		v.noteOutage(err)
+	case fault.Permanent, fault.Retryable, fault.DependencyNotReady:
 		v.errors = append(v.errors, v.remark(part, err.Error()))
 	}
+}
+
+func (v *visit) noteOutage(err error) {
+	// What wraps it names one object, and the outage is reported once for all.
+	for fault.Is(errors.Unwrap(err), fault.Unreachable) {
+		err = errors.Unwrap(err)
+	}
+	cluster := v.target.Cluster
+	if blockers := fault.AdviceOf(err).BlockedOn; len(blockers) > 0 {
+		cluster = blockers[0].Cluster
+	}
+	if v.outages == nil {
+		v.outages = map[string]string{}
+	}
+	v.outages[cluster] = cmp.Or(v.outages[cluster], err.Error())
 }
 
 // try previews the actions on CRDs, or the others.
@@ -141,8 +156,8 @@ func (v *visit) finish(ctx context.Context) {
 			list[i].Text = v.hide(list[i].Text)
 		}
 	}
-	for i := range v.outages {
-		v.outages[i] = v.hide(v.outages[i])
+	for cluster, text := range v.outages {
+		v.outages[cluster] = v.hide(text)
 	}
 	v.run, v.baseRuns, v.trials = nil, nil, nil
 }

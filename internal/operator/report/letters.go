@@ -21,7 +21,8 @@ func Letters(w io.Writer, letters []fleet.Step) {
 	index := map[string]int{}
 	for _, letter := range letters {
 		if _, known := index[letter.Cause]; !known {
-			index[letter.Cause], groups = len(groups), append(groups, nil)
+			index[letter.Cause] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[index[letter.Cause]] = append(groups[index[letter.Cause]], letter)
 	}
@@ -32,7 +33,8 @@ func Letters(w io.Writer, letters []fleet.Step) {
 		var targets, integrations []string
 		oldest, text := group[0].Since, firstLine(group[0].Error)
 		for _, letter := range group {
-			targets, integrations = append(targets, letter.Target), append(integrations, letter.Integration)
+			targets = append(targets, letter.Target)
+			integrations = append(integrations, letter.Integration)
 			if letter.Since.Before(oldest) {
 				oldest = letter.Since
 			}

@@ -127,7 +127,8 @@ func Remarks(w io.Writer, title string, steps []fleet.Step, most int, say func(f
 	t, count := newTable(w), 0
 	for _, step := range steps {
 		for _, line := range say(step) {
-			if count++; count == 1 {
+			count++
+			if count == 1 {
 				fmt.Fprintf(w, "%s:\n", title)
 			}
 			if count <= most {

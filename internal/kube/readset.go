@@ -9,8 +9,8 @@ import (
 	"qfleet/internal/kube/manifest"
 )
 
-// trail is what a view has been asked, from memory or not.
-type trail struct {
+// readSet is what a view has been asked, from memory or not.
+type readSet struct {
 	// asked has objects and, without a name, whole collections.
 	asked    []Ref
 	known    map[Ref]bool
@@ -20,10 +20,11 @@ type trail struct {
 	spoiled bool
 }
 
-func (t *trail) add(ref Ref) {
+func (t *readSet) add(ref Ref) {
 	name := ref.Name
 	ref = collection(ref)
-	if ref.Name = name; t.known[ref] {
+	ref.Name = name
+	if t.known[ref] {
 		return
 	}
 	if t.known == nil {
@@ -39,39 +40,39 @@ func digest(live manifest.Live) observed.Digest {
 	return observed.Of(live.Name(), live.UID(), live.ResourceVersion())
 }
 
-// Resolve is Client.Resolve, with a miss noted in the trail.
+// Resolve is Client.Resolve, with a miss noted in the read set.
 func (v *View) Resolve(ctx context.Context, kind Kind) (Resource, error) {
 	resource, err := v.Client.Resolve(ctx, kind)
 	switch {
 	case err == nil:
 	case !errors.Is(err, ErrNotServed):
-		v.trail.spoiled = true
-	case !slices.Contains(v.trail.unserved, kind.String()):
-		v.trail.unserved = append(v.trail.unserved, kind.String())
+		v.reads.spoiled = true
+	case !slices.Contains(v.reads.unserved, kind.String()):
+		v.reads.unserved = append(v.reads.unserved, kind.String())
 	}
 	return resource, err
 }
 
 // StartTrail forgets what the view was asked, but not the answers.
-func (v *View) StartTrail() { v.trail = trail{} }
+func (v *View) StartTrail() { v.reads = readSet{} }
 
 // AddTrail adds to b what the view was asked since StartTrail, as it now stands
 // in memory. It reports whether that is a sound account.
 func (v *View) AddTrail(b *observed.State, admin bool) bool {
-	if v.trail.spoiled || v.assumed != "" {
+	if v.reads.spoiled || v.assumed != "" {
 		return false
 	}
-	for _, kind := range v.trail.unserved {
+	for _, kind := range v.reads.unserved {
 		b.Unserved = append(b.Unserved, observed.Unserved{Admin: admin, Kind: kind})
 	}
-	for _, ref := range v.trail.asked {
+	for _, ref := range v.reads.asked {
 		in := collection(ref)
 		objects := v.seen[in]
 		switch {
 		case ref.Resource == Pods:
 			return false // They are too many, and too restless, to be worth listing cluster-wide.
 		case ref.Name == "":
-		case v.trail.known[in]:
+		case v.reads.known[in]:
 			continue
 		default:
 			objects = map[string]manifest.Live{ref.Name: objects[ref.Name]}

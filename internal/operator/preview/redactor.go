@@ -12,10 +12,10 @@ import (
 	"qfleet/internal/kube/manifest"
 )
 
-// veil decides what may be shown of an object that holds secrets, or used to.
+// redactor decides what may be shown of an object that holds secrets, or used to.
 // A new value shows only where Masked shows it, and an old one never. The nil
-// veil is for any other object, and hides nothing.
-type veil struct {
+// redactor is for any other object, and hides nothing.
+type redactor struct {
 	// wanted is the masked wanted object, or nil for a delete.
 	wanted manifest.Live
 	// public holds it and the base's versions, masked too. Their keys may be shown.
@@ -26,31 +26,35 @@ type veil struct {
 	hideName  bool
 }
 
-func newVeil(ctx context.Context, t *trial) *veil {
+func newRedactor(ctx context.Context, t *trial) *redactor {
 	want := t.preview.Want
 	if want == nil && t.preview.After != nil {
 		return nil // Labels and members come straight from the bundle.
 	}
-	if (want == nil || !want.Sensitive) && !t.past.sensitive() && !t.preview.Before.HasSecretFields() && !t.preview.After.HasSecretFields() {
+	madeFromSecrets := (want != nil && want.Sensitive) || t.past.sensitive()
+	hasSecretFields := t.preview.Before.HasSecretFields() || t.preview.After.HasSecretFields()
+	if !madeFromSecrets && !hasSecretFields {
 		return nil
 	}
-	v := &veil{templated: t.past.doubtful, isSecret: t.action.Kind == "Secret"}
+	r := &redactor{templated: t.past.uncertain, isSecret: t.action.Kind == "Secret"}
 	learn := func(object *manifest.Object) manifest.Live {
 		body, err := object.Stamped(manifest.Stamp{}, time.Time{})
-		if v.templated = v.templated || object.Decoy != nil; err != nil {
+		r.templated = r.templated || object.Decoy != nil
+		if err != nil {
 			return nil
 		}
 		masked := substance(object.Masked(ctx, body))
-		v.public, v.hideName = append(v.public, asStored(masked)), v.hideName || masked.Name() == words.Hidden
+		r.public = append(r.public, asStored(masked))
+		r.hideName = r.hideName || masked.Name() == words.Hidden
 		return masked
 	}
 	if want != nil {
-		v.wanted = learn(want)
+		r.wanted = learn(want)
 	}
 	for _, version := range t.past.versions {
 		learn(version)
 	}
-	return v
+	return r
 }
 
 // asStored puts a Secret's stringData into data, as the server does.
@@ -66,33 +70,33 @@ func asStored(object manifest.Live) map[string]any {
 	return stored
 }
 
-func (v *veil) name(name string) string {
-	if v != nil && v.hideName {
+func (r *redactor) name(name string) string {
+	if r != nil && r.hideName {
 		return words.Hidden
 	}
 	return name
 }
 
 // object is what a create shows.
-func (v *veil) object(created manifest.Live) manifest.Live {
-	if v == nil {
+func (r *redactor) object(created manifest.Live) manifest.Live {
+	if r == nil {
 		return created
 	}
-	return v.wanted
+	return r.wanted
 }
 
-func (v *veil) change(c diff.Change) diff.Change {
-	if v == nil {
+func (r *redactor) change(c diff.Change) diff.Change {
+	if r == nil {
 		return c
 	}
-	shown := diff.Change{Op: c.Op, Path: v.path(c.Path)}
+	shown := diff.Change{Op: c.Op, Path: r.path(c.Path)}
 	if c.Old != nil {
 		shown.Old = words.Hidden
 	}
 	if c.New == nil {
 		return shown
 	}
-	var public any = asStored(v.wanted)
+	var public any = asStored(r.wanted)
 	for _, step := range c.Path {
 		public = step.In(public)
 	}
@@ -111,12 +115,12 @@ func (v *veil) change(c diff.Change) diff.Change {
 }
 
 // path hides the keys and names that are not known to be public.
-func (v *veil) path(path diff.Path) diff.Path {
-	if !v.templated {
+func (r *redactor) path(path diff.Path) diff.Path {
+	if !r.templated {
 		return path
 	}
 	var shown diff.Path
-	parents := v.public
+	parents := r.public
 	for i, step := range path {
 		var children []any
 		for _, parent := range parents {
@@ -125,7 +129,9 @@ func (v *veil) path(path diff.Path) diff.Path {
 			}
 		}
 		// A Secret shows which keys go, unless its keys are known to be made from secrets.
-		dataKey := v.isSecret && i < 2 && path[0].Key == "data" && (i == 0 || !slices.ContainsFunc(parents, hasHiddenKeys))
+		inData := r.isSecret && path[0].Key == "data"
+		publicKey := i == 1 && !slices.ContainsFunc(parents, hasHiddenKeys)
+		dataKey := inData && (i == 0 || publicKey)
 		switch {
 		case len(children) > 0, dataKey:
 		case step.Item:

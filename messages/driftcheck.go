@@ -10,11 +10,11 @@ import (
 )
 
 // With fewer targets, running them costs a cluster less than listing all that
-// it holds, of which most may be other people's.
+// it has, of which most may be other people's.
 const fewestSurveyed = 20
 
 // ResyncItems returns the items that repair drift on the targets, which must be
-// all those of their clusters: a survey of each large cluster, and a forced item
+// all those of their clusters: a drift check of each large cluster, and a forced item
 // for each other target.
 func ResyncItems(targets []spec.Target) []Item {
 	shards := map[Shard][]spec.Target{}

@@ -28,9 +28,9 @@ var harmless = regexp.MustCompile(strings.Join([]string{
 // indexed is a field whose brackets hold only list indexes.
 var indexed = regexp.MustCompile(`^([\w.]|\[\d{1,3}\])*$`)
 
-// discreet says what it safely can of the refusal of an object that holds
+// redacted says what it safely can of the refusal of an object that holds
 // secrets. The server's own words may quote the object, or the whole patch.
-func discreet(status metav1.Status) error {
+func redacted(status metav1.Status) error {
 	var facts []string
 	if status.Details != nil {
 		for _, cause := range status.Details.Causes {
