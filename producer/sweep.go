@@ -3,16 +3,13 @@ package producer
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"qfleet/internal/base/panics"
 	"qfleet/internal/core/spec"
+	"qfleet/internal/engine/lifecycle"
 	"qfleet/messages"
 )
-
-// A timer may be this late before the sweep steps in.
-const timerGrace = 5 * time.Second
 
 // sweepPeriodically sweeps once per interval until ctx ends.
 func (l *leader) sweepPeriodically(ctx context.Context) {
@@ -85,25 +82,18 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 // lostItems returns an item for each target that is behind.
 func (l *leader) lostItems(states map[spec.Target]*messages.State, pauses messages.Pauses, first bool) []messages.Item {
 	now := time.Now()
+	lostBefore := now.Add(-lifecycle.TimerGrace)
+	if first {
+		lostBefore = now // A timer may have been lost while there was no leader.
+	}
 	var items []messages.Item
 	for target, stored := range l.specs {
-		item, state := messages.Item{Target: target, Lane: messages.High, Spec: stored.Revision}, states[target]
-		switch {
-		case l.justQueued[target]:
-		case state == nil, state.Spec < stored.Revision, state.Lease != nil && !state.Held(now), resumed(stored, state, pauses):
-			items = append(items, item)
-		case state.Lease == nil && !state.Due().IsZero() && (first || now.Sub(state.Due()) > timerGrace):
-			item.Lane = state.Lane
-			items = append(items, item)
+		if l.justQueued[target] {
+			continue
+		}
+		if lane, behind := lifecycle.Behind(stored, states[target], pauses, now, lostBefore); behind {
+			items = append(items, messages.Item{Target: target, Lane: lane, Spec: stored.Revision})
 		}
 	}
 	return items
-}
-
-// resumed reports whether a step still waits for the end of a pause that is over.
-func resumed(stored *messages.StoredSpec, state *messages.State, pauses messages.Pauses) bool {
-	return slices.ContainsFunc(stored.Parts, func(part spec.Part) bool {
-		step := state.Of(&part)
-		return step != nil && step.Paused && pauses.Covering(stored.Target, part.Integration) == nil
-	})
 }
