@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"encoding/xml"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -96,6 +97,16 @@ func (s *S3Server) Get(t testing.TB, path string) string {
 	}
 	require.Equal(t, http.StatusOK, status, text)
 	return text
+}
+
+// Keys lists a bucket of at most a thousand objects.
+func (s *S3Server) Keys(t testing.TB, bucket string) []string {
+	t.Helper()
+	var listing struct {
+		Keys []string `xml:"Contents>Key"`
+	}
+	require.NoError(t, xml.Unmarshal([]byte(s.Get(t, bucket)), &listing))
+	return listing.Keys
 }
 
 func (s *S3Server) send(t testing.TB, method, path, body string) (int, string) {

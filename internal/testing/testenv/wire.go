@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"fmt"
 	"net"
 	"sync"
 	"testing"
@@ -19,6 +20,23 @@ type Wire struct {
 func NewWire(t testing.TB, to string, meddle func(data []byte) (pass bool)) *Wire {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
+	return wireFrom(t, listener, to, meddle)
+}
+
+// FixedWire gives a server a loopback port that is the same in every run. While another
+// test has the port it waits, so tests must take their ports in one order.
+func FixedWire(t testing.TB, port int, to string) *Wire {
+	t.Helper()
+	var listener net.Listener
+	Eventually(t, fmt.Sprint("port ", port, " to be free"), func() bool {
+		var err error
+		listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		return err == nil
+	})
+	return wireFrom(t, listener, to, func([]byte) bool { return true })
+}
+
+func wireFrom(t testing.TB, listener net.Listener, to string, meddle func([]byte) bool) *Wire {
 	w := &Wire{Address: listener.Addr().String(), meddle: meddle}
 	t.Cleanup(func() { listener.Close(); w.Cut() })
 	go func() {
