@@ -1,13 +1,24 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CONFORMANCE ?= testdata/conformance
 PKGS ?= ./...
+RUN ?=
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 # The programs that targets need. scripts/tools has their versions.
 CLUSTER_TOOLS := kube-apiserver etcd
 TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault helm helm3 prometheus chromium
 
-.PHONY: help build dist test race chaos fuzz lint generate check-generated conformance demo playground bench clean
+# What make test-quick runs: the packages whose rules need no server, and the pins that need none.
+QUICK_PKGS := ./internal/base/... ./internal/core/... ./internal/engine/... ./internal/plan ./internal/compat/... \
+	./internal/kube/manifest ./internal/kube/merge ./integrations/all
+
+# The end-to-end tests that make race runs. Between them they use every integration, a resync, a fleet and a failing cluster.
+RACE_E2E := TestAnUpgradeFromEachReleaseWritesNothing|TestThreeWorkersConvergeTwoClustersFromAWebhook|TestAHangingClusterDelaysOnlyItself
+RACE_E2E := $(RACE_E2E)|TestAResyncBySurveyFindsEveryHandEdit|TestATemplateRunsAgainWhenABundleChangesItsAnswer
+
+export RUN
+
+.PHONY: help build dist test-quick test race cover chaos fuzz lint generate check-generated conformance demo playground bench clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,14 +45,20 @@ bench: build ## Measure speed and memory beside a bare client (BENCH=-help for t
 	@go build -o bin/bench ./bench
 	@bin/bench $(BENCH)
 
-test: ## Run all tests, end-to-end ones included (PKGS=./dir/... for fewer)
+test-quick: ## Run the tests that need no server, in seconds (RUN=regexp for fewer)
+	@QFLEET_TEST_QUICK=1 scripts/test $(QUICK_PKGS)
+
+test: ## Run all tests, end-to-end ones included (PKGS=./dir/... or RUN=regexp for fewer)
 	@scripts/tools install --optional $(TEST_TOOLS)
 	@scripts/test $(PKGS)
 
-# In e2e only the test process would be instrumented, not the binary under test.
-race: ## Run the tests, except e2e, with the race detector
+race: ## Run the tests with the race detector; of e2e only a few, on a binary that has it too
 	@scripts/tools install --optional $(TEST_TOOLS)
-	@scripts/test --race $(PKGS)
+	@RUN_E2E='^($(RACE_E2E))$$' scripts/test --race $(PKGS)
+
+cover: ## Run all tests, and report what they and the binary ran (writes bin/cover.html)
+	@scripts/tools install --optional $(TEST_TOOLS)
+	@scripts/cover $(PKGS)
 
 chaos: ## Run a fleet under faults (CHAOS=-short, or CHAOS="-seeds 7,8 -faults 100")
 	@scripts/tools install $(CLUSTER_TOOLS) vault
@@ -60,7 +77,7 @@ conformance: ## Run the conformance tests on the cases in CONFORMANCE=DIR
 lint: ## Run gofmt, go vet and golangci-lint, and check that go.mod is tidy
 	@scripts/check-format
 	go mod tidy -diff
-	go vet -tags chaos $(PKGS)
+	go vet -tags chaos,record $(PKGS)
 	scripts/tools run golangci-lint run $(PKGS)
 
 generate: ## Regenerate generated code

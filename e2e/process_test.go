@@ -24,6 +24,7 @@ import (
 // command prepares qfleet. Leading arguments of the form NAME=value go into its environment.
 func command(ctx context.Context, args []string) *exec.Cmd {
 	env := []string{"AWS_EC2_METADATA_DISABLED=true", "PATH=" + os.Getenv("PATH"), "TMPDIR=" + os.TempDir()}
+	env = append(env, instrumentation...)
 	for len(args) > 0 && strings.Contains(args[0], "=") {
 		env, args = append(env, args[0]), args[1:]
 	}
@@ -100,6 +101,7 @@ func start(t testing.TB, args ...string) *process {
 	p.Process, err = localcluster.StartCommand(p.cmd)
 	require.NoError(t, err)
 	t.Cleanup(func() {
+		p.saveCoverage()
 		p.Kill()
 		if text := p.output(); t.Failed() {
 			t.Logf("log of %s:\n%s", strings.Join(args, " "), text[max(0, len(text)-2000):])
@@ -107,6 +109,18 @@ func start(t testing.TB, args ...string) *process {
 	})
 	p.url, _ = p.await("ready")["url"].(string)
 	return p
+}
+
+// saveCoverage lets the process exit by itself, as one that is killed writes no counters.
+// One that a test has left hanging is not waited for.
+func (p *process) saveCoverage() {
+	if coverDir == "" || p.cmd.Process.Signal(syscall.SIGTERM) != nil {
+		return
+	}
+	select {
+	case <-p.Done():
+	case <-time.After(5 * time.Second):
+	}
 }
 
 // records returns the lines that have the message and each pair of key and value.

@@ -27,8 +27,12 @@ func Skip(t testing.TB, why string) {
 }
 
 // Program returns the path of a program from PATH or .tools, or calls Skip.
+// During make test-quick, which runs none, it skips the test.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	if os.Getenv("QFLEET_TEST_QUICK") != "" {
+		t.Skipf("%s cannot run: it needs %s, and is left to make test", t.Name(), name)
+	}
 	path, err := localcluster.FindProgram(name)
 	if err != nil {
 		Skip(t, err.Error())
