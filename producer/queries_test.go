@@ -26,10 +26,7 @@ const (
 	stepQuery = `query OfAStep { clusters_v1 { name description } }`
 )
 
-var (
-	targetA = spec.NamespaceTarget("east", "a")
-	targetB = spec.NamespaceTarget("east", "b")
-)
+var targetA = spec.NamespaceTarget("east", "a")
 
 // served is a producer that reads from a server, whose way with stepQuery can be changed.
 type served struct {
