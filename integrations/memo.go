@@ -1,9 +1,9 @@
 package integrations
 
 import (
-	"fmt"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 
 	"qfleet/internal/core/finding"

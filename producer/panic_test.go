@@ -39,7 +39,7 @@ func TestAFileThatMakesAnIntegrationPanicIsReportedAndTheRestGoesAhead(t *testin
 func TestABundleThatMakesAnIntegrationPanicIsRefusedAndTheNextAccepted(t *testing.T) {
 	r := newRig(t)
 	var panicked atomic.Bool
-	p, _ := r.start(withReader(compile.Combine(func(files *compile.Joint) error {
+	p, _ := r.start(withReader(compile.Combine(func(files *compile.MultiReader) error {
 		if len(compile.All(files, namespaces, nil)) > 2 {
 			panicked.Store(true)
 			panic("boom")

@@ -27,7 +27,7 @@ var (
 
 // catalog is all that a bundle says about external resources.
 type catalog struct {
-	*compile.Joint
+	*compile.MultiReader
 	// settings is nil if the bundle has none.
 	settings *queries.ExternalSettings
 	modules  []*queries.ExternalModule
@@ -86,29 +86,29 @@ func (d *declaration) output() output {
 func (d *declaration) deleted() bool { return d.Delete || queries.Value(d.namespace.Delete) }
 
 // readCatalog returns nil if the settings cannot be read, and all stays as it was.
-func readCatalog(j *compile.Joint) *catalog {
-	c := &catalog{Joint: j, byKey: map[key][]*declaration{}, byOutput: map[output][]*declaration{}, links: map[key][]key{}, parsed: map[string]*py.Dict{}}
-	for _, settings := range compile.All(j, settingsQuery, nil) {
+func readCatalog(reader *compile.MultiReader) *catalog {
+	c := &catalog{MultiReader: reader, byKey: map[key][]*declaration{}, byOutput: map[output][]*declaration{}, links: map[key][]key{}, parsed: map[string]*py.Dict{}}
+	for _, settings := range compile.All(reader, settingsQuery, nil) {
 		if c.settings != nil {
-			j.Break(settingsRoot, settings.Path, fmt.Errorf("%s has the settings for external resources too", c.settings.Path))
+			reader.Break(settingsRoot, settings.Path, fmt.Errorf("%s has the settings for external resources too", c.settings.Path))
 		}
 		c.settings = settings
 	}
-	if len(j.Broken(settingsRoot)) > 0 {
-		j.Freeze()
+	if len(reader.Broken(settingsRoot)) > 0 {
+		reader.Freeze()
 		return nil
 	}
-	c.modules = compile.All(j, modulesQuery, nil)
+	c.modules = compile.All(reader, modulesQuery, nil)
 	if c.settings == nil && len(c.modules) == 0 {
 		return c // A site that has only terraform-resources may have a schema that is too old for more.
 	}
 	var paths []string
-	for _, namespace := range compile.All(j, switchQuery, func(n *queries.ExternalSwitch) bool { return queries.Value(n.ManagedExternalResources) }) {
+	for _, namespace := range compile.All(reader, switchQuery, func(n *queries.ExternalSwitch) bool { return queries.Value(n.ManagedExternalResources) }) {
 		paths = append(paths, namespace.Path)
 	}
-	for _, namespace := range compile.Some(j, namespaceQuery, paths) {
+	for _, namespace := range compile.Some(reader, namespaceQuery, paths) {
 		if err := c.declare(namespace); err != nil {
-			j.Break(compile.Namespaces, namespace.Path, err)
+			reader.Break(compile.Namespaces, namespace.Path, err)
 		}
 	}
 	return c

@@ -35,21 +35,21 @@ type site struct {
 	Namespace   string         `json:"namespace"`
 }
 
-func wantResources(j *compile.Joint) error {
-	c := readCatalog(j)
+func wantResources(reader *compile.MultiReader) error {
+	c := readCatalog(reader)
 	if c == nil {
 		return nil
 	}
 	var where site
 	var via string
 	if s := c.settings; s != nil {
-		via = cmp.Or(j.Option(optionCluster), s.WorkersCluster.Name)
-		if !j.HasCluster(via) && via != s.WorkersCluster.Name {
+		via = cmp.Or(reader.Option(optionCluster), s.WorkersCluster.Name)
+		if !reader.HasCluster(via) && via != s.WorkersCluster.Name {
 			return fault.Permanentf("--option %s.%s: the bundle has no cluster %q", name, optionCluster, via)
 		}
 		where = site{
 			Table: s.StateDynamodbTable, Region: s.StateDynamodbRegion, Credentials: *compile.SecretRef(&s.StateDynamodbAccount.AutomationToken),
-			Namespace: cmp.Or(j.Option(optionNamespace), s.WorkersNamespace.Name),
+			Namespace: cmp.Or(reader.Option(optionNamespace), s.WorkersNamespace.Name),
 		}
 		if err := c.wantInventory(where, via); err != nil {
 			return err
@@ -57,11 +57,12 @@ func wantResources(j *compile.Joint) error {
 	}
 	for _, d := range c.declared {
 		span := spec.Span{Via: via, Serves: []spec.Target{d.output().target()}}
-		f := j.File(d.namespace.Path)
+		f := reader.File(d.namespace.Path)
+		var critical []string
 		if !d.deleted() {
-			f.Keeps(d.key.ID)
+			critical = []string{d.key.ID}
 		}
-		if err := f.WantAcross(d.key.target(), span, c.resource(d, where)); err != nil {
+		if err := f.WantAcross(d.key.target(), span, c.resource(d, where), critical...); err != nil {
 			return err
 		}
 	}

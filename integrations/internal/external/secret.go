@@ -32,8 +32,8 @@ type secret struct {
 	Format      string `json:"format,omitempty"`
 }
 
-func wantSecrets(j *compile.Joint) error {
-	c := readCatalog(j)
+func wantSecrets(reader *compile.MultiReader) error {
+	c := readCatalog(reader)
 	if c == nil {
 		return nil
 	}
@@ -41,10 +41,10 @@ func wantSecrets(j *compile.Joint) error {
 		// The resource's own step reports what is wrong with it.
 		file, _ := c.moduleFile(d.key)
 		o := d.output()
-		if file == nil || !file.OutputsSecretSync || d.deleted() || c.clash(d) != nil || c.byOutput[o][0] != d || j.Disables(o.Cluster, name) {
+		if file == nil || !file.OutputsSecretSync || d.deleted() || c.clash(d) != nil || c.byOutput[o][0] != d || reader.Disables(o.Cluster, name) {
 			continue
 		}
-		err := j.File(d.namespace.Path).Want(o.target(), secret{
+		err := reader.File(d.namespace.Path).Want(o.target(), secret{
 			Key: d.key, Name: o.Secret, VaultPath: c.vaultPath(d), Admin: queries.Value(d.namespace.ClusterAdmin),
 			Annotations: d.Annotations, Format: d.OutputFormat.Data,
 		})

@@ -56,10 +56,11 @@ func desired(f *compile.File, c *queries.OCMCluster) error {
 	if err != nil {
 		w = wanted{Problem: err.Error()}
 	}
+	var critical []string
 	for _, p := range w.Pools {
-		f.Keeps(p.ID)
+		critical = append(critical, p.ID)
 	}
-	return f.Want(spec.ClusterTarget(c.Name), w)
+	return f.Want(spec.ClusterTarget(c.Name), w, critical...)
 }
 
 func read(f *compile.File) (w wanted, err error) {

@@ -35,14 +35,15 @@ type wanted struct {
 }
 
 func desired(f *compile.File, ns *queries.Namespace) error {
+	var critical []string
 	if !queries.Value(ns.Delete) || queries.Value(ns.ManagedByExternal) {
-		f.Keeps(ns.Name)
+		critical = []string{ns.Name}
 	}
 	return f.Want(spec.NamespaceTarget(ns.Cluster.Name, ns.Name), wanted{
 		Delete:   queries.Value(ns.Delete),
 		External: queries.Value(ns.ManagedByExternal),
 		Admin:    queries.Value(ns.ClusterAdmin),
-	})
+	}, critical...)
 }
 
 // definition returns what the namespace's one file wants.

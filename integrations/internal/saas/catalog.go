@@ -25,7 +25,7 @@ var (
 
 // catalog is all that a bundle says about saas files.
 type catalog struct {
-	*compile.Joint
+	*compile.MultiReader
 	settings *queries.SaasSettings
 	views    []*queries.SaasNamespaceView
 	byPath   map[string]*queries.SaasNamespaceView
@@ -60,18 +60,18 @@ func (e *entry) source() source { return source{URL: e.template.URL, Ref: e.decl
 
 func (e *entry) deleted() bool { return queries.Value(e.declared.Delete) }
 
-func want(j *compile.Joint) error {
-	files := compile.All(j, filesQuery, nil)
-	c := &catalog{Joint: j, selected: map[string][]int{}, publishers: map[string][]publisher{}, subscribers: map[string][]spec.Target{}}
-	if broken := j.Broken(filesRoot); len(broken) > 0 {
+func want(reader *compile.MultiReader) error {
+	files := compile.All(reader, filesQuery, nil)
+	c := &catalog{MultiReader: reader, selected: map[string][]int{}, publishers: map[string][]publisher{}, subscribers: map[string][]spec.Target{}}
+	if broken := reader.Broken(filesRoot); len(broken) > 0 {
 		c.unreadable = broken[0]
 	}
 	if len(files) == 0 {
 		return nil
 	}
-	settings := compile.All(j, settingsQuery, nil)
+	settings := compile.All(reader, settingsQuery, nil)
 	if len(settings) != 1 {
-		j.Freeze()
+		reader.Freeze()
 		return nil
 	}
 	c.settings = settings[0]
@@ -80,7 +80,7 @@ func want(j *compile.Joint) error {
 	for i, file := range files {
 		var err error
 		if entries[i], err = c.expand(file); err != nil {
-			j.Break(filesRoot, file.Path, err)
+			reader.Break(filesRoot, file.Path, err)
 			c.unreadable = cmp.Or(c.unreadable, file.Path)
 		}
 		for _, e := range entries[i] {
@@ -89,10 +89,10 @@ func want(j *compile.Joint) error {
 	}
 	for i, file := range files {
 		if err := c.wantFile(file, entries[i]); err != nil {
-			j.Break(filesRoot, file.Path, err)
+			reader.Break(filesRoot, file.Path, err)
 		}
 	}
-	return j.Context().Err()
+	return reader.Context().Err()
 }
 
 func (c *catalog) readViews(files []*queries.SaasFile) {
@@ -108,9 +108,9 @@ func (c *catalog) readViews(files []*queries.SaasFile) {
 		}
 	}
 	if slices.Sort(paths); selectors {
-		c.views = compile.All(c.Joint, everyView, nil)
+		c.views = compile.All(c.MultiReader, everyView, nil)
 	} else {
-		c.views = compile.Some(c.Joint, someViews, slices.Compact(paths))
+		c.views = compile.Some(c.MultiReader, someViews, slices.Compact(paths))
 	}
 	c.byPath = map[string]*queries.SaasNamespaceView{}
 	for _, view := range c.views {

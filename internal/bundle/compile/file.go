@@ -17,7 +17,6 @@ type File struct {
 	pass     *pass
 	blobs    []string
 	instance string
-	keeps    []string
 }
 
 // Settings returns the bundle's settings file.
@@ -74,9 +73,12 @@ func Lookup[T any](f *File, q *Query[T], path string) (*T, error) {
 	return nil, cmp.Or(found.broken[path], fmt.Errorf("%s is not a file of the kind that is referred to", path))
 }
 
-// Want gives the integration a step on the target, and hands it data.
-func (f *File) Want(target spec.Target, data any) error {
-	return f.add(target, spec.Piece{}, data)
+// Want gives the integration a step on the target, and hands it data, which may not be nil.
+//
+// critical names the stateful resources that data declares, such as a database. If a later
+// bundle no longer names one, that counts as a critical deletion before any worker starts.
+func (f *File) Want(target spec.Target, data any, critical ...string) error {
+	return f.add(target, spec.Piece{Keeps: critical}, data)
 }
 
 // WantIn is Want for objects in a namespace. When a later bundle has LeaveAlone
@@ -85,10 +87,6 @@ func (f *File) WantIn(target spec.Target, scope spec.Scope, data any) error {
 	return f.add(target, spec.Piece{Scope: &scope}, data)
 }
 
-// Keeps names a thing that holds data or capacity, and that the next Want keeps in
-// being. A later bundle whose fragment lacks the name is taken to delete it.
-func (f *File) Keeps(name string) { f.keeps = append(f.keeps, name) }
-
 // Instance returns a collector whose wants go to one of the integration's independent steps.
 func (f *File) Instance(name string) *File {
 	clone := *f
@@ -96,9 +94,9 @@ func (f *File) Instance(name string) *File {
 	return &clone
 }
 
-// WantAcross is Want for a target that belongs to no cluster.
-func (f *File) WantAcross(target spec.Target, span spec.Span, data any) error {
-	return f.add(target, spec.Piece{Span: &span}, data)
+// WantAcross is Want for a cross-cluster target.
+func (f *File) WantAcross(target spec.Target, span spec.Span, data any, critical ...string) error {
+	return f.add(target, spec.Piece{Span: &span, Keeps: critical}, data)
 }
 
 // Join hands data to the integration's step on the target, if some file wants one.
@@ -126,8 +124,7 @@ func (f *File) add(target spec.Target, fragment spec.Piece, data any) (err error
 	fragment.File = f.Path
 	fragment.Instance = f.instance
 	fragment.Blobs = slices.Compact(f.blobs)
-	fragment.Keeps = f.keeps
-	f.blobs, f.keeps = nil, nil
+	f.blobs = nil
 	f.pass.dirty[target] = true
 	f.pass.remember(target, &want{reading: f.reading, fragment: fragment})
 	return nil

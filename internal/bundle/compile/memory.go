@@ -15,10 +15,10 @@ type memory struct {
 	reads   map[any]*readSet
 	lookups map[any]any
 	tables  map[any]refresher
-	// joints is keyed by integration.
-	joints map[string]*Joint
-	blobs  map[string]string
-	wants  map[spec.Target][]*want
+	// multiReaders is keyed by integration.
+	multiReaders map[string]*MultiReader
+	blobs        map[string]string
+	wants        map[spec.Target][]*want
 	// targets has, by file, those of which it wants something.
 	targets map[string]map[reading][]spec.Target
 	gone    map[gone]bool
@@ -42,15 +42,15 @@ type want struct {
 
 func newMemory() *memory {
 	return &memory{
-		began:   time.Now(),
-		reads:   map[any]*readSet{},
-		lookups: map[any]any{},
-		tables:  map[any]refresher{},
-		joints:  map[string]*Joint{},
-		blobs:   map[string]string{},
-		wants:   map[spec.Target][]*want{},
-		targets: map[string]map[reading][]spec.Target{},
-		gone:    map[gone]bool{},
+		began:        time.Now(),
+		reads:        map[any]*readSet{},
+		lookups:      map[any]any{},
+		tables:       map[any]refresher{},
+		multiReaders: map[string]*MultiReader{},
+		blobs:        map[string]string{},
+		wants:        map[spec.Target][]*want{},
+		targets:      map[string]map[reading][]spec.Target{},
+		gone:         map[gone]bool{},
 	}
 }
 

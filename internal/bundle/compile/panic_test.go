@@ -52,7 +52,7 @@ func TestABugOverOneFileBreaksThatFile(t *testing.T) {
 }
 
 func TestAPanicOverManyFilesRefusesTheBundle(t *testing.T) {
-	_, err := compileWith(t, compile.Combine(func(*compile.Joint) error { panic("boom") }))
+	_, err := compileWith(t, compile.Combine(func(*compile.MultiReader) error { panic("boom") }))
 	require.EqualError(t, err, "test: qfleet has a bug: panic: boom")
 	assert.True(t, fault.Is(err, fault.Permanent))
 }

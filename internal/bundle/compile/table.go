@@ -93,13 +93,13 @@ func (t *table[T]) take(found *answer[T]) (altered bool) {
 }
 
 // items returns the sound items in order of path, and reports the other files.
-func (t *table[T]) items(j *Joint) (items []*T) {
-	j.queries = append(j.queries, t.query)
+func (t *table[T]) items(m *MultiReader) (items []*T) {
+	m.queries = append(m.queries, t.query)
 	for _, path := range slices.Sorted(maps.Keys(t.rows)) {
 		if r := t.rows[path]; r.item != nil {
 			items = append(items, r.item)
 		} else {
-			j.broken[path] = brokenFile{root: t.query.root, err: r.problem}
+			m.broken[path] = brokenFile{root: t.query.root, err: r.problem}
 		}
 	}
 	return items

@@ -10,8 +10,8 @@ import (
 	"qfleet/internal/bundle/source"
 )
 
-// Joint collects what many files together want of one integration.
-type Joint struct {
+// MultiReader reads many datafiles at once, and collects what they want of one integration.
+type MultiReader struct {
 	pass    *pass
 	reading reading
 	options map[string]string
@@ -27,34 +27,34 @@ type Joint struct {
 // Combine makes a reader for work in which files refer to each other by name, so
 // that none can be read alone. A later pass calls combine again only if something
 // that it read has changed. An integration can have one such reader.
-func Combine(combine func(*Joint) error, roots ...*Root) Reader {
+func Combine(combine func(*MultiReader) error, roots ...*Root) Reader {
 	return Reader{roots: roots, read: func(p *pass, integration Integration) error {
 		if err := p.refreshTables(); err != nil {
 			return err
 		}
-		j := p.joints[integration.Name]
-		if j == nil || j.outdated(p) {
-			if j != nil {
-				j.retractAll(p)
+		m := p.multiReaders[integration.Name]
+		if m == nil || m.outdated(p) {
+			if m != nil {
+				m.retractAll(p)
 			}
-			j = newJoint(p, integration)
-			err := combine(j)
+			m = newMultiReader(p, integration)
+			err := combine(m)
 			if err != nil || p.failure != nil {
 				return cmp.Or(p.failure, err)
 			}
-			j.pass = nil // It outlives the pass, which refers to the whole bundle.
-			p.joints[integration.Name] = j
+			m.pass = nil // It outlives the pass, which refers to the whole bundle.
+			p.multiReaders[integration.Name] = m
 		}
-		for path, file := range j.broken {
+		for path, file := range m.broken {
 			p.markBroken(file.root, path, file.err)
 		}
-		p.frozen[integration.Name] = j.frozen
+		p.frozen[integration.Name] = m.frozen
 		return nil
 	}}
 }
 
-func newJoint(p *pass, integration Integration) *Joint {
-	return &Joint{
+func newMultiReader(p *pass, integration Integration) *MultiReader {
+	return &MultiReader{
 		pass:      p,
 		reading:   reading{integration: integration.Name},
 		options:   integration.Options,
@@ -64,9 +64,9 @@ func newJoint(p *pass, integration Integration) *Joint {
 	}
 }
 
-func (j *Joint) retractAll(p *pass) {
-	for path := range j.files {
-		p.retract(path, j.reading, p.dirty)
+func (m *MultiReader) retractAll(p *pass) {
+	for path := range m.files {
+		p.retract(path, m.reading, p.dirty)
 	}
 }
 
@@ -83,18 +83,18 @@ func (p *pass) refreshTables() (err error) {
 	return nil
 }
 
-func (j *Joint) outdated(p *pass) bool {
-	return slices.ContainsFunc(j.queries, func(query any) bool { return p.altered[query] }) ||
+func (m *MultiReader) outdated(p *pass) bool {
+	return slices.ContainsFunc(m.queries, func(query any) bool { return p.altered[query] }) ||
 		slices.ContainsFunc(p.changes, func(c source.Change) bool {
-			_, read := j.resources[c.Path]
+			_, read := m.resources[c.Path]
 			return c.Resource && read
 		})
 }
 
 // All returns the files of a root that keep picks, or all if it is nil. Every call
 // with one query must pick alike. A schema that lacks the root has no such files.
-func All[T any](j *Joint, q *Query[T], keep func(*T) bool) []*T {
-	p := j.pass
+func All[T any](m *MultiReader, q *Query[T], keep func(*T) bool) []*T {
+	p := m.pass
 	t, known := p.tables[q].(*table[T])
 	if !known {
 		if keep == nil {
@@ -109,7 +109,7 @@ func All[T any](j *Joint, q *Query[T], keep func(*T) bool) []*T {
 		p.failure = cmp.Or(p.failure, err)
 		p.tables[q] = t
 	}
-	return t.items(j)
+	return t.items(m)
 }
 
 func lacksRoot(err error) bool {
@@ -119,8 +119,8 @@ func lacksRoot(err error) bool {
 
 // Some returns the files at the paths. In one pass, every call with one query
 // must name the same.
-func Some[T any](j *Joint, q *Query[T], paths []string) []*T {
-	p := j.pass
+func Some[T any](m *MultiReader, q *Query[T], paths []string) []*T {
+	p := m.pass
 	t, known := p.tables[q].(*table[T])
 	if !known {
 		t = &table[T]{query: q}
@@ -139,56 +139,56 @@ func Some[T any](j *Joint, q *Query[T], paths []string) []*T {
 	if _, err := t.read(p, missing); err != nil {
 		p.failure = cmp.Or(p.failure, err)
 	}
-	return t.items(j)
+	return t.items(m)
 }
 
 // Resource returns the text of a file below resources/, and whether there is one.
-func (j *Joint) Resource(path string) (string, bool) {
-	if _, read := j.resources[path]; !read && path != "" { // For no path, the server answers with every file.
-		j.resources[path] = nil
-		reply, err := queries.ResourceContent(j.pass.ctx, j.pass.client, path)
+func (m *MultiReader) Resource(path string) (string, bool) {
+	if _, read := m.resources[path]; !read && path != "" { // For no path, the server answers with every file.
+		m.resources[path] = nil
+		reply, err := queries.ResourceContent(m.pass.ctx, m.pass.client, path)
 		switch {
 		case err == nil && len(reply.Items) == 1:
-			j.resources[path] = &reply.Items[0].Content
+			m.resources[path] = &reply.Items[0].Content
 		case err != nil && fileErrors(err) == nil: // A missing file is an error in the list's one item.
-			j.pass.failure = cmp.Or(j.pass.failure, err)
+			m.pass.failure = cmp.Or(m.pass.failure, err)
 		}
 	}
-	return queries.Value(j.resources[path]), j.resources[path] != nil
+	return queries.Value(m.resources[path]), m.resources[path] != nil
 }
 
 // File returns the collector of what is wanted in a datafile's name. While any
 // integration cannot read that file, its last good wants stand in.
-func (j *Joint) File(path string) *File {
-	j.files[path] = true
-	return &File{Path: path, reading: j.reading, pass: j.pass}
+func (m *MultiReader) File(path string) *File {
+	m.files[path] = true
+	return &File{Path: path, reading: m.reading, pass: m.pass}
 }
 
 // Context is that of the pass.
-func (j *Joint) Context() context.Context { return j.pass.ctx }
+func (m *MultiReader) Context() context.Context { return m.pass.ctx }
 
 // Settings returns the bundle's settings file.
-func (j *Joint) Settings() Settings { return j.pass.settings }
+func (m *MultiReader) Settings() Settings { return m.pass.settings }
 
 // Option returns the value of one of the integration's options, or "".
-func (j *Joint) Option(name string) string { return j.options[name] }
+func (m *MultiReader) Option(name string) string { return m.options[name] }
 
 // HasCluster reports whether the bundle has a readable cluster of that name.
-func (j *Joint) HasCluster(name string) bool { return j.pass.clusters[name].Cluster != nil }
+func (m *MultiReader) HasCluster(name string) bool { return m.pass.clusters[name].Cluster != nil }
 
 // Disables reports whether a cluster's file switches an integration off.
-func (j *Joint) Disables(cluster, integration string) bool {
-	return slices.Contains(j.pass.clusters[cluster].disabled, integration)
+func (m *MultiReader) Disables(cluster, integration string) bool {
+	return slices.Contains(m.pass.clusters[cluster].disabled, integration)
 }
 
 // Break makes a file a broken one.
-func (j *Joint) Break(root *Root, path string, err error) {
-	j.broken[path] = brokenFile{root: root, err: fmt.Errorf("%s: %w", path, err)}
+func (m *MultiReader) Break(root *Root, path string, err error) {
+	m.broken[path] = brokenFile{root: root, err: fmt.Errorf("%s: %w", path, err)}
 }
 
 // Broken lists the files of a root that could not be read so far.
-func (j *Joint) Broken(root *Root) (paths []string) {
-	for path, file := range j.broken {
+func (m *MultiReader) Broken(root *Root) (paths []string) {
+	for path, file := range m.broken {
 		if file.root == root {
 			paths = append(paths, path)
 		}
@@ -199,4 +199,4 @@ func (j *Joint) Broken(root *Root) (paths []string) {
 
 // Freeze has the integration go on wanting what it last wanted. It is for when a
 // file that everything rests on is broken, and nothing must have been wanted yet.
-func (j *Joint) Freeze() { j.frozen = true }
+func (m *MultiReader) Freeze() { m.frozen = true }
