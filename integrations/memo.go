@@ -34,6 +34,9 @@ type Fate struct {
 	Stopped, Held bool
 }
 
+// Dead reports whether the step is a dead letter.
+func (f Fate) Dead() bool { return f.Failure != "" }
+
 // Memos has them by step.
 type Memos map[string]Memo
 

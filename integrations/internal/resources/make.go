@@ -94,7 +94,7 @@ func (m *maker) makeDecoy(ctx context.Context, index int) *manifest.Object {
 	twin.decoy, twin.set = true, &apply.Set{}
 	twin.secret = func(ctx context.Context, path string, version int) (*py.Dict, error) {
 		fields, err := m.step.Secret(ctx, path, version)
-		return secrets.Decoy(fields), err
+		return secrets.Placeholder(fields), err
 	}
 	object, _ := twin.make(ctx, index)
 	return object

@@ -48,9 +48,7 @@ type entry struct {
 	promotion promotion
 }
 
-func (e *entry) place() spec.Target {
-	return spec.NamespaceTarget(e.namespace.Cluster.Name, e.namespace.Name)
-}
+func (e *entry) namespaceTarget() spec.Target { return targetOf(e.namespace) }
 
 func (e *entry) deploy() spec.Target {
 	return spec.Target{Kind: kind, Name: e.file.Name + "/" + e.namespace.Environment.Name}
@@ -101,13 +99,15 @@ func (c *catalog) readViews(files []*queries.SaasFile) {
 	for _, file := range files {
 		for _, template := range file.Templates {
 			for _, t := range template.Targets {
-				if selectors = selectors || t.Selector != nil; t.Namespace != nil && hasTags(t.SaasParameters) {
+				selectors = selectors || t.Selector != nil
+				if t.Namespace != nil && hasTags(t.SaasParameters) {
 					paths = append(paths, t.Namespace.Path)
 				}
 			}
 		}
 	}
-	if slices.Sort(paths); selectors {
+	slices.Sort(paths)
+	if selectors {
 		c.views = compile.All(c.MultiReader, everyView, nil)
 	} else {
 		c.views = compile.Some(c.MultiReader, someViews, slices.Compact(paths))
@@ -131,7 +131,8 @@ func (c *catalog) expand(file *queries.SaasFile) (entries []*entry, _ error) {
 			if err != nil {
 				return nil, fmt.Errorf("resourceTemplates[%d].targets[%d]: %w", i, k, err)
 			}
-			for _, e.namespace = range namespaces {
+			for _, namespace := range namespaces {
+				e.namespace = namespace
 				entries = append(entries, new(e))
 			}
 		}
@@ -146,7 +147,7 @@ func (c *catalog) connect(e *entry) {
 	}
 	for _, channel := range e.promotion.Publish {
 		c.publishers[channel] = append(c.publishers[channel], publisher{
-			UID: e.uid(), Deploy: e.deploy(), Namespace: e.place(), source: e.source(), CodeToken: compile.SecretRef(e.file.Authentication.Code),
+			UID: e.uid(), Deploy: e.deploy(), Namespace: e.namespaceTarget(), source: e.source(), CodeToken: compile.SecretRef(e.file.Authentication.Code),
 		})
 	}
 	for _, channel := range e.promotion.Subscribe {

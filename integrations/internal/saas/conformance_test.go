@@ -342,10 +342,10 @@ func (r *replay) identity(t *testing.T, c recorded) {
 
 func (r *replay) publish(t *testing.T, c recorded) {
 	require.NoError(t, runAll(r.load(t, c, func(ctx context.Context, step *integrations.Step) (p plan.Plan, err error) {
-		piece, err := onlyPiece[deploy](step)
+		fragment, err := onlyFragment[deploy](step)
 		require.NoError(t, err)
-		for _, m := range piece.Data.Members {
-			actions, err := newOutside(step, piece.Data.policy).planResult(ctx, m, r.Commit, c.Success)
+		for _, m := range fragment.Data.Members {
+			actions, err := newOutside(step, fragment.Data.policy).planResult(ctx, m, r.Commit, map[bool]outcome{true: success, false: failure}[c.Success])
 			require.NoError(t, err)
 			p.Actions = append(p.Actions, actions...)
 		}

@@ -19,94 +19,82 @@ import (
 	"qfleet/internal/plan"
 )
 
-// release is one revision of a deploy, which its namespaces may roll out.
-type release struct {
-	ID     string `json:"id"`
-	Reason string `json:"reason,omitempty"`
-	// Namespaces and Terms are the deploy's, as they were.
-	Namespaces map[string]string `json:"namespaces"`
-	Terms      string            `json:"terms"`
-	Pins       pins              `json:"pins,omitempty"`
-	// Inputs has those of the members that have SLOs.
-	Inputs []string `json:"inputs,omitempty"`
-	// Adopted says that the records show it to be deployed already.
-	Adopted bool `json:"adopted,omitempty"`
-
-	Started time.Time `json:"started"`
-	// Replays counts those of the deploy, which are replays of its namespaces too.
-	Replays int `json:"replays,omitempty"`
-	// Prune is set once every namespace is ready.
-	Prune bool `json:"prune,omitempty"`
-	// Outcome is the one that has been published.
-	Outcome outcome `json:"outcome,omitempty"`
-}
-
-// stands reports whether the release holds under a deploy's present terms.
-func (r *release) stands(terms string) bool { return r.Outcome == success || r.Terms == terms }
-
-// memo is what a deploy's step notes for its next run.
-type memo struct {
-	Release *release `json:"release,omitempty"`
-	// Held says that the next release cannot start yet, and WasHeld that a promotion's gate has ever been closed.
-	Held    bool `json:"held,omitempty"`
-	WasHeld bool `json:"wasHeld,omitempty"`
-	// Polled is when the triggers were last looked at.
-	Polled time.Time `json:"polled,omitzero"`
-}
-
-// deployer is one look at a deploy.
+// deployer is one run of a deploy's step.
 type deployer struct {
 	deploy
+	checkpoint
 	out  *outside
 	step *integrations.Step
 	now  time.Time
-	memo
 	plan plan.Plan
 }
 
 func planDeploy(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
-	piece, err := onlyPiece[deploy](step)
+	fragment, err := onlyFragment[deploy](step)
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	d := &deployer{deploy: piece.Data, out: newOutside(step, piece.Data.policy), step: step, now: step.Now(), plan: plan.Plan{InOrder: true, Notes: piece.Data.Skipped}}
+	d := &deployer{
+		deploy: fragment.Data,
+		out:    newOutside(step, fragment.Data.policy),
+		step:   step,
+		now:    step.Now(),
+		plan:   plan.Plan{InOrder: true, Notes: fragment.Data.Skipped},
+	}
 	if !step.Previewing() {
-		d.memo, _ = integrations.Recall[memo](step)
+		d.checkpoint, _ = integrations.Recall[checkpoint](step)
 	}
 	if len(d.Members) == 0 {
 		if d.Release != nil {
 			d.Release.Namespaces = nil // Those that come back get a new release.
-			d.remember()
+			d.save()
 		}
 		return d.plan, nil
 	}
-	before := d.Release
-	obstacle := d.consider(ctx)
-	if d.Release != nil && d.Release == before && d.isReleased() {
-		err = d.follow(ctx)
+
+	previous := d.Release
+	startErr := d.startIfDue(ctx)
+	justStarted := d.Release != previous
+	var followErr error
+	if d.isReleased() && !justStarted {
+		followErr = d.follow(ctx)
 	}
-	if fault.Is(obstacle, fault.Waiting) {
-		if d.Held = true; d.plan.Ends != nil || d.plan.Then != nil {
-			d.plan.Notef("the next deploy waits: %v", obstacle)
-		} else {
-			d.plan.Ends = obstacle
-		}
-		obstacle = nil
-	} else if obstacle != nil {
-		obstacle = fmt.Errorf("%s: %w", piece.File, obstacle)
+	switch {
+	case fault.Is(startErr, fault.Waiting):
+		d.blockNext(startErr)
+		startErr = nil
+	case startErr != nil:
+		startErr = fmt.Errorf("%s: %w", fragment.File, startErr)
 	}
-	if interval := step.Duration(optionPoll, defaultPoll); interval > 0 && (len(d.Branches) > 0 || d.Held) {
-		d.plan.Again = cmp.Or(d.Polled, d.now).Add(interval)
-	}
-	d.remember()
-	return d.plan, errors.Join(obstacle, err)
+	d.scheduleNextPoll()
+	d.save()
+	return d.plan, errors.Join(startErr, followErr)
 }
 
-func (d *deployer) remember() { d.step.Remember(d.memo) }
+func (d *deployer) save() { d.step.Remember(d.checkpoint) }
+
+func (d *deployer) pollInterval() time.Duration { return d.step.Duration(optionPoll, defaultPoll) }
+
+// blockNext reports why the next release must wait. The present release comes first, if it has anything to report.
+func (d *deployer) blockNext(why error) {
+	d.NextIsBlocked = true
+	if d.plan.Ends != nil || d.plan.Then != nil {
+		d.plan.Notef("the next deploy waits: %v", why)
+		return
+	}
+	d.plan.Ends = why
+}
+
+func (d *deployer) scheduleNextPoll() {
+	mayMove := len(d.Branches) > 0 || d.NextIsBlocked
+	if mayMove && d.pollInterval() > 0 {
+		d.plan.Again = cmp.Or(d.Polled, d.now).Add(d.pollInterval())
+	}
+}
 
 // isReleased reports whether the last release is of the deploy as it is declared now.
 func (d *deployer) isReleased() bool {
-	return d.Release != nil && maps.Equal(d.Release.Namespaces, d.Namespaces) && d.Release.stands(d.Terms)
+	return d.Release != nil && maps.Equal(d.Release.Namespaces, d.Namespaces) && d.Release.isValidUnder(d.Terms)
 }
 
 func (d *deployer) members() (all []member) {
@@ -116,35 +104,47 @@ func (d *deployer) members() (all []member) {
 	return all
 }
 
-// consider starts a release if one is due and may start. Its error says why one cannot.
-func (d *deployer) consider(ctx context.Context) error {
-	interval, last := d.step.Duration(optionPoll, defaultPoll), d.Release
-	// The looks at a rollout come too quickly to ask Git at each.
-	if d.isReleased() && last.Outcome == "" && !d.Held && d.now.Before(d.Polled.Add(interval)) {
+// maySkipPoll is true between the polls of a release that is under way, whose runs come too quickly to ask Git at each.
+func (d *deployer) maySkipPoll() bool {
+	underWay := d.isReleased() && d.Release.Outcome == ""
+	polledLately := d.now.Before(d.Polled.Add(d.pollInterval()))
+	return underWay && polledLately && !d.NextIsBlocked
+}
+
+// oldestUsableAnswer bounds the age of a cached answer of Jenkins. One from before the last poll could move a branch back.
+func (d *deployer) oldestUsableAnswer() time.Time {
+	oldest := time.Now().Add(-min(d.pollInterval()/2, 10*time.Second))
+	if d.Polled.After(oldest) {
+		return d.Polled
+	}
+	return oldest
+}
+
+// startIfDue starts a release if one is due and may start. Its error says why one cannot.
+func (d *deployer) startIfDue(ctx context.Context) error {
+	if d.maySkipPoll() {
 		return nil
 	}
-	// An answer that is older than the last could move a branch back.
-	since := time.Now().Add(-min(interval/2, 10*time.Second))
-	if d.Polled.After(since) {
-		since = d.Polled
-	}
-	d.Polled, d.Held = d.now, false
-	was, err := d.before(ctx)
+	since := d.oldestUsableAnswer()
+	d.Polled = d.now
+	d.NextIsBlocked = false
+	was, err := d.lastDeployed(ctx)
 	if err != nil {
 		return err
 	}
 	pinned, reasons, err := d.out.advance(ctx, d.Branches, was.pins, since)
-	if d.Polled = d.step.Now(); err != nil {
+	d.Polled = d.step.Now()
+	if err != nil {
 		return err
 	}
-	if d.isReleased() && len(reasons) == 0 {
-		last.Pins = pinned
+	triggered := len(reasons) > 0
+	if d.isReleased() && !triggered {
+		d.Release.Pins = pinned
 		return nil
 	}
-	// Upstream records a deploy that it has started, even if a gate then stops it.
-	adopted := last == nil && was.current() && len(reasons) == 0 && !d.WasHeld
-	if !d.isReleased() && !adopted && (last != nil || len(was.changed) > 0 || len(reasons) == 0) {
-		reasons = append([]string{"its configuration has changed"}, reasons...)
+	adopted := !triggered && d.mayAdopt(was)
+	if !adopted && d.blamesConfiguration(was, triggered) {
+		reasons = slices.Insert(reasons, 0, "its configuration has changed")
 	}
 	if err := d.checkGates(ctx, pinned, was.changed); err != nil {
 		return err
@@ -153,10 +153,24 @@ func (d *deployer) consider(ctx context.Context) error {
 	return nil
 }
 
-// before says what was last deployed: by the memo if there is one, and else by the records.
-func (d *deployer) before(ctx context.Context) (past, error) {
+// mayAdopt reports whether the trigger records prove the first release to be deployed already. They
+// prove nothing once a gate has been closed: upstream records a deploy even if a gate then stops it.
+func (d *deployer) mayAdopt(was past) bool {
+	return d.Release == nil && was.current() && !d.GateWasClosed
+}
+
+// blamesConfiguration reports whether a change of configuration is among the reasons for a new release.
+func (d *deployer) blamesConfiguration(was past, triggered bool) bool {
+	if d.Release != nil {
+		return !d.isReleased()
+	}
+	return len(was.changed) > 0 || !triggered
+}
+
+// lastDeployed goes by the checkpoint if it has a release, and else by the trigger records.
+func (d *deployer) lastDeployed(ctx context.Context) (past, error) {
 	if d.Release == nil {
-		return d.out.recall(ctx, d.members())
+		return d.out.readPast(ctx, d.members())
 	}
 	was := past{pins: d.Release.Pins, changed: map[string]bool{}}
 	for _, m := range d.Members {
@@ -169,23 +183,34 @@ func (d *deployer) before(ctx context.Context) (past, error) {
 
 // checkGates stops all of a deploy for the sake of any one member.
 func (d *deployer) checkGates(ctx context.Context, pinned pins, changed map[string]bool) error {
-	if d.Unsure != "" {
-		return fault.Blockedf("%s cannot be read, and may hold one of its namespaces or publishers", d.Unsure)
+	if d.UnreadableFile != "" {
+		return fault.Blockedf("%s cannot be read, and may hold one of its namespaces or publishers", d.UnreadableFile)
 	}
 	for _, m := range d.Members {
-		err := d.out.checkGate(ctx, m, d.Channels, pinned.commit(m.source))
-		if d.WasHeld = d.WasHeld || fault.Is(err, fault.Waiting); err == nil && changed[m.UID] {
-			err = d.out.checkSLOs(ctx, m, pinned.commit(m.source))
+		commit := pinned.commit(m.source)
+		err := d.out.checkGate(ctx, m, d.Channels, commit)
+		if fault.Is(err, fault.Waiting) {
+			d.GateWasClosed = true
 		}
 		if err != nil {
+			return err
+		}
+		if !changed[m.UID] {
+			continue
+		}
+		if err := d.out.checkSLOs(ctx, m, commit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// start completes a release, and makes it the deploy's.
 func (d *deployer) start(r *release) {
-	r.ID, r.Namespaces, r.Terms, r.Started = rand.Text()[:12], d.Namespaces, d.Terms, d.now
+	r.ID = rand.Text()[:12]
+	r.Namespaces = d.Namespaces
+	r.Terms = d.Terms
+	r.Started = d.now
 	commits := manifest.Live{}
 	for _, m := range d.Members {
 		if len(m.SLOs) > 0 {
@@ -195,28 +220,31 @@ func (d *deployer) start(r *release) {
 			commits[m.id()] = r.Pins.commit(m.source)
 		}
 	}
-	d.Release, d.plan.Afresh = r, true
-	d.wakeNamespaces()
+	d.Release = r
+	d.plan.Afresh = true
+	d.enqueueNamespaces()
 	if r.Adopted {
 		r.Outcome = success
 		return
 	}
 	d.plan.Actions = append(d.plan.Actions, plan.Action{
 		Summary: plan.Summary{Verb: "start", Kind: "Deploy", Name: d.step.Target.Name, Detail: r.Reason},
-		// What starts it is the memo. This is for the log, and for previews.
+		// The release starts when the checkpoint is stored. This action is for the log, and for previews.
 		Do:      func(context.Context) error { return nil },
 		Preview: func(context.Context, plan.Outlook) (plan.Preview, error) { return plan.Preview{After: commits}, nil },
 	})
-	d.announce("", nil)
+	d.announceStart()
 	d.plan.Ends = fault.Progressingf("it is starting in %s", words.Count(len(d.Namespaces), "namespace"))
 }
 
+// stepOn names the saas file's step on one of the deploy's namespaces.
 func (d *deployer) stepOn(namespace string) plan.Wake {
 	target, _ := spec.ParseTarget(namespace) // String has made it.
 	return plan.Wake{Target: target, Integration: name, Step: name + "/" + d.Name}
 }
 
-func (d *deployer) wakeNamespaces() {
+// enqueueNamespaces has all namespaces run once they can read the new checkpoint.
+func (d *deployer) enqueueNamespaces() {
 	for namespace := range d.Namespaces {
 		d.plan.Followers = append(d.plan.Followers, d.stepOn(namespace))
 	}

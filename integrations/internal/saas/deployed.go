@@ -3,7 +3,6 @@ package saas
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -37,7 +36,8 @@ func (n *rollout) staysAsDeployed(ctx context.Context, w wanted, live manifest.L
 	}
 	if differs {
 		n.renderedAnew = true
-		n.notes = append(n.notes, fmt.Sprintf("%s: %s/%s: the chart now renders it differently than when it was deployed; the next release, or 'qfleet resync --rewrite', writes it", w.Source, w.Kind(), w.Name()))
+		n.notef("%s: %s/%s: the chart now renders it differently than when it was deployed; "+
+			"the next release, or 'qfleet resync --rewrite', writes it", w.Source, w.Kind(), w.Name())
 	}
 	return differs
 }
@@ -51,13 +51,13 @@ func (n *rollout) hasNewSecret(ctx context.Context, w wanted, live manifest.Live
 	if w.Decoy == nil || !n.isOutdated(w, live) {
 		return false
 	}
-	decoy := w.Decoy(ctx)
-	if decoy == nil {
+	placeholder := w.Decoy(ctx)
+	if placeholder == nil {
 		return true
 	}
 	body, err := w.Stamped(manifest.Stamp{}, time.Time{})
-	madeUp, decoyErr := decoy.Stamped(manifest.Stamp{}, time.Time{})
-	return err != nil || decoyErr != nil || merge.SameButForSecrets(live, body, madeUp)
+	madeUp, placeholderErr := placeholder.Stamped(manifest.Stamp{}, time.Time{})
+	return err != nil || placeholderErr != nil || merge.SameButForSecrets(live, body, madeUp)
 }
 
 // isNewToChart tells a missing object that was never deployed from one that someone has deleted.

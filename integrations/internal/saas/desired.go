@@ -24,56 +24,103 @@ type draft struct {
 	promoter   promoter
 }
 
+// footprint is what must be known of all of a saas file's targets, whichever deploy they are in.
+type footprint struct {
+	// disabled has the namespaces in which a target is disabled.
+	disabled map[spec.Target]bool
+	// perCluster has up to two of the file's namespaces on each cluster. It only matters whether there are several.
+	perCluster map[string][]string
+}
+
+func footprintOf(entries []*entry) footprint {
+	f := footprint{disabled: map[spec.Target]bool{}, perCluster: map[string][]string{}}
+	for _, e := range entries {
+		namespace := e.namespaceTarget()
+		if seen := f.perCluster[namespace.Cluster]; len(seen) < 2 {
+			f.perCluster[namespace.Cluster] = appendNew(seen, namespace.Name)
+		}
+		if queries.Value(e.declared.Disable) {
+			f.disabled[namespace] = true
+		}
+	}
+	return f
+}
+
+func newDraft(p policy, e *entry) *draft {
+	return &draft{
+		placements: map[spec.Target]*placement{},
+		deploy: deploy{
+			policy:      p,
+			Environment: e.namespace.Environment.Name,
+			Slack:       audienceOf(e.file),
+			Namespaces:  map[string]string{},
+			Channels:    map[string][]publisher{},
+		},
+	}
+}
+
+// wantFile declares the steps of one saas file. It goes on after an error, and returns the first.
 func (c *catalog) wantFile(file *queries.SaasFile, entries []*entry) error {
 	p, r, err := c.policyOf(file)
 	if err != nil {
 		return err
 	}
-	drafts, disabled, perCluster := map[spec.Target]*draft{}, map[spec.Target]bool{}, map[string][]string{}
+	drafts := map[spec.Target]*draft{}
 	for _, e := range entries {
-		if seen := perCluster[e.place().Cluster]; len(seen) < 2 { // It only matters whether there are several.
-			perCluster[e.place().Cluster] = appendNew(seen, e.place().Name)
-		}
 		if queries.Value(e.declared.Disable) {
-			disabled[e.place()] = true
 			continue
 		}
-		d := drafts[e.deploy()]
-		if d == nil {
-			d = &draft{placements: map[spec.Target]*placement{}, deploy: deploy{
-				policy: p, Environment: e.namespace.Environment.Name, Slack: audienceOf(file), Namespaces: map[string]string{}, Channels: map[string][]publisher{},
-			}}
-			drafts[e.deploy()] = d
+		if drafts[e.deploy()] == nil {
+			drafts[e.deploy()] = newDraft(p, e)
 		}
-		if err := c.add(d, e); err != nil {
+		if err := c.add(drafts[e.deploy()], e); err != nil {
 			return err
 		}
 	}
 	f := c.File(file.Path)
+	whole := footprintOf(entries)
 	for _, target := range slices.SortedFunc(maps.Keys(drafts), spec.Target.Compare) {
-		d, span := drafts[target], spec.Span{Serves: slices.SortedFunc(maps.Keys(drafts[target].placements), spec.Target.Compare)}
-		d.Terms = d.terms(span.Serves)
-		for _, place := range span.Serves {
-			own := d.placements[place]
-			own.Rules, own.Disabled, own.SharesCluster = r, disabled[place], len(perCluster[place.Cluster]) > 1
-			own.Branches = slices.DeleteFunc(slices.Clone(d.Branches), func(b branch) bool { return !slices.ContainsFunc(own.Targets, b.has) })
-			own.Sum, own.Terms = short(own.Targets, own.Rules, own.Disabled), d.Terms
-			d.Namespaces[place.String()] = own.Sum
-			err = cmp.Or(err, f.Instance(file.Name).Want(place, own))
+		d := drafts[target]
+		namespaces := slices.SortedFunc(maps.Keys(d.placements), spec.Target.Compare)
+		d.Terms = d.terms(namespaces)
+		for _, namespace := range namespaces {
+			own := d.completePlacement(namespace, r, whole)
+			err = cmp.Or(err, f.Instance(file.Name).Want(namespace, own))
 		}
-		err = cmp.Or(err, f.WantAcross(target, span, d.deploy))
+		crossCluster := spec.Span{Serves: namespaces}
+		err = cmp.Or(err, f.WantAcross(target, crossCluster, d.deploy))
 		if len(d.promoter.Subscriptions) > 0 && c.Option(optionPromote) != "false" {
-			d.promoter.policy, d.promoter.Channels, d.promoter.RepoURL, d.promoter.Unsure = p, d.Channels, c.Settings().RepoURL, d.Unsure
-			err = cmp.Or(err, f.Instance(promotions).WantAcross(target, span, d.promoter))
+			d.promoter.policy = p
+			d.promoter.Channels = d.Channels
+			d.promoter.RepoURL = c.Settings().RepoURL
+			d.promoter.UnreadableFile = d.UnreadableFile
+			err = cmp.Or(err, f.Instance(promotions).WantAcross(target, crossCluster, d.promoter))
 		}
 	}
 	return err
 }
 
-func (d *draft) terms(places []spec.Target) string {
+// completePlacement fills in what is known only once all targets are added, and gives the deploy its sum.
+func (d *draft) completePlacement(namespace spec.Target, r rules, whole footprint) *placement {
+	own := d.placements[namespace]
+	own.Rules = r
+	own.Disabled = whole.disabled[namespace]
+	own.SharesCluster = len(whole.perCluster[namespace.Cluster]) > 1
+	for _, b := range d.Branches {
+		if slices.ContainsFunc(own.Targets, b.has) {
+			own.Branches = append(own.Branches, b)
+		}
+	}
+	own.Sum = short(own.Targets, own.Rules, own.Disabled)
+	own.Terms = d.Terms
+	d.Namespaces[namespace.String()] = own.Sum
+	return own
+}
+
+func (d *draft) terms(namespaces []spec.Target) string {
 	all := []any{d.policy}
-	for _, place := range places {
-		own := d.placements[place]
+	for _, namespace := range namespaces {
+		own := d.placements[namespace]
 		all = append(all, own.Validate, own.JobLogs, own.BlockedImages)
 	}
 	for _, m := range d.Members {
@@ -124,10 +171,10 @@ func parseTimeout(text string) (timeout time.Duration, err error) {
 func (c *catalog) add(d *draft, e *entry) error {
 	switch {
 	case e.namespace.Delete:
-		d.Skipped = appendNew(d.Skipped, e.place().String()+" is left out, as it is marked for deletion")
+		d.Skipped = appendNew(d.Skipped, e.namespaceTarget().String()+" is left out, as it is marked for deletion")
 		return nil
-	case c.Disables(e.place().Cluster, name):
-		d.Skipped = appendNew(d.Skipped, e.place().String()+" is left out, as its cluster disables "+name)
+	case c.Disables(e.namespaceTarget().Cluster, name):
+		d.Skipped = appendNew(d.Skipped, e.namespaceTarget().String()+" is left out, as its cluster disables "+name)
 		return nil
 	case hasTags(e.declared.SaasParameters) && c.byPath[e.namespace.Path] == nil:
 		return fmt.Errorf("the parameters of a target of %s need %s, which cannot be read", e.template.Name, e.namespace.Path)
@@ -135,30 +182,32 @@ func (c *catalog) add(d *draft, e *entry) error {
 	t := c.target(e)
 	g := gated{Promotion: e.promotion, Inherited: short(e.namespace.Environment.SaasParameters)}
 	var err error
-	if t.Trigger, err = d.follow(e, t); err == nil {
-		err = json.Unmarshal(e.declared.SLOs, &g.SLOs)
+	if t.Trigger, err = d.follow(e, t); err != nil {
+		return err
 	}
-	if err != nil {
+	if err := json.Unmarshal(e.declared.SLOs, &g.SLOs); err != nil {
 		return err
 	}
 	for _, component := range e.file.App.CodeComponents {
 		if component.URL == t.URL {
-			g.Blocked, g.Hotfix = append(g.Blocked, component.Blocked...), append(g.Hotfix, component.Hotfix...)
+			g.Blocked = append(g.Blocked, component.Blocked...)
+			g.Hotfix = append(g.Hotfix, component.Hotfix...)
 		}
 	}
-	if g.member = t.member; t.Delete {
+	g.member = t.member
+	if t.Delete {
 		g.Promotion = promotion{}
 	}
 	d.Members = append(d.Members, g)
 	c.link(d, e, g)
 
-	own := d.placements[e.place()]
+	own := d.placements[e.namespaceTarget()]
 	if own == nil {
 		own = &placement{
 			policy: d.policy, Deploy: e.deploy(), BlockedImages: c.blockedImages(e.namespace),
 			Validate: e.file.Validate == nil || *e.file.Validate, JobLogs: e.file.PublishJobLogs,
 		}
-		d.placements[e.place()] = own
+		d.placements[e.namespaceTarget()] = own
 	}
 	own.Targets = append(own.Targets, t)
 	return nil
@@ -170,11 +219,12 @@ func (c *catalog) link(d *draft, e *entry, g gated) {
 		d.Subscribers = appendNew(d.Subscribers, c.subscribers[channel]...)
 	}
 	for _, channel := range g.Promotion.Subscribe {
-		d.Channels[channel], d.Unsure = c.publishers[channel], cmp.Or(d.Unsure, c.unreadable)
+		d.Channels[channel] = c.publishers[channel]
+		d.UnreadableFile = cmp.Or(d.UnreadableFile, c.unreadable)
 	}
-	if e.declared.Selector != nil && d.Unsure == "" {
+	if e.declared.Selector != nil && d.UnreadableFile == "" {
 		if broken := c.Broken(compile.Namespaces); len(broken) > 0 {
-			d.Unsure = broken[0]
+			d.UnreadableFile = broken[0]
 		}
 	}
 	if g.Promotion.Auto && len(g.Promotion.Subscribe) > 0 {
@@ -203,15 +253,18 @@ func (d *draft) follow(e *entry, t target) (*trigger, error) {
 	}
 	i := slices.IndexFunc(d.Branches, func(b branch) bool { return b.has(t) })
 	if i < 0 {
-		i, d.Branches = len(d.Branches), append(d.Branches, branch{source: t.source})
+		i = len(d.Branches)
+		d.Branches = append(d.Branches, branch{source: t.source})
 	}
 	b := &d.Branches[i]
 	var repositories []string
 	for _, p := range pushed {
 		repository := p.Org.Instance.URL + "/" + p.Org.Name + "/" + p.Name
-		repositories, b.Images = append(repositories, repository), appendNew(b.Images, image{Repository: repository, HashLength: t.HashLength})
+		repositories = append(repositories, repository)
+		b.Images = appendNew(b.Images, image{Repository: repository, HashLength: t.HashLength})
 	}
-	switch slices.Sort(repositories); {
+	slices.Sort(repositories)
+	switch {
 	case upstream != nil:
 		j := job{Instance: upstream.Instance.Name, Name: upstream.Name, Token: *compile.SecretRef(&e.declared.Jenkins.Instance.Token)}
 		b.Jobs = appendNew(b.Jobs, j)

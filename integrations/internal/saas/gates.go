@@ -28,6 +28,8 @@ type result struct {
 	CheckIn       string `json:"check_in"`
 }
 
+func (r result) everSucceeded() bool { return r.Success || r.SucceededOnce }
+
 // soaked is how long ago it was checked in, if it says.
 func (r result) soaked(now time.Time) time.Duration {
 	since, err := time.Parse(time.RFC3339Nano, strings.Replace(r.CheckIn, " ", "T", 1))
@@ -50,18 +52,26 @@ func (o *outside) result(ctx context.Context, channel, uid, commit string) (foun
 }
 
 // planResult publishes how a member's deploy of a commit has ended.
-func (o *outside) planResult(ctx context.Context, m gated, commit string, success bool) (actions []plan.Action, _ error) {
+func (o *outside) planResult(ctx context.Context, m gated, commit string, ended outcome) (actions []plan.Action, _ error) {
+	succeeded := ended == success
 	for _, channel := range appendNew(nil, m.Promotion.Publish...) {
 		old, r, err := o.result(ctx, channel, m.UID, commit)
 		if err != nil {
 			return nil, err
 		}
-		next := result{Success: success, SucceededOnce: success || old.Success || old.SucceededOnce, File: o.Name, ConfigHash: m.configHash(), CheckIn: old.CheckIn}
-		if !success || !old.Success || old.CheckIn == "" {
-			next.CheckIn = o.step.Now().UTC().Format(checkInForm)
+		next := result{
+			Success:       succeeded,
+			SucceededOnce: succeeded || old.everSucceeded(),
+			File:          o.Name,
+			ConfigHash:    m.configHash(),
+			CheckIn:       o.step.Now().UTC().Format(checkInForm),
+		}
+		// To deploy a commit again does not restart its soak.
+		if succeeded && old.Success && old.CheckIn != "" {
+			next.CheckIn = old.CheckIn
 		}
 		text, _ := json.Marshal(next) // It has only strings and booleans.
-		summary := plan.Summary{Kind: "Promotion", Name: channel, Detail: fmt.Sprintf("%s of %.12s in %s", outcomeOf(success), commit, m.Namespace)}
+		summary := plan.Summary{Kind: "Promotion", Name: channel, Detail: fmt.Sprintf("%s of %.12s in %s", ended, commit, m.Namespace)}
 		actions = append(actions, r.write(summary, parseJSON(string(text)))...)
 	}
 	return actions, nil
@@ -90,18 +100,21 @@ func (o *outside) checkGate(ctx context.Context, m gated, channels map[string][]
 			r, _, err := o.result(ctx, channel, p.UID, commit)
 			if err != nil {
 				return err
-			} else if !r.Success && !r.SucceededOnce {
+			}
+			if !r.everSucceeded() {
 				return closed("%s has published no success for %s on the channel %s", p.Deploy, p.Namespace, channel)
 			}
-			if soaked += r.soaked(o.step.Now()); r.ConfigHash != "" {
+			soaked += r.soaked(o.step.Now())
+			if r.ConfigHash != "" {
 				hashes = appendNew(hashes, r.ConfigHash)
 			}
 		}
-		if hash, named := m.Promotion.parentHash(channel); named && len(hashes) > 0 && !slices.Contains(hashes, hash) {
+		hash, named := m.Promotion.parentHash(channel)
+		if named && len(hashes) > 0 && !slices.Contains(hashes, hash) {
 			return closed("promotion_data has the target_config_hash %s for the channel %s, which has %s", hash, channel, strings.Join(hashes, ", "))
 		}
 	}
-	if soaked < time.Duration(m.Promotion.SoakDays)*day {
+	if soaked < m.Promotion.soakTime() {
 		return closed("it has soaked for %.1f of %d days", math.Floor(10*soaked.Hours()/24)/10, m.Promotion.SoakDays)
 	}
 	return nil

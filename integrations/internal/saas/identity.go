@@ -20,7 +20,9 @@ const uidBytes = 20
 
 // uid names a target in promotion records.
 func (e *entry) uid() string {
-	text := []byte(strings.Join([]string{e.file.Name, e.template.Name, cmp.Or(queries.Value(e.declared.Name), "default"), e.namespace.Cluster.Name, e.namespace.Name}, ":"))
+	targetName := cmp.Or(queries.Value(e.declared.Name), "default")
+	parts := []string{e.file.Name, e.template.Name, targetName, e.namespace.Cluster.Name, e.namespace.Name}
+	text := []byte(strings.Join(parts, ":"))
 	if strings.EqualFold(os.Getenv("USED_FOR_SECURITY"), "true") {
 		return spec.Sum(text)[:2*uidBytes]
 	}
@@ -42,7 +44,8 @@ func blake2s160(text []byte) []byte {
 
 // recordKey is where a trigger's record of the target is.
 func (e *entry) recordKey(suffix ...string) string {
-	return strings.Join(append([]string{e.file.Name, e.template.Name, e.namespace.Cluster.Name, e.namespace.Name, e.namespace.Environment.Name}, suffix...), "/")
+	parts := []string{e.file.Name, e.template.Name, e.namespace.Cluster.Name, e.namespace.Name, e.namespace.Environment.Name}
+	return strings.Join(append(parts, suffix...), "/")
 }
 
 // config is the target config, to the byte: its hash is in promotion records and in people's files.

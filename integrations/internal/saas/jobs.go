@@ -19,19 +19,14 @@ import (
 	"qfleet/internal/plan"
 )
 
-// jobRun is what has become of a Job in one release. It outlasts the Job.
-type jobRun struct {
-	Ended   bool   `json:"ended,omitempty"`
-	Failure string `json:"failure,omitempty"`
-	// Logs says where they are kept.
-	Logs []string `json:"logs,omitempty"`
-}
-
 const invocation = "ClowdJobInvocation"
 
 // isJob reports whether an object runs once.
 func isJob(o *manifest.Object) bool {
-	return o.Kind() == "Job" && o.Group() == kube.Jobs.Group || o.Kind() == invocation
+	if o.Kind() == invocation {
+		return true
+	}
+	return o.Kind() == "Job" && o.Group() == kube.Jobs.Group
 }
 
 // jobEnd is kube.JobEnd for both kinds. It also names the Jobs that have logs.
@@ -51,7 +46,8 @@ func jobEnd(live manifest.Live) (ended bool, failure string, jobs []string) {
 // checkJob says what a Job lacks, or how it has failed.
 func (n *rollout) checkJob(ctx context.Context, o wanted, live manifest.Live) (lack string, _ error) {
 	run := n.Jobs[o.id]
-	switch ended, failure, jobs := jobEnd(live); {
+	ended, failure, jobs := jobEnd(live)
+	switch {
 	case run.Ended:
 	case live == nil:
 		run = jobRun{Ended: true, Failure: "it was deleted before its result was seen"}
@@ -64,7 +60,8 @@ func (n *rollout) checkJob(ctx context.Context, o wanted, live manifest.Live) (l
 		}
 		run = jobRun{Ended: true, Failure: n.step.Hide(failure), Logs: logs}
 	}
-	if n.Jobs[o.id] = run; run.Failure == "" {
+	n.Jobs[o.id] = run
+	if run.Failure == "" {
 		return lack, nil
 	}
 	where := ""
@@ -88,13 +85,15 @@ func (n *rollout) keepLogs(ctx context.Context, jobs []string) (addresses []stri
 		if err != nil {
 			return addresses, err
 		}
-		var text string
-		if text, err = n.readLog(ctx, live); errors.Is(err, kube.ErrNoPod) {
+		text, err := n.readLog(ctx, live)
+		if errors.Is(err, kube.ErrNoPod) {
 			continue // It ran long ago, or was never scheduled.
-		} else if err != nil {
+		}
+		if err != nil {
 			return addresses, err
 		}
-		address, err := store.Keep(ctx, path.Join("job_logs", n.Name, n.step.Target.String(), n.step.Hide(job)+"-"+live.UID()+".log"), n.step.Hide(text))
+		key := path.Join("job_logs", n.Name, n.step.Target.String(), n.step.Hide(job)+"-"+live.UID()+".log")
+		address, err := store.Keep(ctx, key, n.step.Hide(text))
 		if err != nil {
 			return addresses, err
 		}
@@ -136,9 +135,18 @@ func (n *rollout) logNotes() (notes []string) {
 	return notes
 }
 
+// mustRerun reports whether a Job that is left from an earlier release is to run again.
+func (n *rollout) mustRerun(live manifest.Live) bool {
+	ended, failure, _ := jobEnd(live)
+	if !ended || !n.set.Stamp.Owns(live) {
+		return false
+	}
+	return failure != "" || n.Rules.RerunJobs
+}
+
 // clearJobs deletes the Jobs that this release runs again: those that failed, and with
-// compare: false all. It reports whether the look ends with that. If there is a Job
-// to start it must, so that none is created before the memo says that there is
+// compare: false all. It reports whether the run ends with that. If there is a Job
+// to start it must, so that none is created before the checkpoint says that there is
 // nothing more to delete.
 func (n *rollout) clearJobs(ctx context.Context, p *plan.Plan) (ends bool, _ error) {
 	var deletions []plan.Action
@@ -152,7 +160,7 @@ func (n *rollout) clearJobs(ctx context.Context, p *plan.Plan) (ends bool, _ err
 			return true, err
 		}
 		ends = true
-		if ended, failure, _ := jobEnd(live); ended && n.set.Stamp.Owns(live) && (failure != "" || n.Rules.RerunJobs) {
+		if n.mustRerun(live) {
 			deletions = append(deletions, plan.Action{
 				Summary: plan.Summary{Verb: "rerun", Kind: o.Kind(), Name: n.step.Hide(o.Name())},
 				Do: func(ctx context.Context) error {
@@ -162,15 +170,16 @@ func (n *rollout) clearJobs(ctx context.Context, p *plan.Plan) (ends bool, _ err
 		}
 	}
 	if n.step.Previewing() || !ends {
-		n.Cleared, p.Actions = true, append(deletions, p.Actions...)
+		n.Cleared = true
+		p.Actions = append(deletions, p.Actions...)
 		return false, nil
 	}
 	*p = plan.Plan{Actions: deletions, Then: func(context.Context) error {
 		n.Cleared = true
-		n.remember()
+		n.save()
 		return fault.Progressingf("its Jobs are about to run")
 	}, Again: n.step.Now()}
-	// up --once follows wakes, and no timers.
+	// The step enqueues itself, because up --once runs no timers.
 	p.Followers = []plan.Wake{{Target: n.step.Target, Integration: name, Step: name + "/" + n.Name}}
 	return true, nil
 }

@@ -22,12 +22,12 @@ type outside struct {
 	heads map[source]string
 	// logins is nil until they have been read.
 	logins *registry.Credentials
-	// read has the records that this step has read, by integration and key.
-	read map[[2]string]*record
+	// read has the records that this step has read.
+	read map[recordKey]*record
 }
 
 func newOutside(step *integrations.Step, p policy) *outside {
-	return &outside{policy: p, step: step, heads: map[source]string{}, read: map[[2]string]*record{}}
+	return &outside{policy: p, step: step, heads: map[source]string{}, read: map[recordKey]*record{}}
 }
 
 func (o *outside) repository(ctx context.Context, url string) (*gitrepo.Repository, error) {
@@ -36,16 +36,19 @@ func (o *outside) repository(ctx context.Context, url string) (*gitrepo.Reposito
 
 // resolve asks once in a step, so that all who follow a branch get one commit.
 func (o *outside) resolve(ctx context.Context, s source) (string, error) {
-	if o.heads[s] == "" {
-		repository, err := o.repository(ctx, s.URL)
-		if err != nil {
-			return "", err
-		}
-		if o.heads[s], err = repository.Resolve(ctx, s.Ref); err != nil {
-			return "", err
-		}
+	if head := o.heads[s]; head != "" {
+		return head, nil
 	}
-	return o.heads[s], nil
+	repository, err := o.repository(ctx, s.URL)
+	if err != nil {
+		return "", err
+	}
+	head, err := repository.Resolve(ctx, s.Ref)
+	if err != nil {
+		return "", err
+	}
+	o.heads[s] = head
+	return head, nil
 }
 
 // contains reports whether a commit of the repository is in a ref's history.
@@ -105,16 +108,18 @@ func (o *outside) store(ctx context.Context, integration string) (*s3state.Store
 	return integrations.Shared(o.step, s3state.New).Open(ctx, o.step, o.State, integration)
 }
 
+type recordKey struct{ integration, key string }
+
 // record is a record of the state, which may be absent.
 type record struct {
 	*s3state.Record
 	store *s3state.Store
-	// settled says that this step has chosen its value.
-	settled bool
+	// decided says that this step has chosen its value.
+	decided bool
 }
 
 func (o *outside) record(ctx context.Context, integration, key string) (*record, error) {
-	if known := o.read[[2]string{integration, key}]; known != nil {
+	if known := o.read[recordKey{integration, key}]; known != nil {
 		return known, nil
 	}
 	store, err := o.store(ctx, integration)
@@ -126,7 +131,7 @@ func (o *outside) record(ctx context.Context, integration, key string) (*record,
 		return nil, err
 	}
 	r := &record{Record: found, store: store}
-	o.read[[2]string{integration, key}] = r
+	o.read[recordKey{integration, key}] = r
 	return r, nil
 }
 
@@ -137,13 +142,15 @@ func (o *outside) triggerRecord(ctx context.Context, trigger, key string) (*reco
 // write returns the action that gives the record a value, or none if it has it.
 // Two targets can share a record, and then the first call counts.
 func (r *record) write(summary plan.Summary, value any) []plan.Action {
-	if r.settled {
+	if r.decided {
 		return nil
 	}
-	if r.settled = true; pythonJSON(r.Value) == pythonJSON(value) {
+	r.decided = true
+	if pythonJSON(r.Value) == pythonJSON(value) {
 		return nil
 	}
-	if summary.Verb = plan.Update; r.Value == nil {
+	summary.Verb = plan.Update
+	if r.Value == nil {
 		summary.Verb = plan.Create
 	}
 	return []plan.Action{{Summary: summary, Do: func(ctx context.Context) error { return r.store.Put(ctx, r.Record, value) }}}

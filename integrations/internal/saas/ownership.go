@@ -14,17 +14,18 @@ import (
 // guard leaves alone what must not be made or applied twice, and what is another saas file's.
 func (n *rollout) guard(ctx context.Context, o *manifest.Object, live manifest.Live) (leave bool, _ error) {
 	w := n.objects[slices.IndexFunc(n.objects, func(w wanted) bool { return w.Object == o })]
-	if _, started := n.Jobs[w.id]; isJob(o) && (started || n.Finished) {
+	if isJob(o) && n.hasStarted(w) {
 		return true, nil
 	}
-	if w.random && (n.Finished || n.Drawn[w.target] != nil) {
+	if w.random && n.hasDrawn(w.target) {
 		if live == nil && !w.randomName {
-			n.notes = append(n.notes, fmt.Sprintf("%s/%s is missing, and only a new deploy can make it: it has a generated value", o.Kind(), o.Name()))
+			n.notef("%s/%s is missing, and only a new deploy can make it: it has a generated value", o.Kind(), o.Name())
 		}
 		return true, nil
 	}
-	owner := live.Annotation(manifest.CallerKey)
-	if live.Annotation(manifest.IntegrationKey) != name || owner == "" || owner == n.Name || n.Rules.TakeOver && !n.Finished {
+	owner := n.otherOwner(live)
+	takesOver := n.Rules.TakeOver && !n.Finished
+	if owner == "" || takesOver {
 		return n.staysAsDeployed(ctx, w, live), nil
 	}
 	files, err := queries.SaasFileDeprecated(ctx, n.step.GraphQL(), owner)
@@ -34,18 +35,37 @@ func (n *rollout) guard(ctx context.Context, o *manifest.Object, live manifest.L
 	case len(files.Items) == 0 || queries.Value(files.Items[0].Deprecated):
 		return n.Finished, nil
 	case n.Finished: // To take it back at each resync would be a tug of war.
-		n.notes = append(n.notes, fmt.Sprintf("%s/%s has been taken over by the saas file %s", o.Kind(), o.Name(), owner))
+		n.notef("%s/%s has been taken over by the saas file %s", o.Kind(), o.Name(), owner)
 		return true, nil
 	}
 	return true, fault.Conflictf("%s/%s belongs to the saas file %s; to take it, set takeover, or mark that file deprecated", o.Kind(), o.Name(), owner)
 }
 
+// hasStarted reports whether a Job has been created for this release. A finished release starts none.
+func (n *rollout) hasStarted(job wanted) bool {
+	_, started := n.Jobs[job.id]
+	return started || n.Finished
+}
+
+// hasDrawn reports whether a target's random values are fixed for this release.
+func (n *rollout) hasDrawn(target int) bool { return n.Finished || n.Drawn[target] != nil }
+
+// otherOwner names the saas file that an object belongs to. It is empty for this file, and for none.
+func (n *rollout) otherOwner(live manifest.Live) string {
+	owner := live.Annotation(manifest.CallerKey)
+	if live.Annotation(manifest.IntegrationKey) != name || owner == n.Name {
+		return ""
+	}
+	return owner
+}
+
 // spare picks what is not pruned, though it is not among the wanted objects.
 func (n *rollout) spare(live manifest.Live) bool {
-	if n.Finished || n.Disabled || n.SharesCluster && live.Namespace() == "" {
+	mayBeAnothers := n.SharesCluster && live.Namespace() == ""
+	if n.Finished || n.Disabled || mayBeAnothers {
 		return true
 	}
-	// Even takeover claims only what is nobody's.
+	// Even takeover prunes only what is nobody's.
 	if live.Annotation(manifest.IntegrationKey) != "" && !n.set.Stamp.Owns(live) {
 		return true
 	}

@@ -14,7 +14,7 @@ import (
 	"qfleet/internal/core/fault"
 )
 
-// mergeLevels settles a target's parameters. Unless they stay typed, as for Helm, booleans,
+// mergeLevels merges a target's parameters. Unless they stay typed, as for Helm, booleans,
 // lists and mappings become text before references are expanded.
 func mergeLevels(levels []queries.SaasParameters, typed bool, secret func(queries.SecretParameter) (string, error)) (*py.Dict, error) {
 	merged := py.NewDict()
@@ -24,14 +24,14 @@ func mergeLevels(levels []queries.SaasParameters, typed bool, secret func(querie
 			return nil, fault.Permanentf("parameters is not a mapping")
 		}
 		for _, key := range slices.SortedFunc(keysOf(plain), strings.Compare) {
-			switch value := py.At(plain, key); value.(type) {
+			value := py.At(plain, key)
+			switch value.(type) {
 			case bool, []any, *py.Dict:
-				if merged.Set(key, value); !typed {
-					merged.Set(key, pythonJSON(value))
+				if !typed {
+					value = pythonJSON(value)
 				}
-			default:
-				merged.Set(key, value)
 			}
+			merged.Set(key, value)
 		}
 		for _, p := range level.Secrets {
 			value, err := secret(p)
@@ -67,11 +67,14 @@ func expand(parameters *py.Dict) error {
 		reference := "${" + name + "}"
 		for other := range keysOf(parameters) {
 			text, _ := py.At(parameters, other).(string)
-			if n := strings.Count(text, reference); n > 0 && len(text)+n*len(value) > longestParameter {
-				return fault.Permanentf("the parameter %s expands to more than %d MiB", other, longestParameter>>20)
-			} else if n > 0 {
-				parameters.Set(other, strings.ReplaceAll(text, reference, value))
+			uses := strings.Count(text, reference)
+			if uses == 0 {
+				continue
 			}
+			if len(text)+uses*len(value) > longestParameter {
+				return fault.Permanentf("the parameter %s expands to more than %d MiB", other, longestParameter>>20)
+			}
+			parameters.Set(other, strings.ReplaceAll(text, reference, value))
 		}
 	}
 	return nil
@@ -88,14 +91,17 @@ func arguments(parameters *py.Dict) map[string]string {
 
 // generated returns the parameters that come from the commit and its image.
 func (r *renderer) generated(ctx context.Context, t target, commit string, template *octemplate.Template, given *py.Dict) (map[string]string, error) {
-	made, tag := map[string]string{}, py.Str(py.At(given, "IMAGE_TAG"))
+	made := map[string]string{}
+	tag := py.Str(py.At(given, "IMAGE_TAG"))
 	if !given.Has("COMMIT_SHA") {
 		made["COMMIT_SHA"] = commit
 	}
 	if !py.Truth(py.At(given, "IMAGE_TAG")) {
-		if tag = commit[:t.HashLength]; r.Rules.ChannelInTag && !given.Has("CHANNEL") {
-			return nil, fault.Permanentf("use_channel_in_image_tag needs the parameter CHANNEL")
-		} else if r.Rules.ChannelInTag {
+		tag = commit[:t.HashLength]
+		if r.Rules.ChannelInTag {
+			if !given.Has("CHANNEL") {
+				return nil, fault.Permanentf("use_channel_in_image_tag needs the parameter CHANNEL")
+			}
 			tag = py.Str(py.At(given, "CHANNEL")) + "-" + tag
 		}
 		made["IMAGE_TAG"] = tag
@@ -117,7 +123,8 @@ func (r *renderer) generated(ctx context.Context, t target, commit string, templ
 			}
 			r.digests[id] = digest
 		}
-		if made[parameter] = r.digests[id]; parameter == "REPO_DIGEST" {
+		made[parameter] = r.digests[id]
+		if parameter == "REPO_DIGEST" {
 			made[parameter] = repository + "@" + r.digests[id]
 		}
 	}

@@ -17,8 +17,10 @@ import (
 
 // pin is where a branch stands for a deploy.
 type pin struct {
+	// Commit is what the deploy's targets on the branch get. It is empty if nothing is known.
 	Commit string `json:"commit"`
-	// Builds has, by Jenkins job, the last build that has been taken into account.
+	// Builds has, by Jenkins job, the last build that has been taken into account. A newer
+	// success triggers a release. For a job without an entry, the first success seen does not.
 	Builds map[string]jenkins.Build `json:"builds,omitempty"`
 }
 
@@ -53,21 +55,30 @@ func (o *outside) advance(ctx context.Context, branches []branch, last pins, sin
 				p, reason = old, ""
 			}
 		}
-		if next[b.id()] = p; reason != "" {
+		next[b.id()] = p
+		if reason != "" {
 			reasons = append(reasons, reason)
 		}
 	}
 	return next, reasons, nil
 }
 
-// propose gives no reason for a first sighting.
-func (o *outside) propose(ctx context.Context, b branch, old pin, since time.Time) (p pin, reason string, err error) {
-	if len(b.Jobs) == 0 {
-		if p.Commit, err = o.resolve(ctx, b.source); err == nil && old.Commit != "" && p.Commit != old.Commit {
-			reason = fmt.Sprintf("%s of %s has moved to %.12s", b.Ref, b.URL, p.Commit)
-		}
-		return p, reason, err
+// propose returns where a branch's triggers would take it, and why. It gives no reason for a first sighting.
+func (o *outside) propose(ctx context.Context, b branch, old pin, since time.Time) (_ pin, reason string, _ error) {
+	if len(b.Jobs) > 0 {
+		return o.proposeByBuilds(ctx, b, old, since)
 	}
+	head, err := o.resolve(ctx, b.source)
+	if err != nil {
+		return pin{}, "", err
+	}
+	if old.Commit != "" && head != old.Commit {
+		reason = fmt.Sprintf("%s of %s has moved to %.12s", b.Ref, b.URL, head)
+	}
+	return pin{Commit: head}, reason, nil
+}
+
+func (o *outside) proposeByBuilds(ctx context.Context, b branch, old pin, since time.Time) (p pin, reason string, _ error) {
 	p = pin{Commit: old.Commit, Builds: map[string]jenkins.Build{}}
 	for _, j := range b.Jobs {
 		builds, err := o.builds(ctx, j, since)
@@ -80,8 +91,9 @@ func (o *outside) propose(ctx context.Context, b branch, old pin, since time.Tim
 		if i < 0 {
 			continue
 		}
-		// The numbers start again when a job is made anew.
-		fired := known && (builds[i].Number > seen.Number || builds[0].Number < seen.Number)
+		jobWasRecreated := builds[0].Number < seen.Number // Its numbers have started again.
+		isNew := builds[i].Number > seen.Number || jobWasRecreated
+		fired := known && isNew
 		if fired || !known {
 			p.Builds[j.id()] = builds[i]
 		}
@@ -114,15 +126,24 @@ func (o *outside) afterBuild(ctx context.Context, b branch, pinned string, build
 	built, err := o.onBranch(ctx, b.source, build.Commit)
 	if err != nil {
 		return "", err
-	} else if built == "" {
+	}
+	if built == "" {
 		return o.resolve(ctx, b.source)
 	}
 	// A slower job may finish an older commit, which must not move the deploy back.
-	if pinned, err = o.onBranch(ctx, b.source, pinned); pinned == "" {
-		return built, err
+	pinned, err = o.onBranch(ctx, b.source, pinned)
+	if err != nil {
+		return "", err
 	}
-	if behind, err := o.contains(ctx, source{URL: b.URL, Ref: pinned}, built); behind || err != nil {
-		return pinned, err
+	if pinned == "" {
+		return built, nil
+	}
+	isOlder, err := o.contains(ctx, source{URL: b.URL, Ref: pinned}, built)
+	if err != nil {
+		return "", err
+	}
+	if isOlder {
+		return pinned, nil
 	}
 	return built, nil
 }
@@ -132,12 +153,15 @@ func (o *outside) onBranch(ctx context.Context, s source, commit string) (string
 	if !gitrepo.IsCommit(commit) {
 		return "", nil
 	}
-	if _, err := o.resolve(ctx, source{URL: s.URL, Ref: commit}); errors.Is(err, fs.ErrNotExist) {
+	_, err := o.resolve(ctx, source{URL: s.URL, Ref: commit})
+	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
-	if has, err := o.contains(ctx, s, commit); !has {
+	has, err := o.contains(ctx, s, commit)
+	if err != nil || !has {
 		return "", err
 	}
 	return commit, nil
@@ -146,9 +170,11 @@ func (o *outside) onBranch(ctx context.Context, s source, commit string) (string
 func (o *outside) missingImage(ctx context.Context, b branch, commit string) (string, error) {
 	for _, i := range b.Images {
 		tagged := i.Repository + ":" + commit[:i.HashLength]
-		if _, err := o.digest(ctx, tagged); errors.Is(err, registry.ErrMissing) {
+		_, err := o.digest(ctx, tagged)
+		if errors.Is(err, registry.ErrMissing) {
 			return tagged, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return "", err
 		}
 	}

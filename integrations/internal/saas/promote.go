@@ -27,13 +27,14 @@ const (
 	defaultLabels = "bot/approved: progressive-delivery"
 )
 
-// promoter is the piece of the step that moves a deploy's refs.
+// promoter is the fragment of the step that moves a deploy's refs.
 type promoter struct {
 	policy
 	RepoURL       string                 `json:"repoUrl"`
 	Channels      map[string][]publisher `json:"channels"`
 	Subscriptions []subscription         `json:"subscriptions"`
-	Unsure        string                 `json:"unsure,omitempty"`
+	// UnreadableFile is as in deploy. While it is set, nothing is promoted.
+	UnreadableFile string `json:"unsure,omitempty"`
 }
 
 // subscription is a target with auto, and where it is written.
@@ -43,12 +44,18 @@ type subscription struct {
 }
 
 func (p *promoter) add(e *entry, g gated) {
-	a := address{File: cmp.Or(e.declared.Path, e.file.Path), Own: e.declared.Path != "", Template: e.template.Name, Name: queries.Value(e.declared.Name)}
+	a := address{
+		File:     cmp.Or(e.declared.Path, e.file.Path),
+		Own:      e.declared.Path != "",
+		Template: e.template.Name,
+		Name:     queries.Value(e.declared.Name),
+	}
 	if e.declared.Selector == nil {
 		a.NamespaceFile = e.namespace.Path
 	}
 	// All the namespaces of a selector have the one ref.
-	if !slices.ContainsFunc(p.Subscriptions, func(s subscription) bool { return s.address == a && reflect.DeepEqual(s.Promotion, g.Promotion) }) {
+	same := func(s subscription) bool { return s.address == a && reflect.DeepEqual(s.Promotion, g.Promotion) }
+	if !slices.ContainsFunc(p.Subscriptions, same) {
 		g.Config, g.Inherited = "", ""
 		p.Subscriptions = append(p.Subscriptions, subscription{gated: g, address: a})
 	}
@@ -63,22 +70,26 @@ type promoted struct {
 }
 
 func planPromotions(ctx context.Context, step *integrations.Step) (p plan.Plan, _ error) {
-	piece, err := onlyPiece[promoter](step)
+	fragment, err := onlyFragment[promoter](step)
 	if err != nil {
 		return p, err
 	}
-	if piece.Data.Unsure != "" {
-		p.Notef("nothing is promoted until %s can be read", piece.Data.Unsure)
+	wanted := fragment.Data
+	if wanted.UnreadableFile != "" {
+		p.Notef("nothing is promoted until %s can be read", wanted.UnreadableFile)
 		return p, nil
 	}
-	out, byFile := newOutside(step, piece.Data.policy), map[string][]promoted{}
+	out := newOutside(step, wanted.policy)
+	interval := step.Duration(optionPoll, defaultPoll)
+	byFile := map[string][]promoted{}
 	var errs []error
-	for _, s := range piece.Data.Subscriptions {
-		switch next, err := out.promote(ctx, s, piece.Data.Channels); {
+	for _, s := range wanted.Subscriptions {
+		next, err := out.promote(ctx, s, wanted.Channels)
+		switch {
 		case fault.Is(err, fault.Waiting):
 			p.Notef("%s is not promoted yet: %v", s.Namespace, err)
-			// A publisher wakes us when it succeeds, but not when time has passed.
-			if interval := step.Duration(optionPoll, defaultPoll); interval > 0 && !errors.Is(err, errUnpublished) {
+			// A publisher enqueues this step when it succeeds. Nothing does when time has passed.
+			if interval > 0 && !errors.Is(err, errUnpublished) {
 				p.Again = step.Now().Add(interval)
 			}
 		case err != nil:
@@ -88,10 +99,12 @@ func planPromotions(ctx context.Context, step *integrations.Step) (p plan.Plan, 
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(byFile)) {
-		proposal, err := mergerequest.Propose(ctx, step, step.Option(optionProject), request(step, piece.Data.RepoURL, file, byFile[file]))
-		if errs = append(errs, err); proposal.Open != "" {
+		proposal, err := mergerequest.Propose(ctx, step, step.Option(optionProject), request(step, wanted.RepoURL, file, byFile[file]))
+		errs = append(errs, err)
+		switch {
+		case proposal.Open != "":
 			p.Notef("%s is yet to be merged", proposal.Open)
-		} else if proposal.Submit != nil {
+		case proposal.Submit != nil:
 			p.Actions = append(p.Actions, *proposal.Submit)
 		}
 	}
@@ -122,40 +135,36 @@ func (o *outside) promote(ctx context.Context, s subscription, channels map[stri
 	if !gitrepo.IsCommit(s.Ref) {
 		return nil, fault.Permanentf("a target with auto must have a commit as its ref, and not %s", s.Ref)
 	}
-	next, stale := &promoted{subscription: s, parents: map[string]result{}}, false
+	next := &promoted{subscription: s, parents: map[string]result{}}
 	var soaked time.Duration
 	for _, channel := range s.Promotion.Subscribe {
-		for i, p := range channels[channel] {
-			commit, err := o.deployedBy(ctx, p)
-			if err != nil {
-				return nil, err
-			}
-			r, _, err := o.result(ctx, channel, p.UID, commit)
-			switch {
-			case err != nil:
-				return nil, err
-			case !r.Success || r.File == "" || r.ConfigHash == "":
-				return nil, fault.Waitf("%s %w of %.12s for %s", p.Deploy, errUnpublished, commit, p.Namespace)
-			case next.commit != "" && commit != next.commit:
-				return nil, fault.Waitf("%s %w of %.12s, which another publisher has", p.Deploy, errUnpublished, next.commit)
-			}
-			if next.commit, soaked = commit, soaked+r.soaked(o.step.Now()); i == 0 && s.Promotion.FollowsHash {
-				hash, _ := s.Promotion.parentHash(channel)
-				next.parents[channel], stale = r, stale || hash != r.ConfigHash
-			}
-		}
 		if len(channels[channel]) == 0 {
 			return nil, nil // The deploy's own step says so.
 		}
+		for i, p := range channels[channel] {
+			commit, r, err := o.lastSuccess(ctx, channel, p)
+			if err != nil {
+				return nil, err
+			}
+			if next.commit != "" && commit != next.commit {
+				return nil, fault.Waitf("%s %w of %.12s, which another publisher has", p.Deploy, errUnpublished, next.commit)
+			}
+			next.commit = commit
+			soaked += r.soaked(o.step.Now())
+			if i == 0 && s.Promotion.FollowsHash {
+				next.parents[channel] = r
+			}
+		}
 	}
-	switch open, err := inSchedule(s.Promotion.Schedule, o.step.Now()); {
+	open, err := inSchedule(s.Promotion.Schedule, o.step.Now())
+	switch {
 	case err != nil:
 		return nil, err
-	case next.commit == s.Ref && !stale:
+	case !next.changesFile():
 		return nil, nil
 	case slices.Contains(s.Blocked, next.commit):
 		return nil, fault.Waitf("%.12s is in blockedVersions", next.commit)
-	case soaked < time.Duration(s.Promotion.SoakDays)*day:
+	case soaked < s.Promotion.soakTime():
 		return nil, fault.Waitf("%.12s is soaking", next.commit)
 	case !open:
 		return nil, fault.Waitf("it is outside its schedule, %s", s.Promotion.Schedule)
@@ -163,13 +172,39 @@ func (o *outside) promote(ctx context.Context, s subscription, channels map[stri
 	return next, o.checkSLOs(ctx, s.gated, next.commit)
 }
 
+// changesFile reports whether the ref, or a hash in promotion_data, differs from the bundle's.
+func (p promoted) changesFile() bool {
+	for channel, parent := range p.parents {
+		if hash, _ := p.Promotion.parentHash(channel); hash != parent.ConfigHash {
+			return true
+		}
+	}
+	return p.commit != p.Ref
+}
+
+// lastSuccess returns the commit that a publisher has deployed, and its result. It waits unless that is a success.
+func (o *outside) lastSuccess(ctx context.Context, channel string, p publisher) (commit string, _ result, _ error) {
+	commit, err := o.deployedBy(ctx, p)
+	if err != nil {
+		return "", result{}, err
+	}
+	r, _, err := o.result(ctx, channel, p.UID, commit)
+	if err != nil {
+		return "", r, err
+	}
+	if !r.Success || r.File == "" || r.ConfigHash == "" {
+		return "", r, fault.Waitf("%s %w of %.12s for %s", p.Deploy, errUnpublished, commit, p.Namespace)
+	}
+	return commit, r, nil
+}
+
 // deployedBy is the commit of a publisher's release, or its branch's head if this fleet does not know of one.
 func (o *outside) deployedBy(ctx context.Context, p publisher) (string, error) {
-	l, _, err := integrations.CheckpointOf[memo](ctx, o.step, p.Deploy, name)
+	deploy, _, err := integrations.CheckpointOf[checkpoint](ctx, o.step, p.Deploy, name)
 	if err != nil {
 		return "", err
 	}
-	if commit := queries.Value(l.Release).Pins.commit(p.source); commit != "" {
+	if commit := queries.Value(deploy.Release).Pins.commit(p.source); commit != "" {
 		return commit, nil
 	}
 	theirs := *o
@@ -186,6 +221,7 @@ func inSchedule(schedule string, now time.Time) (bool, error) {
 	}
 	now = now.UTC()
 	has := func(bits uint64, n int) bool { return bits>>n&1 == 1 }
-	return has(fields.Minute, now.Minute()) && has(fields.Hour, now.Hour()) && has(fields.Dom, now.Day()) &&
-		has(fields.Month, int(now.Month())) && has(fields.Dow, int(now.Weekday())), nil
+	timeFits := has(fields.Minute, now.Minute()) && has(fields.Hour, now.Hour())
+	dayFits := has(fields.Dom, now.Day()) && has(fields.Month, int(now.Month())) && has(fields.Dow, int(now.Weekday()))
+	return timeFits && dayFits, nil
 }

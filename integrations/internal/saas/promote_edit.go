@@ -19,19 +19,28 @@ type address struct {
 	NamespaceFile string `json:"namespaceFile,omitempty"`
 }
 
-// paths leads to the entries that are the subscription, and still have the ref that the bundle knows.
+// isSubscription reports whether a target in the file subscribes as the bundle knows it, with the same ref.
+func (p promoted) isSubscription(target any) bool {
+	sameRef := py.Str(py.At(target, "ref")) == p.Ref
+	auto := py.At(target, "promotion", "auto") == true
+	sameChannels := pythonJSON(py.At(target, "promotion", "subscribe")) == pythonJSON(p.Promotion.Subscribe)
+	return sameRef && auto && sameChannels
+}
+
+func (a address) names(template, target any) bool {
+	name, _ := py.At(target, "name").(string)
+	namespace, _ := py.At(target, "namespace", "$ref").(string)
+	return py.At(template, "name") == a.Template && name == a.Name && namespace == a.NamespaceFile
+}
+
+// paths leads to the targets in a file that are the subscription.
 func (p promoted) paths(file any) (found []yamledit.Path) {
-	fits := func(t any) bool {
-		return py.Str(py.At(t, "ref")) == p.Ref && py.At(t, "promotion", "auto") == true && pythonJSON(py.At(t, "promotion", "subscribe")) == pythonJSON(p.Promotion.Subscribe)
-	}
-	if p.Own && fits(file) {
+	if p.Own && p.isSubscription(file) {
 		return []yamledit.Path{{}}
 	}
 	for i, template := range py.ListAt(file, "resourceTemplates") {
-		for k, t := range py.ListAt(template, "targets") {
-			name, _ := py.At(t, "name").(string)
-			namespace, _ := py.At(t, "namespace", "$ref").(string)
-			if py.At(template, "name") == p.Template && name == p.Name && namespace == p.NamespaceFile && fits(t) {
+		for k, target := range py.ListAt(template, "targets") {
+			if p.names(template, target) && p.isSubscription(target) {
 				found = append(found, yamledit.Path{"resourceTemplates", i, "targets", k})
 			}
 		}
@@ -46,12 +55,14 @@ func (p promoted) edit(text string) (string, error) {
 	}
 	for _, target := range p.paths(file) {
 		set := func(value any, path ...any) {
-			if full := slices.Concat(target, path); err == nil && pythonJSON(full.Get(file)) != pythonJSON(value) {
+			full := slices.Concat(target, path)
+			if err == nil && pythonJSON(full.Get(file)) != pythonJSON(value) {
 				text, err = yamledit.Set(text, full, value)
 			}
 		}
 		set(p.commit, "ref")
-		data, added := py.ListAt(py.Clone(py.At(target.Get(file), "promotion", "promotion_data"))), false
+		data := py.ListAt(py.Clone(py.At(target.Get(file), "promotion", "promotion_data")))
+		added := false
 		for _, channel := range slices.Sorted(maps.Keys(p.parents)) {
 			parent := p.parents[channel]
 			if i, k := findParent(data, channel, parent.File); i >= 0 {
@@ -60,7 +71,8 @@ func (p promoted) edit(text string) (string, error) {
 				continue
 			}
 			entry := py.DictOf("parent_saas", parent.File, "target_config_hash", parent.ConfigHash, "type", parentConfig)
-			data, added = append(data, py.DictOf("channel", channel, "data", []any{entry})), true
+			data = append(data, py.DictOf("channel", channel, "data", []any{entry}))
+			added = true
 		}
 		if added {
 			set(data, "promotion", "promotion_data")

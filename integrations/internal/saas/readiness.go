@@ -16,7 +16,7 @@ import (
 // headStart is the time that a controller gets to notice a change, if its status does not say whether it has.
 const headStart = 15 * time.Second
 
-// checkReadiness looks at every wanted object, whether or not this look has applied it.
+// checkReadiness checks every wanted object, whether or not this run has applied it.
 func (n *rollout) checkReadiness(ctx context.Context) error {
 	var lacking []string
 	var errs []error
@@ -31,16 +31,8 @@ func (n *rollout) checkReadiness(ctx context.Context) error {
 		case err != nil:
 		case !workload:
 			lack, err = n.checkJob(ctx, o, live)
-		case live == nil:
-			lack = "it is gone"
-		case live["status"] == nil:
-			lack = "it has no status yet"
-		case live.Int("status", "observedGeneration") < live.Int("metadata", "generation") && (check.observes || live.Get("status", "observedGeneration") != nil):
-			lack = "its controller has not seen the change yet"
-		case live.Get("status", "observedGeneration") == nil && n.step.Now().Sub(n.Updated) < headStart:
-			lack = "its status may be from before the change"
 		default:
-			lack = check.lacks(live)
+			lack = check.of(live, n.step.Now().Sub(n.Updated))
 		}
 		what := o.Kind() + "/" + cmp.Or(live.Name(), o.Name())
 		if err != nil {
@@ -65,16 +57,36 @@ type readiness struct {
 	lacks func(manifest.Live) string
 }
 
+// of says what a workload lacks, or nothing if it is ready.
+func (r readiness) of(live manifest.Live, sinceUpdate time.Duration) (lack string) {
+	hasObserved := live.Get("status", "observedGeneration") != nil
+	tracksGeneration := r.observes || hasObserved
+	lags := live.Int("status", "observedGeneration") < live.Int("metadata", "generation")
+	switch {
+	case live == nil:
+		return "it is gone"
+	case live["status"] == nil:
+		return "it has no status yet"
+	case tracksGeneration && lags:
+		return "its controller has not seen the change yet"
+	case !hasObserved && sinceUpdate < headStart:
+		return "its status may be from before the change"
+	}
+	return r.lacks(live)
+}
+
 var workloads = map[string]readiness{
 	"Deployment": {true, lacksReplicas}, "DeploymentConfig": {true, lacksReplicas}, "StatefulSet": {true, lacksReplicas},
 	"Subscription": {lacks: func(live manifest.Live) string {
-		if state := live.String("status", "state"); state != "AtLatestKnown" && strings.HasPrefix(live.APIVersion(), "operators.coreos.com/") {
+		state := live.String("status", "state")
+		if state != "AtLatestKnown" && strings.HasPrefix(live.APIVersion(), "operators.coreos.com/") {
 			return "its state is " + cmp.Or(state, "not known")
 		}
 		return ""
 	}},
 	"ClowdApp": {lacks: func(live manifest.Live) string {
-		managed, ready := live.Int("status", "deployments", "managedDeployments"), live.Int("status", "deployments", "readyDeployments")
+		managed := live.Int("status", "deployments", "managedDeployments")
+		ready := live.Int("status", "deployments", "readyDeployments")
 		if live.Get("status", "deployments") == nil || managed != ready {
 			return fmt.Sprintf("%d of %d deployments are ready", ready, managed)
 		}
@@ -84,8 +96,11 @@ var workloads = map[string]readiness{
 
 func lacksReplicas(live manifest.Live) string {
 	want := live.Int("spec", "replicas")
-	all, ready, updated := live.Int("status", "replicas"), live.Int("status", "readyReplicas"), live.Int("status", "updatedReplicas")
-	if want == 0 || all == want && ready == want && updated == want {
+	all := live.Int("status", "replicas")
+	ready := live.Int("status", "readyReplicas")
+	updated := live.Int("status", "updatedReplicas")
+	rolledOut := all == want && ready == want && updated == want
+	if want == 0 || rolledOut {
 		return ""
 	}
 	return fmt.Sprintf("%d replicas wanted: %d exist, %d are updated, %d are ready", want, all, updated, ready)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 
@@ -26,11 +25,18 @@ type past struct {
 	split bool
 }
 
+// current reports whether the records agree with each other, and with the bundle.
 func (p past) current() bool { return len(p.changed) == 0 && !p.split }
 
-// recall reads the records. On a site without state, everything is new.
-func (o *outside) recall(ctx context.Context, members []member) (past, error) {
-	found, said := past{pins: pins{}, changed: map[string]bool{}}, map[[3]string]string{}
+// readPast reads the trigger records. On a site without state, everything is new.
+func (o *outside) readPast(ctx context.Context, members []member) (past, error) {
+	found := past{pins: pins{}, changed: map[string]bool{}}
+	if !o.hasState() {
+		for _, m := range members {
+			found.changed[m.UID] = true
+		}
+		return found, nil
+	}
 	// Of the members that share a key, the last has the record.
 	configs := map[string]string{}
 	for _, m := range members {
@@ -39,46 +45,66 @@ func (o *outside) recall(ctx context.Context, members []member) (past, error) {
 	// Whichever trigger fires, upstream deploys the head. So the record of that is the best witness.
 	members = slices.Clone(members)
 	slices.SortStableFunc(members, func(a, b member) int { return witness(a) - witness(b) })
+	firstRefs := map[followed]string{}
 	for _, m := range members {
-		if !o.hasState() {
-			found.changed[m.UID] = true
-			continue
-		}
-		r, err := o.triggerRecord(ctx, "configs", m.ConfigKey)
+		config, err := o.triggerRecord(ctx, "configs", m.ConfigKey)
 		if err != nil {
 			return found, err
 		}
-		if withoutNulls(r.Value) != withoutNulls(parseJSON(configs[m.ConfigKey])) {
+		if withoutNulls(config.Value) != withoutNulls(parseJSON(configs[m.ConfigKey])) {
 			found.changed[m.UID] = true
 		}
-		if m.Trigger == nil {
-			continue
-		}
-		if r, err = o.triggerRecord(ctx, m.Trigger.Name, m.Trigger.Key); err != nil {
+		ref, err := o.readTrigger(ctx, m, found.pins)
+		if err != nil {
 			return found, err
-		} else if r.Value == nil {
+		}
+		if ref == "" {
 			continue
 		}
-		p := found.pins[m.id()]
-		ref := p.learn(m.Trigger, r.Value)
-		subject := [3]string{m.id(), m.Trigger.Name, fmt.Sprint(m.Trigger.Job, m.Trigger.HashLength)}
-		found.split, said[subject] = found.split || said[subject] != "" && ref != "" && said[subject] != ref, cmp.Or(said[subject], ref)
-		if p.Commit == "" && ref != "" {
-			// A commit that is gone tells nothing, nor does a build of another repository or branch.
-			if m.Trigger.Name == onBuild {
-				p.Commit, err = o.onBranch(ctx, m.source, ref)
-			} else {
-				p.Commit, err = o.resolve(ctx, source{URL: m.URL, Ref: ref})
-			}
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return found, err
-			}
+		key := followed{source: m.source, trigger: m.Trigger.Name, job: m.Trigger.Job, hashLength: m.Trigger.HashLength}
+		firstRefs[key] = cmp.Or(firstRefs[key], ref)
+		if firstRefs[key] != ref {
+			found.split = true
 		}
-		found.pins[m.id()] = p
 	}
 	return found, nil
 }
 
+// followed is the same for the members whose trigger records should agree.
+type followed struct {
+	source
+	trigger, job string
+	hashLength   int
+}
+
+// readTrigger adds what a member's trigger record says to the pins. It returns the
+// commit, or start of one, that the record names, or "" if there is none.
+func (o *outside) readTrigger(ctx context.Context, m member, pinned pins) (ref string, _ error) {
+	if m.Trigger == nil {
+		return "", nil
+	}
+	r, err := o.triggerRecord(ctx, m.Trigger.Name, m.Trigger.Key)
+	if err != nil || r.Value == nil {
+		return "", err
+	}
+	p := pinned[m.id()]
+	ref = p.learn(m.Trigger, r.Value)
+	if p.Commit == "" && ref != "" {
+		// A commit that is gone tells nothing, nor does a build of another repository or branch.
+		if m.Trigger.Name == onBuild {
+			p.Commit, err = o.onBranch(ctx, m.source, ref)
+		} else {
+			p.Commit, err = o.resolve(ctx, source{URL: m.URL, Ref: ref})
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
+		}
+	}
+	pinned[m.id()] = p
+	return ref, nil
+}
+
+// witness ranks a member by how well its trigger record tells what was deployed. Lower is better.
 func witness(m member) int {
 	return slices.Index([]string{onCommit, onImages, onBuild}, queries.Value(m.Trigger).Name)
 }
@@ -95,7 +121,8 @@ func (p *pin) learn(t *trigger, value any) string {
 	if p.Builds == nil {
 		p.Builds = map[string]jenkins.Build{}
 	}
-	if p.Builds[t.Job] = build; !build.Succeeded() {
+	p.Builds[t.Job] = build
+	if !build.Succeeded() {
 		return ""
 	}
 	return build.Commit
@@ -133,7 +160,8 @@ func (o *outside) planRecords(ctx context.Context, m member, pinned pins) (actio
 		return nil, err
 	}
 	var value any = p.Commit
-	switch build := p.Builds[t.Job]; {
+	build := p.Builds[t.Job]
+	switch {
 	case t.Name == onImages:
 		value = p.Commit[:t.HashLength]
 	case t.Name == onBuild && py.At(r.Value, "number") == build.Number:

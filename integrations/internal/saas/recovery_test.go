@@ -18,12 +18,12 @@ import (
 
 func (s *shop) place(i int) spec.Target { return spec.NamespaceTarget("east", s.namespaces[i]) }
 
-// crash runs a namespace's step for a worker that dies before it stores the memo.
+// crash runs a namespace's step for a worker that dies before it stores the checkpoint.
 func (s *shop) crash(i int) plan.Plan {
 	wanted := s.Specs[s.place(i)]
 	part := &wanted.Parts[0]
-	memo, _ := s.Env.Peek(s.t.Context(), wanted.Target, part.Step())
-	p, err := s.Env.NewRun(wanted).With(integrations.Memos{part.Step(): memo}).Plan(s.t.Context(), part)
+	checkpoint, _ := s.Env.Peek(s.t.Context(), wanted.Target, part.Step())
+	p, err := s.Env.NewRun(wanted).With(integrations.Memos{part.Step(): checkpoint}).Plan(s.t.Context(), part)
 	require.NoError(s.t, err)
 	_ = p.Perform(permit.Grant(s.t.Context(), func() error { return nil }), func(plan.Summary) {})
 	return p
@@ -124,7 +124,7 @@ func TestANamespaceThatReturnsToAFinishedDeployRunsNothingAgain(t *testing.T) {
 	s.push(configMap("drawn", "${RANDOM}"))
 	s.saasFile("shop", nil, s.target(0), s.target(1))
 	s.done()
-	// The deploy never sees this commit, and the namespace's memo goes with its step.
+	// The deploy never sees this commit, and the namespace's checkpoint goes with its step.
 	s.saasFile("other", nil, s.target(1, "delete: true"))
 	s.saasFile("shop", nil, s.target(0))
 	s.Run(s.place(1))

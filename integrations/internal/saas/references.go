@@ -62,10 +62,13 @@ func (n *rollout) checkReferences(ctx context.Context) error {
 		var pod corev1.PodSpec
 		manifest.Convert(json.RawMessage(pythonJSON(py.At(o.Body, "spec", "template", "spec"))), &pod)
 		for _, r := range referencesOf(pod) {
-			if problem, err := n.lacks(ctx, r); err != nil {
+			problem, err := n.lacks(ctx, r)
+			if err != nil {
 				return err
-			} else if problem != "" {
-				errs = append(errs, fault.Mark(fault.DependencyNotReady, fmt.Errorf("%s: %s/%s uses %s/%s, which %s", o.Source, o.Kind(), o.Name(), r.kind, r.name, problem)))
+			}
+			if problem != "" {
+				missing := fmt.Errorf("%s: %s/%s uses %s/%s, which %s", o.Source, o.Kind(), o.Name(), r.kind, r.name, problem)
+				errs = append(errs, fault.Mark(fault.DependencyNotReady, missing))
 			}
 		}
 	}
@@ -78,10 +81,8 @@ func (n *rollout) lacks(ctx context.Context, r reference) (problem string, err e
 		if o.Kind() == r.kind && o.Name() == r.name {
 			manifest.Convert(json.RawMessage(pythonJSON(o.Body)), &found)
 		}
-		for _, stage := range []string{"alpha", "beta"} {
-			if o.Kind() == "Service" && r.kind == "Secret" && o.Annotation("service."+stage+".openshift.io/serving-cert-secret-name") == r.name {
-				return "", nil
-			}
+		if r.kind == "Secret" && ordersCertificate(o.Object, r.name) {
+			return "", nil
 		}
 	}
 	if found == nil && r.name != "" && !n.view.Assumed(n.set.Namespace) {
@@ -94,8 +95,21 @@ func (n *rollout) lacks(ctx context.Context, r reference) (problem string, err e
 	case found == nil && n.step.Previewing() && n.step.OthersWant(ctx, r.kind, r.name):
 	case found == nil:
 		return "does not exist", nil
-	case r.key != "" && found.Get("data", r.key) == nil && found.Get("stringData", r.key) == nil && found.Get("binaryData", r.key) == nil:
+	case r.key != "" && !hasKey(found, r.key):
 		return "has no key " + r.key, nil
 	}
 	return "", nil
+}
+
+// ordersCertificate reports whether an object is a Service for which OpenShift will make the Secret.
+func ordersCertificate(o *manifest.Object, secret string) bool {
+	if o.Kind() != "Service" {
+		return false
+	}
+	return o.Annotation("service.alpha.openshift.io/serving-cert-secret-name") == secret ||
+		o.Annotation("service.beta.openshift.io/serving-cert-secret-name") == secret
+}
+
+func hasKey(live manifest.Live, key string) bool {
+	return live.Get("data", key) != nil || live.Get("stringData", key) != nil || live.Get("binaryData", key) != nil
 }

@@ -7,6 +7,6 @@ import (
 )
 
 func TestEachReleasesCheckpointsOpen(t *testing.T) {
-	pinned.OpensCheckpoints[memo](t, name)
+	pinned.OpensCheckpoints[checkpoint](t, name)
 	pinned.OpensCheckpoints[progress](t, name+"/shop")
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"qfleet/integrations"
 	"qfleet/internal/core/fault"
@@ -14,41 +13,9 @@ import (
 	"qfleet/internal/plan"
 )
 
-// progress is the memo of a saas file's step on a namespace: how far one release has come.
-type progress struct {
-	Release string    `json:"release"`
-	Replays int       `json:"replays,omitempty"`
-	Since   time.Time `json:"since"`
-
-	Digests map[string]string `json:"digests,omitempty"`
-	// Checked has the targets whose images have been found.
-	Checked []int `json:"checked,omitempty"`
-	// Drawn has, for a target, the ids of its random objects once they are applied.
-	Drawn map[int][]string `json:"drawn,omitempty"`
-	// Cleared says that the Jobs which are to run again have been deleted.
-	Cleared bool `json:"cleared,omitempty"`
-	// Jobs has, by id, those that have been started.
-	Jobs map[string]jobRun `json:"jobs,omitempty"`
-
-	// Applied has the ids of the release's objects, once all are applied. From then on it only
-	// waits for them. It is empty for a release that was adopted.
-	Applied []string `json:"applied,omitempty"`
-	// Updated is when an object was last changed.
-	Updated time.Time `json:"updated,omitzero"`
-
-	Ready   bool `json:"ready,omitempty"`
-	Pruning bool `json:"pruning,omitempty"`
-	// Finished leaves only drift to repair.
-	Finished bool `json:"finished,omitempty"`
-
-	// Events and Unrendered are for the deploy to tell of.
-	Events     []string `json:"events,omitempty"`
-	Unrendered []string `json:"unrendered,omitempty"`
-}
-
 const mostEvents = 200
 
-// rollout is one look at one saas file in one namespace.
+// rollout is one run of a saas file's step on a namespace.
 type rollout struct {
 	*renderer
 	progress
@@ -76,10 +43,12 @@ func planRollout(ctx context.Context, step *integrations.Step) (plan.Plan, error
 	}
 	n := &rollout{renderer: r, release: current}
 	n.progress, _ = integrations.Recall[progress](step)
-	afresh, finished := n.resume(), n.Finished
+	isNewWork := n.resume()
+	wasFinished := n.Finished
 	p, err := n.plan(ctx)
-	n.remember()
-	if p.Afresh = afresh; !finished {
+	n.save()
+	p.Afresh = isNewWork
+	if !wasFinished {
 		p.Followers = append(p.Followers, plan.Wake{Target: r.Deploy, Integration: name, Step: name})
 	}
 	return p, err
@@ -96,7 +65,8 @@ func (r *renderer) preview(ctx context.Context) (plan.Plan, error) {
 		n := &rollout{renderer: r, release: imagined}
 		n.resume()
 		p, err := n.plan(ctx)
-		changed := len(p.Actions) > 0 || n.renderedAnew && r.step.Compared()
+		chartChanged := n.renderedAnew && r.step.Compared()
+		changed := len(p.Actions) > 0 || chartChanged
 		if !imagined.Adopted || !changed {
 			p.Ends = nil
 			return p, err
@@ -105,45 +75,53 @@ func (r *renderer) preview(ctx context.Context) (plan.Plan, error) {
 	}
 }
 
-func (n *rollout) remember() { n.step.Remember(n.progress) }
+func (n *rollout) notef(format string, args ...any) {
+	n.notes = append(n.notes, fmt.Sprintf(format, args...))
+}
+
+func (n *rollout) save() { n.step.Remember(n.progress) }
 
 // resume brings the progress in line with the release, and reports whether that is new work.
-func (n *rollout) resume() (afresh bool) {
-	switch afresh = true; {
+func (n *rollout) resume() (isNewWork bool) {
+	replayed := n.step.Replayed() || n.Replays != n.release.Replays
+	switch {
 	case n.Release != n.release.ID:
-		n.progress = progress{Release: n.release.ID, Since: n.step.Now(), Finished: n.release.Adopted || n.release.Outcome == success}
-	case !n.Finished && (n.step.Replayed() || n.Replays != n.release.Replays):
-		n.Applied = nil
-		before := len(n.Jobs)
-		maps.DeleteFunc(n.Jobs, func(_ string, run jobRun) bool { return run.Failure != "" })
-		if n.Since = n.step.Now(); len(n.Jobs) < before {
-			n.Cleared, n.Drawn = false, nil
-		}
-	default:
-		afresh = false
+		deployed := n.release.Adopted || n.release.Outcome == success
+		n.progress = progress{Release: n.release.ID, Since: n.step.Now(), Finished: deployed}
+		isNewWork = true
+	case replayed && !n.Finished:
+		n.replay()
+		isNewWork = true
 	}
+	n.Replays = n.release.Replays
+	// From here on they are one map, so the digests that rendering finds are stored.
 	maps.Copy(n.digests, n.Digests)
-	n.Replays, n.Digests = n.release.Replays, n.digests
+	n.Digests = n.digests
 	if n.Jobs == nil {
 		n.Jobs = map[string]jobRun{}
 	}
 	if n.Drawn == nil {
 		n.Drawn = map[int][]string{}
 	}
-	return afresh
+	return isNewWork
+}
+
+// replay applies everything again, and runs again the Jobs that failed.
+func (n *rollout) replay() {
+	n.Applied = nil
+	n.Since = n.step.Now()
+	started := len(n.Jobs)
+	maps.DeleteFunc(n.Jobs, func(_ string, run jobRun) bool { return run.Failure != "" })
+	if len(n.Jobs) < started {
+		n.Cleared = false
+		n.Drawn = nil
+	}
 }
 
 func (n *rollout) plan(ctx context.Context) (p plan.Plan, err error) {
 	var renderErr error
 	n.objects, n.Unrendered, renderErr = n.render(ctx, n.release.Pins, func(target int, objects []wanted) error {
-		if n.Finished && !n.repairing || slices.Contains(n.Checked, target) {
-			return nil
-		}
-		err := n.checkImages(ctx, objects)
-		if err == nil {
-			n.Checked = append(n.Checked, target)
-		}
-		return err
+		return n.checkImagesOnce(ctx, target, objects)
 	})
 	n.recogniseDrawn()
 	if n.view, err = n.step.Kube(ctx, n.set.Admin); err != nil {
@@ -151,72 +129,107 @@ func (n *rollout) plan(ctx context.Context) (p plan.Plan, err error) {
 	}
 	n.set.Guard, n.set.Spare = n.guard, n.spare
 	p, err = n.step.ApplySet(ctx, n.set)
-	// The records also have deploys that upstream began, and then refused for an image.
-	if n.Finished && !n.repairing && len(p.Actions) > 0 {
-		n.repairing, n.notes = true, nil
+	// The trigger records also have deploys that upstream began, and then refused for an
+	// image. So a repair is planned again, with its images checked.
+	if n.skipsImageChecks() && len(p.Actions) > 0 {
+		n.repairing = true
+		n.notes = nil
 		return n.plan(ctx)
 	}
-	p.Notes = append(append(p.Notes, n.notes...), n.logNotes()...)
-	if err = errors.Join(renderErr, err); n.Finished {
+	p.Notes = slices.Concat(p.Notes, n.notes, n.logNotes())
+	err = errors.Join(renderErr, err)
+	if n.Finished {
 		return p, err
 	}
-	if n.Validate && err == nil && !n.Ready {
+
+	if err == nil && n.Validate && !n.Ready {
 		err = n.checkReferences(ctx)
 	}
 	if n.Disabled {
 		p.Notef("nothing is deleted, as one of the saas file's targets here is disabled")
 	}
 	if err == nil && !n.Cleared {
-		if ends, err := n.clearJobs(ctx, &p); ends || err != nil {
+		ends, err := n.clearJobs(ctx, &p)
+		if err != nil || ends {
 			return p, err
 		}
 	}
-	// Until every namespace is ready, the old objects may be all that works.
-	unwanted := slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Removes })
-	// A Service that takes over a node port is written with the removals.
-	writesLater := slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Removes && a.Verb != plan.Delete })
-	if n.Pruning = n.release.Prune && (n.Ready || n.step.Previewing()); !n.Pruning {
-		p.Actions = slices.DeleteFunc(p.Actions, func(a plan.Action) bool { return a.Removes })
-	}
+	then := n.deferRemovals(&p)
 	n.track(p.Actions)
 	if err == nil {
-		p.Then = func(ctx context.Context) error {
-			defer n.remember()
-			if !writesLater || n.Pruning {
-				n.noteAllApplied()
-			}
-			return n.finish(ctx, unwanted && (!n.Pruning || n.step.InDoubt()))
-		}
+		p.Then = then
 	}
 	return p, err
 }
 
+// skipsImageChecks is true of a finished release that has nothing to write.
+func (n *rollout) skipsImageChecks() bool { return n.Finished && !n.repairing }
+
+func (n *rollout) checkImagesOnce(ctx context.Context, target int, objects []wanted) error {
+	if n.skipsImageChecks() || slices.Contains(n.Checked, target) {
+		return nil
+	}
+	if err := n.checkImages(ctx, objects); err != nil {
+		return err
+	}
+	n.Checked = append(n.Checked, target)
+	return nil
+}
+
+// deferRemovals takes the removals out of a plan until every namespace is ready, since the
+// old objects may be all that works. It returns what to do once the other actions have succeeded.
+func (n *rollout) deferRemovals(p *plan.Plan) (then func(context.Context) error) {
+	removes := func(a plan.Action) bool { return a.Removes }
+	hasRemovals := slices.ContainsFunc(p.Actions, removes)
+	// A Service that takes over a node port is written with the removals.
+	writesWithRemovals := slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Removes && a.Verb != plan.Delete })
+	isReady := n.Ready || n.step.Previewing()
+	n.Pruning = n.release.Prune && isReady
+	if !n.Pruning {
+		p.Actions = slices.DeleteFunc(p.Actions, removes)
+	}
+	// While a file cannot be read, the removals are dropped after planning.
+	removesNow := n.Pruning && !n.step.InDoubt()
+	return func(ctx context.Context) error {
+		defer n.save()
+		if n.Pruning || !writesWithRemovals {
+			n.noteAllApplied()
+		}
+		return n.finish(ctx, hasRemovals && !removesNow)
+	}
+}
+
 // finish is called once all is applied.
-func (n *rollout) finish(ctx context.Context, stillUnwanted bool) error {
+func (n *rollout) finish(ctx context.Context, removalsRemain bool) error {
 	if !n.Ready {
 		if err := n.checkReadiness(ctx); err != nil {
 			return err
 		}
 	}
-	if n.Ready, n.Finished = true, !stillUnwanted; n.Finished {
+	n.Ready = true
+	n.Finished = !removalsRemain
+	if n.Finished {
 		return nil
 	}
-	deploy, status, err := integrations.CheckpointOf[memo](ctx, n.step, n.Deploy, name)
+	deploy, status, err := integrations.CheckpointOf[checkpoint](ctx, n.step, n.Deploy, name)
 	if err != nil {
 		return fault.Mark(fault.Waiting, err)
 	}
-	wait := fault.Progressingf
-	if deploy.Held || status != (integrations.Fate{}) || n.Pruning {
-		wait = fault.Blockedf
+	const message = "it is ready, and deletes what is no longer wanted once all of %s is"
+	deployIsStuck := deploy.NextIsBlocked || status.Stopped || status.Held || status.Dead()
+	// A step that may prune and still has removals is waiting for a file to be mended.
+	if deployIsStuck || n.Pruning {
+		return fault.Blockedf(message, n.Deploy)
 	}
-	return wait("it is ready, and deletes what is no longer wanted once all of %s is", n.Deploy)
+	return fault.Progressingf(message, n.Deploy)
 }
 
 // recogniseDrawn gives the random objects that have been applied the ids that they had then.
 func (n *rollout) recogniseDrawn() {
 	next := map[int]int{}
 	for i, o := range n.objects {
-		if ids := n.Drawn[o.target]; o.random && next[o.target] < len(ids) {
+		ids := n.Drawn[o.target]
+		if o.random && next[o.target] < len(ids) {
 			n.objects[i].id = ids[next[o.target]]
 			next[o.target]++
 		}
@@ -243,7 +256,7 @@ func (n *rollout) track(actions []plan.Action) {
 			}
 			done[idOf(action.Kind, action.Name)] = action.Verb != plan.Delete
 			n.noteApplied(done)
-			n.remember()
+			n.save()
 			return nil
 		}
 	}
@@ -263,7 +276,8 @@ func (n *rollout) noteApplied(done map[string]bool) {
 			n.Jobs[o.id] = jobRun{}
 		}
 		if o.random && n.Drawn[o.target] == nil {
-			drawn[o.target], partial[o.target] = append(drawn[o.target], o.id), partial[o.target] || !applied
+			drawn[o.target] = append(drawn[o.target], o.id)
+			partial[o.target] = partial[o.target] || !applied
 		}
 	}
 	for target, ids := range drawn {

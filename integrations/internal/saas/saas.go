@@ -1,9 +1,12 @@
 // Package saas is openshift-saas-deploy, with its triggers and promotions.
 //
-// A deploy, which is one saas file in one environment, is a target of its own. Its
-// step picks the commits, checks the gates and notes a release in its memo. Each of
-// its namespaces has a step that rolls out that release, and notes its progress in
-// turn. The deploy reads those, and publishes the result.
+// A deploy, which is one saas file in one environment, is a target of its own. A release
+// is one revision of it, and is committed in two phases through the steps' checkpoints:
+//
+//  1. The deploy's step picks the commits, checks the gates, and stores a release (deploy.go).
+//  2. The step on each namespace applies that release, and stores its progress (rollout.go).
+//  3. Once all namespaces are ready, the deploy lets them prune (follow.go).
+//  4. Once all have pruned, or one has failed, the deploy publishes the outcome (follow.go).
 package saas
 
 import (
@@ -56,21 +59,24 @@ var Integration = &integrations.Integration{
 	},
 }
 
-// onlyPiece is for steps that belong to one saas file.
-func onlyPiece[T any](step *integrations.Step) (piece integrations.Piece[T], _ error) {
-	pieces, err := integrations.Pieces[T](step)
-	switch {
-	case err != nil:
-		return piece, err
-	case len(pieces) > 1 && pieces[0].File == pieces[1].File:
-		return piece, fault.Permanentf("%s: its targets have %s in two environments", pieces[0].File, step.Target)
-	case len(pieces) > 1:
-		return piece, fault.Permanentf("the saas files %s and %s have the same name", pieces[0].File, pieces[1].File)
+// onlyFragment is for steps that belong to one saas file.
+func onlyFragment[T any](step *integrations.Step) (none integrations.Piece[T], _ error) {
+	fragments, err := integrations.Pieces[T](step)
+	if err != nil {
+		return none, err
 	}
-	return pieces[0], nil
+	if len(fragments) == 1 {
+		return fragments[0], nil
+	}
+	first, second := fragments[0].File, fragments[1].File
+	if first == second {
+		return none, fault.Permanentf("%s: its targets have %s in two environments", first, step.Target)
+	}
+	return none, fault.Permanentf("the saas files %s and %s have the same name", first, second)
 }
 
-// short is enough of a hash to tell things apart.
+// short is enough of a hash to tell things apart. It hashes JSON, and its results are
+// stored: see the warning in fragments.go.
 func short(values ...any) string {
 	text, _ := json.Marshal(values) // They are strings, numbers and structs of those.
 	return spec.Sum(text)[:16]

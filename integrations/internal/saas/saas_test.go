@@ -139,7 +139,7 @@ func TestSecretParametersAreHeldToTheirPaths(t *testing.T) {
 func TestTriggers(t *testing.T) {
 	s3 := testenv.S3(t)
 	s3.Setenv(t)
-	// Each is deployed, survives the loss of all memos by its records, and then moves on.
+	// Each is deployed, survives the loss of all checkpoints by its records, and then moves on.
 	check := func(s *shop, record, value string, notYet func(), fire func() string) {
 		t := s.t
 		first := s.value(0, "c")

@@ -3,7 +3,6 @@ package saas
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"qfleet/internal/bundle/queries"
 	"qfleet/internal/compat/py"
@@ -27,16 +26,25 @@ func (c *catalog) namespacesOf(t *queries.SaasTarget) ([]*queries.SaasNamespace,
 		return nil, err
 	}
 	excluded, err := c.pick(t.Selector.Paths.Exclude)
-	seen := map[spec.Target]bool{}
-	isSeen := func(ns *queries.SaasNamespace) bool {
-		place := spec.NamespaceTarget(ns.Cluster.Name, ns.Name)
-		defer func() { seen[place] = true }()
-		return seen[place]
+	if err != nil {
+		return nil, err
 	}
+	skip := map[spec.Target]bool{}
 	for _, ns := range excluded {
-		isSeen(ns)
+		skip[targetOf(ns)] = true
 	}
-	return slices.DeleteFunc(included, isSeen), err
+	var picked []*queries.SaasNamespace
+	for _, ns := range included {
+		if !skip[targetOf(ns)] {
+			picked = append(picked, ns)
+		}
+		skip[targetOf(ns)] = true // Two selectors may pick one namespace.
+	}
+	return picked, nil
+}
+
+func targetOf(ns *queries.SaasNamespace) spec.Target {
+	return spec.NamespaceTarget(ns.Cluster.Name, ns.Name)
 }
 
 func (c *catalog) pick(selectors []string) (picked []*queries.SaasNamespace, err error) {
@@ -65,7 +73,9 @@ func viewOf(view *queries.SaasNamespaceView, dropNulls bool) *py.Dict {
 	fields, _ := fromGraphQL([]byte(view.JSON)).(*py.Dict)
 	eachMapping(fields, func(d *py.Dict) {
 		for key, value := range d.Copy().All() {
-			if text, ok := value.(string); ok && (key == "labels" || key == "parameters") {
+			text, isText := value.(string)
+			holdsJSON := key == "labels" || key == "parameters"
+			if isText && holdsJSON {
 				parsed, _ := py.ParseJSON([]byte(text)) // The server has written it.
 				d.Set(key, parsed)
 			} else if value == nil && dropNulls {

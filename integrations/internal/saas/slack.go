@@ -19,12 +19,13 @@ import (
 
 // audience says where a deploy's messages go, and which.
 type audience struct {
-	// Token is nil if the workspace has no entry for this integration.
+	// Token is nil if the workspace has no entry for this integration. Nothing is then sent.
 	Token    *spec.SecretRef `json:"token,omitempty"`
 	Channel  string          `json:"channel"`
 	Icon     string          `json:"icon"`
 	Username string          `json:"username"`
 
+	// With none of these set, successes and failures are announced.
 	Start       bool `json:"start,omitempty"`
 	SkipSuccess bool `json:"skipSuccess,omitempty"`
 	Events      bool `json:"events,omitempty"`
@@ -37,7 +38,10 @@ func audienceOf(file *queries.SaasFile) *audience {
 	a := &audience{Start: file.Slack.Notifications.Start, SkipSuccess: file.SkipSuccess, Events: file.Slack.Output == "events"}
 	for _, entry := range file.Slack.Workspace.Integrations {
 		if entry.Name == name {
-			a.Token, a.Channel, a.Icon, a.Username = compile.SecretRef(&entry.Token), cmp.Or(file.Slack.Channel, entry.Channel), entry.Icon, entry.Username
+			a.Token = compile.SecretRef(&entry.Token)
+			a.Channel = cmp.Or(file.Slack.Channel, entry.Channel)
+			a.Icon = entry.Icon
+			a.Username = entry.Username
 		}
 	}
 	return a
@@ -46,48 +50,76 @@ func audienceOf(file *queries.SaasFile) *audience {
 const (
 	slackTimeout    = 15 * time.Second
 	linesPerMessage = 40
+	longestProblem  = 1000
 )
 
 // code keeps a text from being read as a mention, a link or markup.
 func code(text string) string {
-	return "`" + strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'").Replace(strings.Join(strings.Fields(text), " ")) + "`"
+	oneLine := strings.Join(strings.Fields(text), " ")
+	escaped := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'").Replace(oneLine)
+	return "`" + escaped + "`"
 }
 
-// announce plans the messages about an outcome, or about the start if there is none.
-func (d *deployer) announce(o outcome, s *standing) {
-	a := d.Slack
-	if a == nil || d.step.Previewing() {
+// report is a message about the release.
+func (d *deployer) report(heading string, more ...string) string {
+	lines := []string{
+		heading,
+		"*SaaS File:* " + code(d.Name),
+		"*Deployment to environment:* " + code(d.Environment),
+		"*Reason:* " + code(d.Release.Reason),
+	}
+	return strings.Join(append(lines, more...), "\n")
+}
+
+func (d *deployer) announceStart() {
+	if d.Slack == nil || !d.Slack.Start {
 		return
 	}
-	heading := map[outcome]string{
-		"": ":yellow_jenkins_circle: *SaaS deploy: In Progress*", success: ":green_jenkins_circle: *SaaS deploy: Success*", failure: ":red_jenkins_circle: *SaaS deploy: Failure*",
-	}[o]
-	lines := []string{heading, "*SaaS File:* " + code(d.Name), "*Deployment to environment:* " + code(d.Environment), "*Reason:* " + code(d.Release.Reason)}
+	var more []string
+	if d.Slack.SkipSuccess {
+		more = append(more, "A success will not be announced.")
+	}
+	d.announce("start", d.report(":yellow_jenkins_circle: *SaaS deploy: In Progress*", more...))
+}
+
+func (d *deployer) announceFailure(problem string) {
+	if d.Slack == nil {
+		return
+	}
+	d.announce(string(failure), d.report(":red_jenkins_circle: *SaaS deploy: Failure*",
+		"*Error:* "+code(problem[:min(len(problem), longestProblem)]),
+		"*More:* "+code("qfleet status "+d.step.Target.String())))
+}
+
+func (d *deployer) announceSuccess(events []string) {
+	if d.Slack == nil {
+		return
+	}
 	var messages []string
-	switch {
-	case o == "" && a.SkipSuccess:
-		lines = append(lines, "A success will not be announced.")
-	case o == failure:
-		lines = append(lines, "*Error:* "+code(s.problem[:min(len(s.problem), 1000)]), "*More:* "+code("qfleet status "+d.step.Target.String()))
+	if !d.Slack.SkipSuccess {
+		messages = append(messages, d.report(":green_jenkins_circle: *SaaS deploy: Success*"))
 	}
-	if o == failure || o == "" && a.Start || o == success && !a.SkipSuccess {
-		messages = append(messages, strings.Join(lines, "\n"))
-	}
-	if o == success && a.Events {
-		for events := range slices.Chunk(s.events, linesPerMessage) {
-			for i := range events {
-				events[i] = code(events[i])
+	if d.Slack.Events {
+		for chunk := range slices.Chunk(events, linesPerMessage) {
+			var lines []string
+			for _, event := range chunk {
+				lines = append(lines, code(event))
 			}
-			messages = append(messages, strings.Join(events, "\n"))
+			messages = append(messages, strings.Join(lines, "\n"))
 		}
 	}
-	if len(messages) == 0 {
+	d.announce(string(success), messages...)
+}
+
+// announce plans the posting of messages. If Slack fails, the deploy does not.
+func (d *deployer) announce(occasion string, messages ...string) {
+	if len(messages) == 0 || d.step.Previewing() {
 		return
 	}
 	d.plan.Actions = append(d.plan.Actions, plan.Action{
-		Summary: plan.Summary{Verb: "post", Kind: "SlackMessage", Name: a.Channel, Detail: string(cmp.Or(o, "start"))},
+		Summary: plan.Summary{Verb: "post", Kind: "SlackMessage", Name: d.Slack.Channel, Detail: occasion},
 		Do: func(ctx context.Context) error {
-			if err := a.post(ctx, d.step, messages); err != nil {
+			if err := d.Slack.post(ctx, d.step, messages); err != nil {
 				permit.Remark(ctx, "not sent: %v", d.step.Hide(err.Error()))
 			}
 			return nil

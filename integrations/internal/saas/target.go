@@ -22,8 +22,13 @@ const (
 func (c *catalog) target(e *entry) target {
 	own, err := c.renderOwn(e)
 	t := target{
-		member:   member{UID: e.uid(), Namespace: e.place(), source: e.source(), Delete: e.deleted(), Config: e.config(own), ConfigKey: e.recordKey()},
-		Template: e.template.Name, Path: e.template.Path, Provider: cmp.Or(e.template.Provider, providerTemplate),
+		member: member{
+			UID: e.uid(), Namespace: e.namespaceTarget(), source: e.source(), Delete: e.deleted(),
+			Config: e.config(own), ConfigKey: e.recordKey(),
+		},
+		Template:   e.template.Name,
+		Path:       e.template.Path,
+		Provider:   cmp.Or(e.template.Provider, providerTemplate),
 		HashLength: min(40, cmp.Or(e.template.HashLength, c.settings.HashLength)),
 		Levels:     []queries.SaasParameters{e.namespace.Environment.SaasParameters, e.file.SaasParameters, e.template.SaasParameters, own},
 	}
@@ -38,7 +43,8 @@ func (c *catalog) target(e *entry) target {
 		err = checkSecretPaths(t.Levels, e.file.AllowedPaths)
 	}
 	if t.HashLength < 1 {
-		t.HashLength, err = 40, errors.New("hash_length must be above 0")
+		t.HashLength = 40
+		err = errors.New("hash_length must be above 0")
 	}
 	if err != nil {
 		t.Invalid = err.Error()
@@ -82,7 +88,8 @@ func (c *catalog) renderOwn(e *entry) (own queries.SaasParameters, failure error
 		return rendered
 	}
 	for _, p := range e.declared.Secrets {
-		p.Secret.Path, p.Secret.Field = render(p.Name, p.Secret.Path), render(p.Name, p.Secret.Field)
+		p.Secret.Path = render(p.Name, p.Secret.Path)
+		p.Secret.Field = render(p.Name, p.Secret.Field)
 		own.Secrets = append(own.Secrets, p)
 	}
 	own.Parameters = e.declared.Parameters

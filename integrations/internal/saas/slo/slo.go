@@ -21,14 +21,14 @@ import (
 	"qfleet/internal/render/templates"
 )
 
-// Document is an SLO document, as GraphQL gives it.
+// Document is an SLO document, as GraphQL gives it. It is stored in specs.
 type Document struct {
 	Name       string      `json:"name"`
-	Namespaces []place     `json:"namespaces"`
+	Namespaces []scope     `json:"namespaces"`
 	SLOs       []objective `json:"slos"`
 }
 
-type place struct {
+type scope struct {
 	Access *struct {
 		URL      string          `json:"url"`
 		Username *spec.SecretRef `json:"username"`
@@ -66,7 +66,8 @@ func Breach(ctx context.Context, read Secrets, documents []Document) (string, er
 				value, err := p.measure(ctx, read, o)
 				if err != nil {
 					return "", fmt.Errorf("%s: %w", what, err)
-				} else if value < o.Target {
+				}
+				if value < o.Target {
 					return fmt.Sprintf("%s, is breached: %.6g is below %g", what, value, o.Target), nil
 				}
 			}
@@ -75,7 +76,7 @@ func Breach(ctx context.Context, read Secrets, documents []Document) (string, er
 	return "", nil
 }
 
-func (p place) measure(ctx context.Context, read Secrets, o objective) (float64, error) {
+func (p scope) measure(ctx context.Context, read Secrets, o objective) (float64, error) {
 	query, err := templates.Stock(ctx, o.Expr, py.DictOf("window", o.Parameters.Window))
 	if err != nil {
 		return 0, fault.Permanentf("expr: %w", err)
@@ -103,8 +104,9 @@ func (p place) measure(ctx context.Context, read Secrets, o objective) (float64,
 	return 0, errors.New("its query gives no number")
 }
 
-func (p place) access(ctx context.Context, read Secrets) (address, authorization string, _ error) {
-	switch cluster := p.Namespace.Cluster; {
+func (p scope) access(ctx context.Context, read Secrets) (address, authorization string, _ error) {
+	cluster := p.Namespace.Cluster
+	switch {
 	case p.Access == nil && cluster.Token == nil:
 		return "", "", fault.Permanentf("there is no prometheusAccess, and the cluster has no automationToken")
 	case p.Access == nil:

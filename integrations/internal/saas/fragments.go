@@ -9,6 +9,11 @@ import (
 	"qfleet/internal/kube/apply"
 )
 
+// The types here are stored in specs. The JSON of policy, target and rules, with all that
+// they embed, is also hashed into a release's sums. To add a field without omitempty, or to
+// rename a tag or reorder fields, makes every deploy start a new release after an upgrade,
+// with its Jobs and Slack messages.
+
 // policy is what a saas file says for all of its targets.
 type policy struct {
 	Name          string                 `json:"name"`
@@ -77,24 +82,28 @@ type image struct {
 	HashLength int    `json:"hashLength"`
 }
 
-// deploy is the piece of a deploy's own step.
+// deploy is the fragment of a deploy's own step.
 type deploy struct {
 	policy
 	Environment string `json:"environment"`
-	// Namespaces has, by target, the sum of what is to be deployed there.
+	// Namespaces has, by target, the sum of what is to be deployed there. Any change starts a release.
 	Namespaces map[string]string `json:"namespaces"`
-	// Terms is the sum of what can stop or mend a release, but is no reason to deploy again after a success.
+	// Terms is the sum of what can stop or mend a release, such as its timeout or imagePatterns.
+	// A change restarts a release that has not succeeded, and leaves one that has.
 	Terms    string   `json:"terms"`
 	Members  []gated  `json:"members"`
 	Branches []branch `json:"branches,omitempty"`
-	// Channels has the publishers of those that it subscribes to.
-	Channels    map[string][]publisher `json:"channels,omitempty"`
-	Subscribers []spec.Target          `json:"subscribers,omitempty"`
-	Slack       *audience              `json:"slack,omitempty"`
+	// Channels has the publishers of each channel that it subscribes to. A channel with none fails the deploy.
+	Channels map[string][]publisher `json:"channels,omitempty"`
+	// Subscribers are the deploys to enqueue when this one succeeds.
+	Subscribers []spec.Target `json:"subscribers,omitempty"`
+	// Slack is nil if nothing is announced.
+	Slack *audience `json:"slack,omitempty"`
 	// Skipped says which targets are left out, and why.
 	Skipped []string `json:"skipped,omitempty"`
-	// Unsure names an unreadable file that may hold another of its targets or publishers.
-	Unsure string `json:"unsure,omitempty"`
+	// UnreadableFile may declare another of its targets or publishers, so no release starts
+	// until it is mended. It is empty if there is no such file.
+	UnreadableFile string `json:"unsure,omitempty"`
 }
 
 // gated is a member with what must hold before it is deployed.
@@ -104,11 +113,11 @@ type gated struct {
 	Blocked   []string       `json:"blocked,omitempty"`
 	Hotfix    []string       `json:"hotfix,omitempty"`
 	SLOs      []slo.Document `json:"slos,omitempty"`
-	// Inherited is the sum of its environment's parameters, which its config lacks.
+	// Inherited is the sum of its environment's parameters, which Config lacks. With it, a breached SLO stops their change too.
 	Inherited string `json:"inherited,omitempty"`
 }
 
-// inputs is the sum of all whose change a breached SLO holds back.
+// inputs is the sum of all whose change a breached SLO stops.
 func (g gated) inputs() string { return short(g.Config, g.Inherited) }
 
 type promotion struct {
@@ -126,6 +135,8 @@ type promotion struct {
 		} `json:"data"`
 	} `json:"promotion_data,omitempty"`
 }
+
+func (p promotion) soakTime() time.Duration { return time.Duration(p.SoakDays) * day }
 
 const parentConfig = "parent_saas_config"
 
@@ -149,25 +160,25 @@ type publisher struct {
 	CodeToken *spec.SecretRef `json:"codeToken,omitempty"`
 }
 
-// placement is the piece of a saas file's step on a namespace.
+// placement is the fragment of a saas file's step on a namespace.
 type placement struct {
 	policy
 	Deploy   spec.Target `json:"deploy"`
 	Targets  []target    `json:"targets"`
 	Branches []branch    `json:"branches,omitempty"`
 	Rules    rules       `json:"rules"`
-	// Sum is the deploy's name for all in this piece that calls for a new release.
+	// Sum covers Targets, Rules and Disabled. The step waits for a release that has this sum for its namespace.
 	Sum string `json:"sum"`
-	// Terms is the deploy's.
+	// Terms is deploy.Terms. The step also waits for a release that is valid under it.
 	Terms string `json:"terms"`
 
 	Validate bool `json:"validate,omitempty"`
 	JobLogs  bool `json:"jobLogs,omitempty"`
 	// BlockedImages are patterns that the environment forbids.
 	BlockedImages []string `json:"blockedImages,omitempty"`
-	// Disabled says that a disabled target has objects here, which cannot be told from unwanted ones.
+	// Disabled says that a disabled target has objects here. They cannot be told from unwanted ones, so nothing is pruned.
 	Disabled bool `json:"disabled,omitempty"`
-	// SharesCluster says that the file's cluster-scoped objects may be another namespace's.
+	// SharesCluster says that the file has another namespace on this cluster. Its cluster-scoped objects are then not pruned.
 	SharesCluster bool `json:"sharesCluster,omitempty"`
 }
 
@@ -189,6 +200,6 @@ type target struct {
 	HashLength int    `json:"hashLength"`
 	// Levels are the environment's parameters, the file's, the template's and the target's own.
 	Levels []queries.SaasParameters `json:"levels"`
-	// Invalid is why it cannot be rendered.
+	// Invalid is why it cannot be rendered, which fails its namespace's step for good. Empty means valid.
 	Invalid string `json:"invalid,omitempty"`
 }
