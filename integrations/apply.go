@@ -23,8 +23,11 @@ func (s *Step) Apply(ctx context.Context) (p plan.Plan, _ error) {
 
 // ApplySet plans the writes that make the target's cluster hold a set.
 func (s *Step) ApplySet(ctx context.Context, set *apply.Set) (p plan.Plan, _ error) {
-	set.Claims, set.Findings = s.part.Claims, s.run.Findings(s.part)
-	set.Strict, set.Rewrite, set.Previewing = s.run.env.Strict, s.Rewriting(), s.Previewing()
+	set.Claims = s.part.Claims
+	set.Findings = s.run.Findings(s.part)
+	set.Strict = s.run.env.Strict
+	set.Rewrite = s.Rewriting()
+	set.Previewing = s.Previewing()
 	view, err := s.Kube(ctx, set.Admin)
 	if err == nil {
 		p, err = apply.Plan(ctx, view, set, s.run.otherOwner(s.part))

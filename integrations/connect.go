@@ -48,7 +48,8 @@ func (s *Step) connect(ctx context.Context, cluster *spec.Cluster, admin bool) (
 
 // Dial connects with credentials that are not the bundle's.
 func (s *Step) Dial(endpoint kube.Endpoint) (*kube.View, error) {
-	if s.readsOutside(); s.run.env.Clusters == nil {
+	s.readsOutside()
+	if s.run.env.Clusters == nil {
 		return nil, ErrOffline
 	}
 	s.run.mask.Add([]any{endpoint.Token, endpoint.Key})
@@ -88,7 +89,8 @@ func (s *Step) token(ctx context.Context, cluster *spec.Cluster, admin bool) (st
 	}
 	value, _ := fields.Get(ref.Field)
 	token, _ := value.(string)
-	if token = strings.TrimSpace(token); token == "" {
+	token = strings.TrimSpace(token)
+	if token == "" {
 		return "", fmt.Errorf("%s: %s: secret %s has no text in its field %s", cluster.File, field, ref.Path, ref.Field)
 	}
 	s.run.mask.Add(token)

@@ -9,8 +9,8 @@ import (
 // Its texts are not masked.
 func (r *Run) Findings(part *spec.Part) *finding.Book {
 	if r.books[part.Step()] == nil {
-		memo := r.memos[part.Step()]
-		r.books[part.Step()] = finding.Open(memo.Findings, memo.Forced)
+		last := r.memos[part.Step()]
+		r.books[part.Step()] = finding.Open(last.Findings, last.Forced)
 	}
 	return r.books[part.Step()]
 }

@@ -22,14 +22,14 @@ func ManagedType(kind string, names []queries.ManagedNames) apply.Type {
 	return t
 }
 
-// fixed is the piece of an integration that manages one type in a namespace.
+// fixed is the fragment of an integration that manages one type in a namespace.
 type fixed[T any] struct {
 	Admin bool       `json:"admin,omitempty"`
 	Type  apply.Type `json:"type"`
 	Data  T          `json:"data"`
 }
 
-// WantFixed has such an integration visit a namespace, unless the file says
+// WantFixed gives such an integration a step on a namespace, unless the file says
 // delete or data is nil.
 func WantFixed[T any](f *compile.File, ns *queries.NamespaceHead, t apply.Type, data *T) error {
 	target, admin := spec.NamespaceTarget(ns.Cluster.Name, ns.Name), queries.Value(ns.ClusterAdmin)
@@ -42,26 +42,26 @@ func WantFixed[T any](f *compile.File, ns *queries.NamespaceHead, t apply.Type, 
 	return f.WantIn(target, spec.Scope{Admin: admin, Types: []string{t.Kind}}, fixed[T]{Admin: admin, Type: t, Data: *data})
 }
 
-// RenderFixed fills a set from the pieces of WantFixed: objects returns the
+// RenderFixed fills a set from the fragments of WantFixed: objects returns the
 // bodies that one of them wants.
 func RenderFixed[T any](step *Step, set *apply.Set, objects func(T) ([]map[string]any, error)) (*apply.Set, error) {
-	pieces, err := Pieces[fixed[T]](step)
+	fragments, err := Pieces[fixed[T]](step)
 	if err != nil {
 		return nil, err
 	}
 	set.Namespace = step.Target.Name
 	var errs []error
-	for _, piece := range pieces {
-		set.Admin = set.Admin || piece.Data.Admin
-		errs = append(errs, set.Manage(piece.Data.Type))
+	for _, fragment := range fragments {
+		set.Admin = set.Admin || fragment.Data.Admin
+		errs = append(errs, set.Manage(fragment.Data.Type))
 	}
-	for _, piece := range pieces {
-		bodies, err := objects(piece.Data.Data)
+	for _, fragment := range fragments {
+		bodies, err := objects(fragment.Data.Data)
 		if err != nil {
-			errs = append(errs, fault.Permanentf("%s: %w", piece.File, err))
+			errs = append(errs, fault.Permanentf("%s: %w", fragment.File, err))
 		}
 		for _, body := range bodies {
-			errs = append(errs, set.AddNew(body, piece.File))
+			errs = append(errs, set.AddNew(body, fragment.File))
 		}
 	}
 	return set, errors.Join(errs...)

@@ -13,13 +13,13 @@ import (
 // nothing is wanted any more. Upstream leaves them, so we do. Nobody asked for
 // this step, so it never fails: what it cannot read, it passes over.
 func (s *Step) leftovers(ctx context.Context, stamp string) (p plan.Plan) {
-	piece := s.part.Pieces[0]
-	view, err := s.Kube(ctx, piece.Scope.Admin)
+	fragment := s.part.Pieces[0]
+	view, err := s.Kube(ctx, fragment.Scope.Admin)
 	if err != nil {
 		return p
 	}
 	var left []string
-	for _, text := range piece.Scope.Types {
+	for _, text := range fragment.Scope.Types {
 		kind, err := kube.ParseKind(text)
 		if err != nil {
 			continue
@@ -33,13 +33,14 @@ func (s *Step) leftovers(ctx context.Context, stamp string) (p plan.Plan) {
 			if live.Annotation(manifest.IntegrationKey) != stamp || len(live.Owners()) > 0 {
 				continue
 			}
-			if rival, _ := s.run.otherOwner(s.part)(ctx, "", resource.Group, resource.Kind, live.Name()); rival == "" {
+			owner, _ := s.run.otherOwner(s.part)(ctx, "", resource.Group, resource.Kind, live.Name())
+			if owner == "" {
 				left = append(left, resource.Kind+"/"+live.Name())
 			}
 		}
 	}
 	if len(left) > 0 {
-		p.Notef("left behind, as %s has no entry for this integration any more; delete by hand: %s", piece.File, strings.Join(left, ", "))
+		p.Notef("left behind, as %s has no entry for this integration any more; delete by hand: %s", fragment.File, strings.Join(left, ", "))
 	}
 	return p
 }

@@ -83,7 +83,10 @@ func (l List) parseOption(text string) (integration, name, value string, err err
 			if err != nil {
 				return "", "", "", fmt.Errorf("%s is true or false", name)
 			}
-			return integration, cmp.Or(option.negates, name), strconv.FormatBool(on == (option.negates == "")), nil
+			if option.negates != "" {
+				name, on = option.negates, !on
+			}
+			return integration, name, strconv.FormatBool(on), nil
 		case !assigned:
 			return "", "", "", fmt.Errorf("%s needs a value", name)
 		case option.Check != nil:

@@ -45,14 +45,15 @@ func (l lookups) ResourceFile(ctx context.Context, path string) (string, error) 
 		return "", fault.Permanentf("the path of the query's file is empty")
 	}
 	reply, err := queries.ResourceContent(ctx, l.step.GraphQL(), path)
-	if fault.Is(err, fault.Permanent) || err == nil && len(reply.Items) != 1 {
-		return "", fault.Permanentf("%s does not exist below resources/", path)
-	} else if err != nil {
+	if err != nil && !fault.Is(err, fault.Permanent) {
 		return "", fmt.Errorf("reading %s: %w", path, err)
+	}
+	if err != nil || len(reply.Items) != 1 {
+		return "", fault.Permanentf("%s does not exist below resources/", path)
 	}
 	return reply.Items[0].Content, nil
 }
 
 func (l lookups) Query(ctx context.Context, query string) ([]byte, error) {
-	return l.step.ask(ctx, spec.Query{Text: query})
+	return l.step.query(ctx, spec.Query{Text: query})
 }

@@ -59,7 +59,7 @@ type Run struct {
 	mask     secrets.Mask
 	views    map[kube.Endpoint]*kube.View
 	rendered map[string]rendering
-	answers  map[asked]json.RawMessage
+	answers  map[trackedQuery]json.RawMessage
 	// admin says of each view of the target's own cluster which token it has.
 	admin map[*kube.View]bool
 	// outside has the steps that a drift check may never skip.
@@ -76,7 +76,7 @@ type rendering struct {
 // NewRun starts a visit.
 func (e *Env) NewRun(s *spec.Spec) *Run {
 	return &Run{
-		env: e, spec: s, views: map[kube.Endpoint]*kube.View{}, rendered: map[string]rendering{}, answers: map[asked]json.RawMessage{},
+		env: e, spec: s, views: map[kube.Endpoint]*kube.View{}, rendered: map[string]rendering{}, answers: map[trackedQuery]json.RawMessage{},
 		admin: map[*kube.View]bool{}, outside: map[string]bool{}, memos: Memos{}, books: map[string]*finding.Book{},
 	}
 }

@@ -24,22 +24,22 @@ type Step struct {
 	read secrets.Mask
 }
 
-// Piece is the data that one file gave to estate.File.Want.
+// Piece is a fragment of a step's input: the data that one file gave to compile.File.Want.
 type Piece[T any] struct {
 	File string
 	Data T
 }
 
-// Pieces decodes the step's pieces, which are in order of file.
+// Pieces decodes the step's fragments, which are in order of file.
 func Pieces[T any](s *Step) ([]Piece[T], error) {
-	pieces := make([]Piece[T], len(s.part.Pieces))
-	for i, piece := range s.part.Pieces {
-		pieces[i].File = piece.File
-		if err := json.Unmarshal(piece.Data, &pieces[i].Data); err != nil {
-			return nil, fmt.Errorf("the spec from %s: %w", piece.File, err)
+	fragments := make([]Piece[T], len(s.part.Pieces))
+	for i, fragment := range s.part.Pieces {
+		fragments[i].File = fragment.File
+		if err := json.Unmarshal(fragment.Data, &fragments[i].Data); err != nil {
+			return nil, fmt.Errorf("the spec from %s: %w", fragment.File, err)
 		}
 	}
-	return pieces, nil
+	return fragments, nil
 }
 
 // Instance tells apart an integration's independent steps on one target.
@@ -47,8 +47,8 @@ func (s *Step) Instance() string { return s.part.Instance }
 
 // OthersWant reports whether another integration wants an object of the core group on the target.
 func (s *Step) OthersWant(ctx context.Context, kind, name string) bool {
-	rival, _ := s.run.otherOwner(s.part)(ctx, "", "", kind, name)
-	return rival != ""
+	owner, _ := s.run.otherOwner(s.part)(ctx, "", "", kind, name)
+	return owner != ""
 }
 
 // Option returns the value of one of the integration's options, or "".
@@ -73,7 +73,7 @@ func (s *Step) Count(name string, fallback int) int {
 // Previewing reports whether the plan is for people to read, and is never performed.
 func (s *Step) Previewing() bool { return s.run.env.Preview }
 
-// InDoubt reports whether a file that cannot be read may want more of the step.
+// InDoubt reports whether an unreadable file may contribute to the step. Its removals are then dropped.
 func (s *Step) InDoubt() bool { return len(s.part.Doubts) > 0 }
 
 // Lock calls do, which gets a few seconds, while no other step holds the named lock.

@@ -96,7 +96,8 @@ func spellings(value string) []string {
 		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(middle[:len(middle)/3*3])))
 	}
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); len(line) >= 4*shortestMasked {
+		line = strings.TrimSpace(line)
+		if len(line) >= 4*shortestMasked {
 			forms = append(forms, line)
 		}
 	}

@@ -37,15 +37,16 @@ var RoleBindings = &integrations.Integration{
 			case !queries.Value(ns.ManagedRoles):
 				return f.LeaveAlone(target, spec.Scope{Admin: admin})
 			}
-			p := place{Admin: admin, Type: integrations.ManagedType("RoleBinding."+rbac, ns.ManagedResourceNames)}
+			p := scope{Admin: admin, Type: integrations.ManagedType("RoleBinding."+rbac, ns.ManagedResourceNames)}
 			return f.WantIn(target, spec.Scope{Admin: admin, Types: []string{p.Type.Kind}}, p.withAuth(f, ns.Cluster.Name))
 		}),
 		readRoles(func(f *compile.File, item *queries.Access, g grant) error {
-			g.Name, g.Local = cmp.Or(queries.Value(item.Role), queries.Value(item.ClusterRole)), queries.Value(item.Role) != ""
+			g.Name = cmp.Or(queries.Value(item.Role), queries.Value(item.ClusterRole))
+			g.Local = queries.Value(item.Role) != ""
 			if item.Namespace == nil || g.Name == "" {
 				return nil
 			}
-			return f.Join(spec.NamespaceTarget(item.Namespace.Cluster.Name, item.Namespace.Name), piece{Grant: &g})
+			return f.Join(spec.NamespaceTarget(item.Namespace.Cluster.Name, item.Namespace.Name), fragment{Grant: &g})
 		}),
 	},
 	Stamp:  roleBindings.stamp.Integration,
@@ -57,16 +58,18 @@ var ClusterRoleBindings = &integrations.Integration{
 	Name: clusterRoleBindings.stamp.Integration,
 	Desired: []compile.Reader{
 		compile.Read(clusters, func(f *compile.File, c *queries.RoleCluster) error {
-			if cluster := f.Cluster(c.Name); !queries.Value(c.ManagedClusterRoles) || cluster == nil || cluster.Token == nil {
+			cluster := f.Cluster(c.Name)
+			if !queries.Value(c.ManagedClusterRoles) || cluster == nil || cluster.Token == nil {
 				return nil
 			}
-			return f.Want(spec.ClusterTarget(c.Name), place{Type: apply.Type{Kind: "ClusterRoleBinding." + rbac}}.withAuth(f, c.Name))
+			return f.Want(spec.ClusterTarget(c.Name), scope{Type: apply.Type{Kind: "ClusterRoleBinding." + rbac}}.withAuth(f, c.Name))
 		}),
 		readRoles(func(f *compile.File, item *queries.Access, g grant) error {
-			if g.Name = queries.Value(item.ClusterRole); item.Cluster == nil || g.Name == "" {
+			g.Name = queries.Value(item.ClusterRole)
+			if item.Cluster == nil || g.Name == "" {
 				return nil
 			}
-			return f.Join(spec.ClusterTarget(item.Cluster.Name), piece{Grant: &g})
+			return f.Join(spec.ClusterTarget(item.Cluster.Name), fragment{Grant: &g})
 		}),
 	},
 	Stamp:  clusterRoleBindings.stamp.Integration,
@@ -92,20 +95,23 @@ func (b binder) render(_ context.Context, step *integrations.Step) (*apply.Set, 
 	}
 	set := &apply.Set{Stamp: b.stamp, Namespace: step.Target.Namespace(), Again: a.expiry}
 	var errs []error
-	for _, p := range a.places {
-		set.Admin, errs = set.Admin || p.Admin, append(errs, set.Manage(p.Type))
+	for _, p := range a.scopes {
+		set.Admin = set.Admin || p.Admin
+		errs = append(errs, set.Manage(p.Type))
 	}
 	for _, g := range a.expired {
-		for _, ended := range bindingsOf(g, a.places[0], false) {
+		for _, ended := range bindingsOf(g, a.scopes[0], false) {
 			set.Expired = append(set.Expired, ended.name())
 		}
 	}
 	named := map[string]binding{}
 	for _, g := range a.grants {
-		for _, wanted := range bindingsOf(g, a.places[0], step.Option("support-role-ref") == "true") {
+		for _, wanted := range bindingsOf(g, a.scopes[0], step.Option("support-role-ref") == "true") {
 			// A clash is no error, as that would keep all other access from being revoked.
-			if winner, taken := named[wanted.name()]; !taken {
-				named[wanted.name()], errs = wanted, append(errs, set.AddNew(b.body(wanted), g.file))
+			winner, taken := named[wanted.name()]
+			if !taken {
+				named[wanted.name()] = wanted
+				errs = append(errs, set.AddNew(b.body(wanted), g.file))
 			} else if winner != wanted {
 				set.Notes = append(set.Notes, fmt.Sprintf("%s: %s is not granted: the name %s is taken by %s", g.file, wanted, wanted.name(), winner))
 			}
@@ -114,7 +120,7 @@ func (b binder) render(_ context.Context, step *integrations.Step) (*apply.Set, 
 	return set, errors.Join(errs...)
 }
 
-func bindingsOf(g grant, p *place, localRoles bool) (bindings []binding) {
+func bindingsOf(g grant, p *scope, localRoles bool) (bindings []binding) {
 	kind := "ClusterRole"
 	if g.Local && localRoles {
 		kind = "Role"

@@ -29,7 +29,7 @@ var Groups = &integrations.Integration{
 	Name: "openshift-groups",
 	Desired: []compile.Reader{
 		compile.Read(clusters, func(f *compile.File, c *queries.RoleCluster) error {
-			var p place
+			var p scope
 			if c.Ocm != nil {
 				p.Foreign = ocmGroups
 			}
@@ -41,10 +41,12 @@ var Groups = &integrations.Integration{
 			return f.Want(spec.ClusterTarget(c.Name), p.withAuth(f, c.Name))
 		}),
 		readRoles(func(f *compile.File, item *queries.Access, g grant) error {
-			if g.Name, g.Bots = queries.Value(item.Group), nil; item.Cluster == nil || g.Name == "" {
+			g.Name = queries.Value(item.Group)
+			g.Bots = nil
+			if item.Cluster == nil || g.Name == "" {
 				return nil
 			}
-			return f.Want(spec.ClusterTarget(item.Cluster.Name), piece{Grant: &g})
+			return f.Want(spec.ClusterTarget(item.Cluster.Name), fragment{Grant: &g})
 		}),
 	},
 	Show: showGroups,
@@ -54,12 +56,12 @@ var Groups = &integrations.Integration{
 // members returns the wanted users of each managed group.
 func (a *access) members(step *integrations.Step) (map[string][]string, error) {
 	members := map[string][]string{}
-	for _, name := range a.places[0].Groups {
+	for _, name := range a.scopes[0].Groups {
 		members[name] = nil
 	}
 	var errs []error
 	for _, g := range a.grants {
-		users := a.places[0].usernames(g)
+		users := a.scopes[0].usernames(g)
 		if _, managed := members[g.Name]; managed {
 			members[g.Name] = append(members[g.Name], users...)
 		} else if len(users) > 0 {
@@ -107,9 +109,11 @@ func planGroups(ctx context.Context, step *integrations.Step) (p plan.Plan, _ er
 		return p, errors.Join(invalid, err)
 	}
 	resource, err := view.Resolve(ctx, groupKind)
-	if errors.Is(err, kube.ErrNotServed) && len(slices.Concat(slices.Collect(maps.Values(members))...)) == 0 {
+	everyone := slices.Concat(slices.Collect(maps.Values(members))...)
+	if errors.Is(err, kube.ErrNotServed) && len(everyone) == 0 {
 		return p, invalid
-	} else if err != nil {
+	}
+	if err != nil {
 		return p, errors.Join(invalid, err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {

@@ -21,14 +21,14 @@ var (
 	auths    = compile.NewQuery(compile.Clusters, queries.ClusterAuths, (*queries.ClusterAuthsResponse).GetItems)
 )
 
-// piece comes either from the target's own file, or from a role's.
-type piece struct {
-	Place *place `json:"place,omitempty"`
+// fragment comes either from the target's own file, or from a role's.
+type fragment struct {
+	Scope *scope `json:"place,omitempty"`
 	Grant *grant `json:"grant,omitempty"`
 }
 
-// place is a namespace or a cluster where access is managed.
-type place struct {
+// scope is a namespace or a cluster where access is managed.
+type scope struct {
 	Admin bool       `json:"admin,omitempty"`
 	Type  apply.Type `json:"type,omitzero"`
 	// Groups are managed; Foreign ones belong to OCM.
@@ -38,7 +38,7 @@ type place struct {
 	// GitHub and Org say which of its names the cluster knows a user by.
 	GitHub bool `json:"github,omitempty"`
 	Org    bool `json:"org,omitempty"`
-	// AuthError is why that cannot be told.
+	// AuthError, unless empty, is why that cannot be told. It fails the step if any grant has users.
 	AuthError string `json:"authError,omitempty"`
 }
 
@@ -47,7 +47,8 @@ type grant struct {
 	// Name is the role or the group.
 	Name string `json:"name"`
 	// Local says that the item has role, not clusterRole.
-	Local   bool           `json:"local,omitempty"`
+	Local bool `json:"local,omitempty"`
+	// Expires is when the access is revoked. Zero is never.
 	Expires time.Time      `json:"expires,omitzero"`
 	Users   []queries.User `json:"users,omitempty"`
 	// Bots are namespace/name.
@@ -57,15 +58,15 @@ type grant struct {
 }
 
 // withAuth fills in how the cluster names users.
-func (p place) withAuth(f *compile.File, clusterName string) piece {
+func (p scope) withAuth(f *compile.File, clusterName string) fragment {
 	cluster := f.Cluster(clusterName)
 	if cluster == nil {
-		return piece{Place: &p} // Then the step does not run.
+		return fragment{Scope: &p} // Then the step does not run.
 	}
 	found, err := compile.Lookup(f, auths, cluster.File)
 	if err != nil {
 		p.AuthError = err.Error()
-		return piece{Place: &p}
+		return fragment{Scope: &p}
 	}
 	p.GitHub = len(found.Auth) == 0
 	for _, auth := range found.Auth {
@@ -78,10 +79,10 @@ func (p place) withAuth(f *compile.File, clusterName string) piece {
 			p.AuthError = fmt.Sprintf("%s: auth: it is not known how the service %s names users", cluster.File, auth.Service)
 		}
 	}
-	return piece{Place: &p}
+	return fragment{Scope: &p}
 }
 
-func (p *place) usernames(g grant) (names []string) {
+func (p *scope) usernames(g grant) (names []string) {
 	for _, user := range g.Users {
 		if p.GitHub && user.GithubUsername != "" {
 			names = append(names, user.GithubUsername)
@@ -118,38 +119,48 @@ func readRoles(give func(f *compile.File, item *queries.Access, g grant) error) 
 
 // access is what a step works from.
 type access struct {
-	places []*place
+	scopes []*scope
 	// grants are those that have not expired, and expiry is when the next one will.
 	grants  []grant
 	expiry  time.Time
 	expired []grant
 }
 
+// noteExpiry keeps the earliest. Zero is never.
+func (a *access) noteExpiry(at time.Time) {
+	if at.IsZero() {
+		return
+	}
+	if a.expiry.IsZero() || at.Before(a.expiry) {
+		a.expiry = at
+	}
+}
+
 func read(step *integrations.Step) (*access, error) {
-	pieces, err := integrations.Pieces[piece](step)
+	fragments, err := integrations.Pieces[fragment](step)
 	if err != nil {
 		return nil, err
 	}
 	a := &access{}
-	for _, p := range pieces {
-		switch g := p.Data.Grant; {
-		case p.Data.Place != nil:
-			a.places = append(a.places, p.Data.Place)
+	for _, p := range fragments {
+		g := p.Data.Grant
+		switch {
+		case p.Data.Scope != nil:
+			a.scopes = append(a.scopes, p.Data.Scope)
 		case g.Expires.IsZero() || step.Now().Before(g.Expires):
 			g.file = p.File
 			a.grants = append(a.grants, *g)
-			if !g.Expires.IsZero() && (a.expiry.IsZero() || g.Expires.Before(a.expiry)) {
-				a.expiry = g.Expires
-			}
+			a.noteExpiry(g.Expires)
 		default:
 			a.expired = append(a.expired, *g)
 		}
 	}
-	if len(a.places) == 0 {
-		return nil, fault.Permanentf("%s: access: it refers to a cluster that has no file", pieces[0].File)
+	if len(a.scopes) == 0 {
+		return nil, fault.Permanentf("%s: access: it refers to a cluster that has no file", fragments[0].File)
 	}
-	a.grants = slices.DeleteFunc(a.grants, func(g grant) bool { return slices.Contains(a.places[0].Foreign, g.Name) })
-	if problem := a.places[0].AuthError; problem != "" && slices.ContainsFunc(a.grants, func(g grant) bool { return len(g.Users) > 0 }) {
+	a.grants = slices.DeleteFunc(a.grants, func(g grant) bool { return slices.Contains(a.scopes[0].Foreign, g.Name) })
+	namesUsers := slices.ContainsFunc(a.grants, func(g grant) bool { return len(g.Users) > 0 })
+	if problem := a.scopes[0].AuthError; problem != "" && namesUsers {
 		return nil, fault.Permanentf("%s", problem)
 	}
 	return a, nil

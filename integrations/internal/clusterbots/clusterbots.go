@@ -47,7 +47,7 @@ var details = compile.NewQuery(compile.Clusters, queries.BotClusters, (*queries.
 
 // wanted is what a cluster's file says of its tokens.
 type wanted struct {
-	// Problem is why the rest is not known.
+	// Problem, unless empty, is why the rest is not known. It fails the step for good.
 	Problem      string              `json:"problem,omitempty"`
 	Organisation ocmorg.Organisation `json:"organisation,omitzero"`
 	// Entries are those of the lists or, without any, the single tokens that are missing.
@@ -81,7 +81,8 @@ func (e entry) field() string {
 }
 
 func desired(f *compile.File, c *queries.OCMCluster) error {
-	if cluster := f.Cluster(c.Name); c.Ocm == nil || cluster == nil || cluster.ServerURL == "" {
+	cluster := f.Cluster(c.Name)
+	if c.Ocm == nil || cluster == nil || cluster.ServerURL == "" {
 		return nil
 	}
 	entries, err := entriesOf(f)
@@ -108,7 +109,10 @@ func entriesOf(f *compile.File) (entries []entry, _ error) {
 		list = slices.Concat(list, c.ClusterAdminAutomationTokens)
 	}
 	for i, item := range list {
-		e := entry{Admin: i >= len(c.AutomationTokens), Name: item.Name, Namespace: item.Namespace, Active: item.Active, Delete: item.Delete, Secret: compile.SecretRef(item.Secret)}
+		e := entry{
+			Admin: i >= len(c.AutomationTokens), Name: item.Name, Namespace: item.Namespace,
+			Active: item.Active, Delete: item.Delete, Secret: compile.SecretRef(item.Secret),
+		}
 		if e.Name == "" || e.Namespace == "" {
 			return nil, fault.Permanentf("%s: each entry of the token lists needs a name and a namespace", f.Path)
 		}
@@ -134,12 +138,14 @@ type token struct {
 
 func tokenOf(step *integrations.Step, e entry) token {
 	option := func(name string) string { return cmp.Or(step.Option(name), defaults[name]) }
-	bot, t := "dedicated-admin", token{entry: e, vaultPath: option("vault-creds-path") + "/" + step.Target.Cluster}
+	bot := "dedicated-admin"
+	t := token{entry: e, vaultPath: option("vault-creds-path") + "/" + step.Target.Cluster}
 	if e.Admin {
 		bot = "cluster-admin"
 	}
 	t.account = option(bot + "-service-account")
-	t.namespace, t.secret = cmp.Or(e.Namespace, option(bot+"-namespace")), cmp.Or(e.Name, t.account+"-token")
+	t.namespace = cmp.Or(e.Namespace, option(bot+"-namespace"))
+	t.secret = cmp.Or(e.Name, t.account+"-token")
 	if e.listed() {
 		t.vaultPath += "/" + t.namespace + "/" + t.secret
 	} else if e.Admin {
@@ -153,7 +159,10 @@ func (t token) inPlace() bool { return t.Secret != nil && t.Secret.Path == t.vau
 
 // stale spells the file's reference if it is not the one that we would write.
 func (t token) stale() string {
-	if t.Secret == nil || t.inPlace() && t.Secret.Field == "token" && t.Secret.Version == 0 {
+	if t.Secret == nil {
+		return ""
+	}
+	if t.inPlace() && t.Secret.Field == "token" && t.Secret.Version == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%s#%s@%d", t.Secret.Path, t.Secret.Field, t.Secret.Version)

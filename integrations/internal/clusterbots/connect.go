@@ -56,8 +56,9 @@ func probe(ctx context.Context, cluster *spec.Cluster) error {
 	return fmt.Errorf("/readyz answers %s", remote.Status(response.StatusCode))
 }
 
-// unparked makes a wait of a quarantine, which is about tokens that this step does not use.
-func unparked(err error) error {
+// waitIfUnreachable makes a plain wait of an unreachable cluster. To be unreachable is about
+// the bundle's tokens, and this step uses OCM's credentials.
+func waitIfUnreachable(err error) error {
 	if fault.Is(err, fault.Unreachable) {
 		return fault.Mark(fault.Waiting, err)
 	}

@@ -31,11 +31,12 @@ type planner struct {
 }
 
 func planBots(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
-	pieces, err := integrations.Pieces[wanted](step)
+	fragments, err := integrations.Pieces[wanted](step)
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	want, p := pieces[0].Data, &planner{step: step, file: pieces[0].File, planned: map[kube.Ref]bool{}}
+	want := fragments[0].Data
+	p := &planner{step: step, file: fragments[0].File, planned: map[kube.Ref]bool{}}
 	if want.Problem != "" {
 		return p.Plan, fault.Permanentf("%s", want.Problem)
 	}
@@ -53,10 +54,12 @@ func planBots(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
 	if len(tokens) == 0 {
 		return p.Plan, nil
 	}
-	if p.view, err = connect(ctx, step, want.Organisation); err != nil && atRest {
+	p.view, err = connect(ctx, step, want.Organisation)
+	if err != nil && atRest {
 		p.Notef("the token Secrets were not checked: %v", err)
 		return p.Plan, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return p.Plan, err
 	}
 
@@ -64,15 +67,15 @@ func planBots(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
 	for _, t := range tokens {
 		errs = append(errs, p.planToken(ctx, t, atRest))
 	}
-	// The file is changed only once all is ready, but a request that cannot be made holds back no token.
+	// The file is changed only once all is ready, but a request that cannot be made delays no token.
 	if err = errors.Join(errs...); err == nil {
 		err = p.propose(ctx, want.Entries)
 	}
 	p.InOrder = true // The file must never name a token that Vault lacks.
 	for i, action := range p.Actions {
-		p.Actions[i].Do = func(ctx context.Context) error { return unparked(action.Do(ctx)) }
+		p.Actions[i].Do = func(ctx context.Context) error { return waitIfUnreachable(action.Do(ctx)) }
 	}
-	return p.Plan, unparked(err)
+	return p.Plan, waitIfUnreachable(err)
 }
 
 func (p *planner) planToken(ctx context.Context, t token, atRest bool) error {
@@ -161,10 +164,14 @@ func (p *planner) fields(t token, secret manifest.Live) map[string]string {
 		return nil
 	}
 	p.step.Conceal(string(value))
-	return map[string]string{"server": p.step.Cluster().ServerURL, "token": string(value), "username": t.namespace + "/" + t.account + " # not used by automation"}
+	return map[string]string{
+		"server":   p.step.Cluster().ServerURL,
+		"token":    string(value),
+		"username": t.namespace + "/" + t.account + " # not used by automation",
+	}
 }
 
-// awaitToken gives the cluster a moment. Beyond that, the step looks again later.
+// awaitToken gives the cluster a moment. Beyond that, the step waits.
 func (p *planner) awaitToken(ctx context.Context, t token) (map[string]string, error) {
 	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxElapsedTime(3*time.Second))
 	return backoff.RetryWithData(func() (map[string]string, error) {
@@ -196,9 +203,11 @@ func (p *planner) planRemoval(ctx context.Context, t token, secret manifest.Live
 	if t.Secret != nil && !t.inPlace() {
 		p.Notef("%s: the Vault secret %s stays, as it is not at this entry's own path, %s", t.field(), t.Secret.Path, t.vaultPath)
 	}
-	if _, err := p.step.Stores().Vault().Read(ctx, t.vaultPath, 0); secrets.Absent(err) {
+	_, err := p.step.Stores().Vault().Read(ctx, t.vaultPath, 0)
+	if secrets.Absent(err) {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", t.field(), err)
 	}
 	p.Actions = append(p.Actions, plan.Action{

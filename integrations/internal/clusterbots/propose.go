@@ -19,10 +19,13 @@ const (
 	resendAfter = time.Hour
 )
 
-// sent is the last message that went to the queue.
+// sent is the step's checkpoint: the last message that went to the gateway's queue.
+// Without it, the message is sent again.
 type sent struct {
-	Sum string    `json:"sum"`
-	At  time.Time `json:"at"`
+	// Sum is of its content. A message with another sum is sent at once.
+	Sum string `json:"sum"`
+	// At is when it was sent. The same message is not sent again until resendAfter later.
+	At time.Time `json:"at"`
 }
 
 // propose plans the merge request, unless it is open or merged already.
@@ -51,7 +54,8 @@ func (p *planner) propose(ctx context.Context, entries []entry) error {
 	if proposal.Blind {
 		text, _ := py.MarshalJSON(py.FromPlain(request.Message)) // The gateway has done the same.
 		message := sent{Sum: spec.Sum(text), At: p.step.Now()}
-		if last, _ := integrations.Recall[sent](p.step); last.Sum == message.Sum && message.At.Before(last.At.Add(resendAfter)) {
+		last, _ := integrations.Recall[sent](p.step)
+		if last.Sum == message.Sum && message.At.Before(last.At.Add(resendAfter)) {
 			p.Notef("the merge request was queued at %s, and is yet to be merged", last.At.UTC().Format(time.RFC3339))
 			p.Again = last.At.Add(resendAfter)
 			return nil
@@ -114,21 +118,26 @@ func (t token) point(text string, file any, at yamledit.Path) (_ string, err err
 }
 
 func (t token) stillHas(path any) bool {
-	return path == nil || t.Secret != nil && path == t.Secret.Path
+	if path == nil {
+		return true
+	}
+	return t.Secret != nil && path == t.Secret.Path
 }
 
 // newFields has the keys of the file that change. The gateway replaces each whole.
 func (p *planner) newFields(entries []entry) map[string]any {
 	fields := map[string]any{}
 	for _, t := range p.changed {
-		if fields[t.field()] = t.reference(); t.listed() {
+		fields[t.field()] = t.reference()
+		if t.listed() {
 			fields[t.field()] = []any{}
 		}
 	}
 	for _, e := range entries {
 		list, changes := fields[e.field()].([]any)
 		i := slices.IndexFunc(p.changed, func(t token) bool { return t.entry == e })
-		if !changes || i >= 0 && e.deleted() {
+		removed := i >= 0 && e.deleted()
+		if !changes || removed {
 			continue
 		}
 		if i >= 0 {

@@ -82,7 +82,8 @@ var notData = []any{"provider", "defaults", "overrides", "managed_by_erv2", "del
 
 // merge lays the overrides and then the declaration's own fields over the defaults.
 func (b *builder) merge() (err error) {
-	if b.data = py.NewDict(); b.Defaults != "" {
+	b.data = py.NewDict()
+	if b.Defaults != "" {
 		if b.data, err = b.load("defaults", b.Defaults); err != nil {
 			return err
 		}
@@ -193,7 +194,10 @@ func (b *builder) tag() error {
 		return err
 	}
 	ns := b.namespace
-	update(tags, py.DictOf("managed_by_integration", stamp.Integration, "cluster", ns.Cluster.Name, "namespace", ns.Name, "environment", ns.Environment.Name, "app", ns.App.Name))
+	update(tags, py.DictOf(
+		"managed_by_integration", stamp.Integration, "cluster", ns.Cluster.Name, "namespace", ns.Name,
+		"environment", ns.Environment.Name, "app", ns.App.Name,
+	))
 	for tag, value := range map[string]string{
 		"app-code": ns.App.AppCode, "service-phase": ns.Environment.ServicePhase,
 		"cost-center": cmp.Or(queries.Value(ns.Environment.CostCenter), queries.Value(ns.App.CostCenter)),

@@ -126,9 +126,12 @@ func (c *catalog) declare(namespace *queries.ExternalNamespace) error {
 				continue
 			}
 			d.key = key{Cloud: group.Provider, Account: group.Provisioner.Name, Type: d.Provider, ID: d.Identifier}
-			c.declared, c.byKey[d.key], c.byOutput[d.output()] = append(c.declared, d), append(c.byKey[d.key], d), append(c.byOutput[d.output()], d)
+			c.declared = append(c.declared, d)
+			c.byKey[d.key] = append(c.byKey[d.key], d)
+			c.byOutput[d.output()] = append(c.byOutput[d.output()], d)
 			for resourceType, id := range map[string]string{"rds": d.ReplicaSource, "msk": d.MSKCluster} {
-				if source := d.key.sibling(resourceType, id); id != "" && !d.deleted() && source != d.key {
+				source := d.key.sibling(resourceType, id)
+				if id != "" && !d.deleted() && source != d.key {
 					c.links[source] = append(c.links[source], d.key)
 				}
 			}
@@ -146,7 +149,8 @@ func (c *catalog) linked(k key) []key {
 
 // find returns the resource that a field refers to.
 func (c *catalog) find(field string, k key) (*declaration, error) {
-	switch found := c.byKey[k]; {
+	found := c.byKey[k]
+	switch {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:

@@ -29,10 +29,12 @@ func (v *visit) collect(ctx context.Context) (err error) {
 		if left, err = v.workers.secret(ctx, v.Key.outputsName()); err != nil {
 			return err
 		}
-		if err := v.keepOutputs(ctx, left); errors.Is(err, errUnusable) && v.superseded() {
+		err := v.keepOutputs(ctx, left)
+		if errors.Is(err, errUnusable) && v.superseded() {
 			v.plan.Notef("%v", err)
 			return nil
-		} else if err != nil || v.failure != nil {
+		}
+		if err != nil || v.failure != nil {
 			return err
 		}
 	}
@@ -55,9 +57,15 @@ func (v *visit) collect(ctx context.Context) (err error) {
 var errUnusable = fault.Permanentf("the last Job's outputs cannot be used")
 
 // superseded reports whether another Job is to follow. Unusable outputs must not
-// hold that back, as it may be what mends them.
+// stop that one, as it may be what mends them.
 func (v *visit) superseded() bool {
-	return v.Delete || v.want != nil && (v.differs(v.want) || v.overrideMoved(v.want))
+	if v.Delete {
+		return true
+	}
+	if v.want == nil {
+		return false
+	}
+	return v.differs(v.want) || v.overrideMoved(v.want)
 }
 
 // keepOutputs plans the copy to Vault of the Secret that the Job left, which may be nil.
@@ -77,8 +85,9 @@ func (v *visit) keepOutputs(ctx context.Context, left manifest.Live) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnusable, err)
 	}
-	v.wakeSecret()
-	if len(outputs) == 0 || current && maps.Equal(stored, outputs) {
+	v.enqueueSecret()
+	alreadyStored := current && maps.Equal(stored, outputs)
+	if len(outputs) == 0 || alreadyStored {
 		return nil
 	}
 	// A Secret never goes back to an earlier time, whatever our clock says.
@@ -91,20 +100,22 @@ func (v *visit) keepOutputs(ctx context.Context, left manifest.Live) error {
 	return nil
 }
 
-func (v *visit) wakeSecret() { v.wake(v.Output.target(), syncName) }
+func (v *visit) enqueueSecret() { v.enqueue(v.Output.target(), syncName) }
 
-func (v *visit) wake(target spec.Target, integration string) {
-	if wake := (plan.Wake{Target: target, Integration: integration}); !slices.Contains(v.plan.Wakes, wake) {
-		v.plan.Wakes = append(v.plan.Wakes, wake)
+func (v *visit) enqueue(target spec.Target, integration string) {
+	step := plan.Wake{Target: target, Integration: integration}
+	if !slices.Contains(v.plan.Wakes, step) {
+		v.plan.Wakes = append(v.plan.Wakes, step)
 	}
 }
 
-// requestLinks has the linked resources applied again. An item cannot hold a
+// requestLinks has the linked resources applied again. An item cannot store a
 // request while its Job runs, so this one waits, and keeps it.
 func (v *visit) requestLinks(ctx context.Context) error {
 	var requests []plan.Action
 	for _, link := range v.Links {
-		switch linked, err := v.table.get(ctx, link); {
+		linked, err := v.table.get(ctx, link)
+		switch {
 		case err != nil:
 			return err
 		case linked.Status.inProgress() && linked.time().After(v.item.time()): // It started after this one had ended.
@@ -117,7 +128,7 @@ func (v *visit) requestLinks(ctx context.Context) error {
 	}
 	v.plan.Actions = append(v.plan.Actions, requests...)
 	for _, link := range v.Links {
-		v.wake(link.target(), name)
+		v.enqueue(link.target(), name)
 	}
 	return nil
 }
@@ -125,35 +136,50 @@ func (v *visit) requestLinks(ctx context.Context) error {
 // A commit's verdict waits this long for the namespace to get its Secret.
 const secretPatience = 30 * time.Second
 
-// woken is the step's memo. It is stored after the wakes have been sent, so a
-// worker that dies in between has them sent again.
-type woken struct {
-	// For is the item's time.
-	For   string    `json:"for"`
+// checkpoint is stored after the dependent steps have been enqueued, so if a worker
+// dies in between, they are enqueued again.
+type checkpoint struct {
+	// For is the item's time when they were enqueued. Any other time enqueues them again.
+	For string `json:"for"`
+	// Until is when the step stops waiting for the namespace to get its Secret. Zero is no wait.
 	Until time.Time `json:"until,omitzero"`
 }
 
 // rest is for a resource that is as declared.
 func (v *visit) rest(ctx context.Context) {
 	v.plan.Again = v.driftDue().Add(time.Second)
-	if last := inputPart(v.item.Run.Input, "provision", "module_provision_data", "tf_state_bucket"); last != nil && last != inputPart(v.Recipe.Provision, "module_provision_data", "tf_state_bucket") {
-		v.plan.Notef("its Terraform state was last kept in the bucket %s; the next Job will look in tf_state_bucket", py.Str(last))
+	lastBucket := inputPart(v.item.Run.Input, "provision", "module_provision_data", "tf_state_bucket")
+	nextBucket := inputPart(v.Recipe.Provision, "module_provision_data", "tf_state_bucket")
+	if lastBucket != nil && lastBucket != nextBucket {
+		v.plan.Notef("its Terraform state was last kept in the bucket %s; the next Job will look in tf_state_bucket", py.Str(lastBucket))
 	}
-	memo, _ := integrations.Recall[woken](v.step)
-	if memo.For != v.item.Time || v.collected {
-		for _, link := range v.Links {
-			v.wake(link.target(), name)
-		}
-		if memo = (woken{For: v.item.Time}); queries.Value(v.Sync) {
-			if v.wakeSecret(); v.collected {
-				memo.Until = v.now.Add(secretPatience)
-			}
-		}
-		v.step.Remember(memo)
+	last, _ := integrations.Recall[checkpoint](v.step)
+	if last.For != v.item.Time || v.collected {
+		last = v.enqueueDependents()
+		v.step.Remember(last)
 	}
-	if v.now.Before(memo.Until) {
-		if seen, _ := integrations.Peek[seenOutputs](ctx, v.step, v.Output.target(), syncName); seen[v.Output.Secret] < inSeconds(v.item.time()) {
-			v.plan.Ends = fault.Progressingf("its outputs are on their way to %s", v.Output.target())
-		}
+	if v.now.Before(last.Until) && !v.secretIsCurrent(ctx) {
+		v.plan.Ends = fault.Progressingf("its outputs are on their way to %s", v.Output.target())
 	}
+}
+
+func (v *visit) enqueueDependents() checkpoint {
+	for _, link := range v.Links {
+		v.enqueue(link.target(), name)
+	}
+	next := checkpoint{For: v.item.Time}
+	if !queries.Value(v.Sync) {
+		return next
+	}
+	v.enqueueSecret()
+	if v.collected {
+		next.Until = v.now.Add(secretPatience)
+	}
+	return next
+}
+
+// secretIsCurrent is false if that cannot be told. The wait for it ends by itself.
+func (v *visit) secretIsCurrent(ctx context.Context) bool {
+	seen, _, err := integrations.CheckpointOf[seenOutputs](ctx, v.step, v.Output.target(), syncName)
+	return err == nil && seen[v.Output.Secret] >= inSeconds(v.item.time())
 }

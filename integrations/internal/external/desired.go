@@ -8,13 +8,14 @@ import (
 	"qfleet/internal/core/spec"
 )
 
-// resource is the piece of one declaration.
+// resource is the fragment of one declaration.
 type resource struct {
 	Key    key  `json:"key"`
 	Site   site `json:"site"`
 	Delete bool `json:"delete,omitempty"`
-	// Clash is why nothing at all may be done. Invalid is why no Job may start.
-	Clash   string `json:"clash,omitempty"`
+	// Clash, unless empty, is why nothing at all may be done.
+	Clash string `json:"clash,omitempty"`
+	// Invalid, unless empty, is why no Job may start. The result of a running one is still collected.
 	Invalid string `json:"invalid,omitempty"`
 
 	Output    output `json:"output"`
@@ -41,28 +42,28 @@ func wantResources(reader *compile.MultiReader) error {
 		return nil
 	}
 	var where site
-	var via string
+	var workersCluster string
 	if s := c.settings; s != nil {
-		via = cmp.Or(reader.Option(optionCluster), s.WorkersCluster.Name)
-		if !reader.HasCluster(via) && via != s.WorkersCluster.Name {
-			return fault.Permanentf("--option %s.%s: the bundle has no cluster %q", name, optionCluster, via)
+		workersCluster = cmp.Or(reader.Option(optionCluster), s.WorkersCluster.Name)
+		if !reader.HasCluster(workersCluster) && workersCluster != s.WorkersCluster.Name {
+			return fault.Permanentf("--option %s.%s: the bundle has no cluster %q", name, optionCluster, workersCluster)
 		}
 		where = site{
 			Table: s.StateDynamodbTable, Region: s.StateDynamodbRegion, Credentials: *compile.SecretRef(&s.StateDynamodbAccount.AutomationToken),
 			Namespace: cmp.Or(reader.Option(optionNamespace), s.WorkersNamespace.Name),
 		}
-		if err := c.wantInventory(where, via); err != nil {
+		if err := c.wantInventory(where, workersCluster); err != nil {
 			return err
 		}
 	}
 	for _, d := range c.declared {
-		span := spec.Span{Via: via, Serves: []spec.Target{d.output().target()}}
+		crossCluster := spec.Span{Via: workersCluster, Serves: []spec.Target{d.output().target()}}
 		f := reader.File(d.namespace.Path)
 		var critical []string
 		if !d.deleted() {
 			critical = []string{d.key.ID}
 		}
-		if err := f.WantAcross(d.key.target(), span, c.resource(d, where), critical...); err != nil {
+		if err := f.WantAcross(d.key.target(), crossCluster, c.resource(d, where), critical...); err != nil {
 			return err
 		}
 	}
@@ -84,7 +85,8 @@ func (c *catalog) resource(d *declaration, where site) resource {
 	if r.Delete {
 		return r
 	}
-	if r.Links = c.linked(d.key); err == nil {
+	r.Links = c.linked(d.key)
+	if err == nil {
 		r.Recipe, err = c.recipe(d, file)
 	}
 	if err != nil {

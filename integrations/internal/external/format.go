@@ -54,7 +54,8 @@ func (f formatter) format(template string) (map[string]string, error) {
 }
 
 func (f formatter) render(text string) (string, error) {
-	result, err := templates.Render(f.ctx, templates.Template{Path: formatField, Text: text, Values: py.FromPlain(f.outputs).(*py.Dict), Now: f.step.Now()}, f.step.Lookups())
+	template := templates.Template{Path: formatField, Text: text, Values: py.FromPlain(f.outputs).(*py.Dict), Now: f.step.Now()}
+	result, err := templates.Render(f.ctx, template, f.step.Lookups())
 	return result.Text, err
 }
 

@@ -91,7 +91,8 @@ func (r *recipe) readSecrets(ctx context.Context, step *integrations.Step) (map[
 	}
 	if r.Brokers != "" {
 		outputs, _, err := readOutputs(ctx, step, r.Brokers)
-		switch brokers := outputs["bootstrap_brokers_sasl_iam"]; {
+		brokers := outputs["bootstrap_brokers_sasl_iam"]
+		switch {
 		case err != nil:
 			return nil, fmt.Errorf("msk_cluster: %w", err)
 		case outputs == nil:
@@ -107,7 +108,8 @@ func (r *recipe) readSecrets(ctx context.Context, step *integrations.Step) (map[
 		if err != nil {
 			return nil, fmt.Errorf("apiCredentials: %w", err)
 		}
-		if values[accountField] = py.At(fields, accountField); !py.Truth(values[accountField]) {
+		values[accountField] = py.At(fields, accountField)
+		if !py.Truth(values[accountField]) {
 			return nil, fault.Permanentf("apiCredentials: secret %s has no account_id", r.Account.Path)
 		}
 	}

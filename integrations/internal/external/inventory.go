@@ -1,7 +1,6 @@
 package external
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -16,19 +15,19 @@ import (
 // inventoryTarget compares the table with the bundle.
 var inventoryTarget = spec.Target{Kind: kind, Name: "inventory"}
 
-// stock is a piece of the inventory. The settings give the site, and each namespace its keys.
+// stock is a fragment of the inventory. The settings give the site, and each namespace its keys.
 type stock struct {
 	Site *site    `json:"site,omitempty"`
 	Keys []string `json:"keys,omitempty"`
 }
 
-func (c *catalog) wantInventory(where site, via string) error {
-	pieces := map[string]stock{c.settings.Path: {Site: &where}}
+func (c *catalog) wantInventory(where site, workersCluster string) error {
+	fragments := map[string]stock{c.settings.Path: {Site: &where}}
 	for _, d := range c.declared {
-		pieces[d.namespace.Path] = stock{Keys: append(pieces[d.namespace.Path].Keys, d.key.String())}
+		fragments[d.namespace.Path] = stock{Keys: append(fragments[d.namespace.Path].Keys, d.key.String())}
 	}
-	for path, piece := range pieces {
-		if err := c.File(path).WantAcross(inventoryTarget, spec.Span{Via: via}, piece); err != nil {
+	for path, fragment := range fragments {
+		if err := c.File(path).WantAcross(inventoryTarget, spec.Span{Via: workersCluster}, fragment); err != nil {
 			return err
 		}
 	}
@@ -38,15 +37,17 @@ func (c *catalog) wantInventory(where site, via string) error {
 // planInventory reports the items that nothing declares. It fails only a preview,
 // which is where the mistake can still be kept out.
 func planInventory(ctx context.Context, step *integrations.Step) (p plan.Plan, _ error) {
-	pieces, err := integrations.Pieces[stock](step)
+	fragments, err := integrations.Pieces[stock](step)
 	if err != nil || step.InDoubt() {
 		return p, err
 	}
 	var where site
 	declared := map[string]bool{}
-	for _, piece := range pieces {
-		where = *cmp.Or(piece.Data.Site, &where)
-		for _, k := range piece.Data.Keys {
+	for _, fragment := range fragments {
+		if fragment.Data.Site != nil {
+			where = *fragment.Data.Site
+		}
+		for _, k := range fragment.Data.Keys {
 			declared[k] = true
 		}
 	}
@@ -65,7 +66,8 @@ func planInventory(ctx context.Context, step *integrations.Step) (p plan.Plan, _
 		}
 	}
 	slices.Sort(orphans)
-	if orphans = slices.Compact(orphans); len(orphans) == 0 {
+	orphans = slices.Compact(orphans)
+	if len(orphans) == 0 {
 		return p, nil
 	}
 	report := fault.Permanentf("%s in the table %s, but in no namespace, and left alone (to destroy one, declare it with delete: true): %s",

@@ -39,16 +39,19 @@ func (j job) annotations() object {
 
 func (j job) manifest() object {
 	account := j.key.Cloud + "-" + j.key.Account
-	env := []object{{"name": "DRY_RUN", "value": py.Str(j.dryRun)}, {"name": "ACTION", "value": string(j.run.Action)}}
+	dryRunVariable := object{"name": "DRY_RUN", "value": py.Str(j.dryRun)}
+	actionVariable := object{"name": "ACTION", "value": string(j.run.Action)}
 	size := j.run.Module.Resources
-	terraform := j.container(moduleContainer, j.run.Module.image(), "/credentials", size, env...)
+	terraform := j.container(moduleContainer, j.run.Module.image(), "/credentials", size, dryRunVariable, actionVariable)
 	terraform["envFrom"] = []object{{"secretRef": object{"name": "dotenv-" + account, "optional": true}}}
 
 	first, last := []object{}, terraform
 	if j.run.Action == actionApply {
 		small := amounts{Memory: "128Mi"}
 		namespace := object{"name": "NAMESPACE", "valueFrom": object{"fieldRef": object{"fieldPath": "metadata.namespace"}}}
-		first, last = append(first, terraform), j.container("outputs", j.run.Module.OutputsImage, "/.aws/credentials", resources{Requests: small, Limits: small}, namespace, env[1], env[0])
+		first = append(first, terraform)
+		last = j.container("outputs", j.run.Module.OutputsImage, "/.aws/credentials",
+			resources{Requests: small, Limits: small}, namespace, actionVariable, dryRunVariable)
 	}
 	annotations := j.annotations()
 	annotations["qontract-reconcile/job.generation"] = jobGeneration
@@ -119,7 +122,8 @@ func runOf(live, secret manifest.Live) *run {
 	}
 	pod := j.Spec.Template.Spec
 	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
-		colon, i := strings.LastIndex(c.Image, ":"), slices.IndexFunc(c.Env, func(e corev1.EnvVar) bool { return e.Name == "ACTION" })
+		colon := strings.LastIndex(c.Image, ":")
+		i := slices.IndexFunc(c.Env, func(e corev1.EnvVar) bool { return e.Name == "ACTION" })
 		if c.Name != moduleContainer || colon < 0 || i < 0 {
 			continue
 		}

@@ -65,7 +65,8 @@ func readOutputs(ctx context.Context, step *integrations.Step, path string) (out
 	fields, err := step.Stores().Fresh(ctx, path)
 	if secrets.Absent(err) {
 		return nil, "", nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, "", err
 	}
 	outputs = map[string]string{}

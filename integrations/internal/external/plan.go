@@ -16,7 +16,7 @@ import (
 	"qfleet/internal/plan"
 )
 
-// visit is one look at one resource. It only reads, and item follows the planned writes.
+// visit is one run of a resource's step. It only reads, and item follows the planned writes.
 type visit struct {
 	resource
 	step    *integrations.Step
@@ -36,17 +36,19 @@ type visit struct {
 	collected     bool
 }
 
-func onlyPiece(step *integrations.Step) (piece integrations.Piece[resource], _ error) {
-	pieces, err := integrations.Pieces[resource](step)
-	switch {
-	case err != nil:
-		return piece, err
-	case len(pieces) > 1:
-		return piece, fault.Permanentf("%s is %s, and is left alone", step.Target.Name, twice(pieces[0].File, pieces[1].File))
-	case pieces[0].Data.Clash != "":
-		return piece, fault.Permanentf("%s: %s: %s", pieces[0].File, step.Target.Name, pieces[0].Data.Clash)
+func onlyFragment(step *integrations.Step) (none integrations.Piece[resource], _ error) {
+	fragments, err := integrations.Pieces[resource](step)
+	if err != nil {
+		return none, err
 	}
-	return pieces[0], nil
+	first := fragments[0]
+	switch {
+	case len(fragments) > 1:
+		return none, fault.Permanentf("%s is %s, and is left alone", step.Target.Name, twice(first.File, fragments[1].File))
+	case first.Data.Clash != "":
+		return none, fault.Permanentf("%s: %s: %s", first.File, step.Target.Name, first.Data.Clash)
+	}
+	return first, nil
 }
 
 // apply is the run that the declaration asks for, unless it asks for deletion.
@@ -63,16 +65,16 @@ func (r resource) apply(ctx context.Context, step *integrations.Step, file strin
 }
 
 func planResource(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
-	piece, err := onlyPiece(step)
+	fragment, err := onlyFragment(step)
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	v := &visit{resource: piece.Data, step: step, file: piece.File, now: step.Now(), plan: plan.Plan{InOrder: true}}
+	v := &visit{resource: fragment.Data, step: step, file: fragment.File, now: step.Now(), plan: plan.Plan{InOrder: true}}
 	// The result of a Job is kept even if the declaration has since gone bad.
-	want, unwanted := v.apply(ctx, step, v.file)
+	want, invalid := v.apply(ctx, step, v.file)
 	v.want = want
 	if err := v.catchUp(ctx); err != nil {
-		return v.plan, errors.Join(unwanted, err)
+		return v.plan, errors.Join(invalid, err)
 	}
 	if v.Delete && v.item.everRan() {
 		want = new(v.item.Run)
@@ -81,7 +83,7 @@ func planResource(ctx context.Context, step *integrations.Step) (plan.Plan, erro
 	if err := v.decide(ctx, want); err != nil {
 		return v.plan, err
 	}
-	return v.plan, unwanted
+	return v.plan, invalid
 }
 
 // catchUp plans the writes that bring the item in line with what has happened.
@@ -98,14 +100,13 @@ func (v *visit) catchUp(ctx context.Context) (err error) {
 		return err
 	}
 	v.workers = workers{Client: view.Client, namespace: v.Site.Namespace}
-	if v.job, err = v.workers.job(ctx, v.Key.jobName("")); v.job == nil && err == nil && v.item.Status.inProgress() {
-		v.job, err = v.workers.job(ctx, v.Key.oldJobName())
-	}
-	if err == nil && v.job != nil {
-		err = v.adopt(ctx)
-	}
-	if err != nil {
+	if v.job, err = v.findJob(ctx); err != nil {
 		return err
+	}
+	if v.job != nil {
+		if err := v.adopt(ctx); err != nil {
+			return err
+		}
 	}
 	if v.item.Status.inProgress() {
 		v.observe(ctx)
@@ -116,9 +117,22 @@ func (v *visit) catchUp(ctx context.Context) (err error) {
 	return nil
 }
 
+// findJob returns nil if there is none. One that the item tells of may have its name of old.
+func (v *visit) findJob(ctx context.Context) (manifest.Live, error) {
+	job, err := v.workers.job(ctx, v.Key.jobName(""))
+	if err != nil || job != nil {
+		return job, err
+	}
+	if !v.item.Status.inProgress() {
+		return nil, nil
+	}
+	return v.workers.job(ctx, v.Key.oldJobName())
+}
+
 // record plans a write of the item.
 func (v *visit) record(next item, why string) {
-	v.plan.Actions, v.item = append(v.plan.Actions, v.writeItem(v.item, next, why)), next
+	v.plan.Actions = append(v.plan.Actions, v.writeItem(v.item, next, why))
+	v.item = next
 }
 
 func (v *visit) writeItem(old, next item, why string) plan.Action {
@@ -150,13 +164,14 @@ func (v *visit) adopt(ctx context.Context) error {
 	}
 	same := ran.Action == v.item.Run.Action && ran.Input == v.item.Run.Input
 	switch {
-	case ended && ran.Action == actionDestroy && !v.item.everRan():
-	case same && (ended || v.item.Status.inProgress()):
+	case ended && ran.Action == actionDestroy && !v.item.everRan(): // Its item has been removed.
+	case same && ended, same && v.item.Status.inProgress(): // The item tells of it.
 	case same && v.item.Status == requested: // The request is for a run after this one.
 		v.wait = v.running(ran.Action)
 	default:
 		next := v.item.with(ran.Action.status()).at(v.now)
-		if next.Run = *ran; v.Recipe != nil {
+		next.Run = *ran
+		if v.Recipe != nil {
 			next.Run.Module.DriftMinutes = v.Recipe.Module.DriftMinutes
 		}
 		v.record(next, "Job/"+v.job.Name()+" was started, and not recorded")
@@ -170,7 +185,8 @@ func (v *visit) running(a action) error {
 
 // observe goes by what the Job was started for, not by what is wanted now.
 func (v *visit) observe(ctx context.Context) {
-	switch ended, reason := kube.JobEnd(v.job); {
+	ended, reason := kube.JobEnd(v.job)
+	switch {
 	case v.job == nil:
 		v.fail(fmt.Sprintf("Job/%s is gone, and its result with it", v.Key.jobName("")))
 	case !ended:
@@ -197,16 +213,18 @@ func (v *visit) fail(why string) {
 
 // decide plans the next Job, if there is to be one now. Want may be nil.
 func (v *visit) decide(ctx context.Context, want *run) error {
-	// The retry is left to the queue, which counts it and backs off.
-	if v.failure != nil && (want == nil && !v.Delete || want != nil && want.Action == v.item.Run.Action && want.Hash == v.item.Run.Hash) {
-		v.plan.Ends = v.failure
-		return nil
-	} else if v.failure != nil {
+	if v.failure != nil {
+		// The retry is left to the queue, which counts it and backs off.
+		if !v.replacesLastRun(want) {
+			v.plan.Ends = v.failure
+			return nil
+		}
 		v.plan.Notef("%v", v.failure)
 	}
-	why := v.reason(want)
-	if why == "" {
-		if v.plan.Ends = v.wait; v.wait == nil && v.item.Status == created && want != nil {
+	why := v.causeOfJob(want)
+	if why == noCause {
+		v.plan.Ends = v.wait
+		if v.wait == nil && v.item.Status == created && want != nil {
 			v.rest(ctx)
 		}
 		return nil
@@ -216,40 +234,63 @@ func (v *visit) decide(ctx context.Context, want *run) error {
 			return err
 		}
 	}
-	if v.plan.Ends = v.wait; v.wait == nil || v.step.Previewing() {
+	v.plan.Ends = v.wait
+	if v.wait == nil || v.step.Previewing() {
 		v.start(want, why)
 	}
 	return nil
 }
 
-const drift = "to find drift"
+// replacesLastRun reports whether something else is wanted than what the last Job tried.
+func (v *visit) replacesLastRun(want *run) bool {
+	if want == nil {
+		return v.Delete
+	}
+	return want.Action != v.item.Run.Action || v.differs(want)
+}
 
-// reason says why a Job is needed, once any that is running has ended.
-func (v *visit) reason(want *run) string {
-	switch s := v.item.Status; {
+// cause is why a Job is needed. Its text goes into the action's detail.
+type cause string
+
+const (
+	noCause          cause = ""
+	causeDeletion    cause = "it is marked for deletion"
+	causeNew         cause = "it is new"
+	causeInput       cause = "its input differs"
+	causeImage       cause = "module_overrides has another image"
+	causeFailure     cause = "the last Job failed"
+	causeRequest     cause = "a run was requested"
+	causeOutputMoved cause = "its outputs go to another Secret"
+	causeDrift       cause = "to find drift"
+)
+
+// causeOfJob says why a Job is needed, once any that is running has ended.
+func (v *visit) causeOfJob(want *run) cause {
+	s := v.item.Status
+	switch {
 	case want == nil:
 	case !slices.Contains([]status{notExists, applying, destroying, awaitingOutputs, created, failed, requested}, s):
 		v.plan.Notef("the item's status is %s, so the resource is left alone", s)
 	case want.Action == actionDestroy:
 		if s != destroying && s != notExists {
-			return "it is marked for deletion"
+			return causeDeletion
 		}
 	case s == notExists || s == destroying || !v.item.everRan():
-		return "it is new"
+		return causeNew
 	case v.differs(want):
-		return "its input differs"
+		return causeInput
 	case v.overrideMoved(want):
-		return "module_overrides has another image"
+		return causeImage
 	case s == failed:
-		return "the last Job failed"
+		return causeFailure
 	case s == requested:
-		return "a run was requested"
+		return causeRequest
 	case s == created && queries.Value(v.Sync) && v.outputMoved():
-		return "its outputs go to another Secret"
+		return causeOutputMoved
 	case s == created && v.now.After(v.driftDue()):
-		return drift
+		return causeDrift
 	}
-	return ""
+	return noCause
 }
 
 func (v *visit) differs(want *run) bool { return want.Hash != v.item.Run.Hash }

@@ -63,7 +63,8 @@ func (v *visit) dryRun(ctx context.Context, j job) (log string, _ error) {
 		}
 		if live, err = v.workers.job(ctx, j.name); err != nil {
 			return "", err
-		} else if live.UID() != uid {
+		}
+		if live.UID() != uid {
 			return "", fmt.Errorf("the Job %s was deleted or replaced while it ran", j.name)
 		}
 		if ended, reason := kube.JobEnd(live); ended {
@@ -121,16 +122,17 @@ func showInput(ctx context.Context, step *integrations.Step) ([]manifest.Live, e
 	if step.Target == inventoryTarget {
 		return nil, nil
 	}
-	piece, err := onlyPiece(step)
+	fragment, err := onlyFragment(step)
 	if err != nil {
 		return nil, err
 	}
-	want, err := piece.Data.apply(ctx, step, piece.File)
+	want, err := fragment.Data.apply(ctx, step, fragment.File)
 	if want == nil {
 		return nil, err
 	}
 	shown := document(want)
 	hideSecrets(nil, shown)
-	shown["kind"], shown["metadata"] = resourceKind, object{"name": step.Target.Name, "annotations": object{"resource_hash": want.Hash}}
+	shown["kind"] = resourceKind
+	shown["metadata"] = object{"name": step.Target.Name, "annotations": object{"resource_hash": want.Hash}}
 	return []manifest.Live{shown}, nil
 }

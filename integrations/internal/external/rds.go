@@ -67,7 +67,8 @@ func (b *builder) describeSource() error {
 	if err != nil {
 		return err
 	}
-	if source.replicas = append(slices.Clip(b.replicas), b.key); slices.Contains(source.replicas, source.key) {
+	source.replicas = append(slices.Clip(b.replicas), b.key)
+	if slices.Contains(source.replicas, source.key) {
 		return fmt.Errorf("replica_source: %s is a replica of itself", source.key)
 	}
 	if err := source.resolveRDS(); err != nil {

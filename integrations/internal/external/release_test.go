@@ -7,6 +7,6 @@ import (
 )
 
 func TestEachReleasesCheckpointsOpen(t *testing.T) {
-	release.OpensCheckpoints[woken](t, name)
+	release.OpensCheckpoints[checkpoint](t, name)
 	release.OpensCheckpoints[seenOutputs](t, syncName)
 }

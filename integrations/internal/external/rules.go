@@ -19,7 +19,8 @@ func (b *builder) elastiCache() error {
 	if err != nil {
 		return err
 	}
-	if b.data.Set("environment", "production"); labels.Has("type") {
+	b.data.Set("environment", "production")
+	if labels.Has("type") {
 		b.data.Set("environment", py.At(labels, "type"))
 	}
 	mode := take(b.data, "cluster_mode")
@@ -48,7 +49,8 @@ func (b *builder) elastiCache() error {
 
 func (b *builder) msk() error {
 	b.data.Set("output_prefix", b.key.outputPrefix())
-	if b.data.Set("scram_users", py.NewDict()); py.Truth(py.At(b.data, "client_authentication", "sasl", "scram")) {
+	b.data.Set("scram_users", py.NewDict())
+	if py.Truth(py.At(b.data, "client_authentication", "sasl", "scram")) {
 		text, err := py.MarshalJSON(take(b.data, "users"))
 		if err != nil || json.Unmarshal(text, &b.recipe.Users) != nil || len(b.recipe.Users) == 0 {
 			return errors.New("users must list names and secrets, as client_authentication.sasl.scram is on")

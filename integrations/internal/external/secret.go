@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"qfleet/integrations"
@@ -21,7 +20,7 @@ import (
 	"qfleet/internal/plan"
 )
 
-// secret is the piece of one Secret of a namespace.
+// secret is the fragment of one Secret of a namespace.
 type secret struct {
 	Key       key    `json:"key"`
 	Name      string `json:"name"`
@@ -38,12 +37,10 @@ func wantSecrets(reader *compile.MultiReader) error {
 		return nil
 	}
 	for _, d := range c.declared {
-		// The resource's own step reports what is wrong with it.
-		file, _ := c.moduleFile(d.key)
-		o := d.output()
-		if file == nil || !file.OutputsSecretSync || d.deleted() || c.clash(d) != nil || c.byOutput[o][0] != d || reader.Disables(o.Cluster, name) {
+		if !c.hasSecret(d) {
 			continue
 		}
+		o := d.output()
 		err := reader.File(d.namespace.Path).Want(o.target(), secret{
 			Key: d.key, Name: o.Secret, VaultPath: c.vaultPath(d), Admin: queries.Value(d.namespace.ClusterAdmin),
 			Annotations: d.Annotations, Format: d.OutputFormat.Data,
@@ -55,33 +52,49 @@ func wantSecrets(reader *compile.MultiReader) error {
 	return nil
 }
 
-// seenOutputs is the step's memo: the time of each Secret's outputs.
+// hasSecret is false for a declaration that is wrong. The resource's own step reports that.
+func (c *catalog) hasSecret(d *declaration) bool {
+	file, _ := c.moduleFile(d.key)
+	if file == nil || !file.OutputsSecretSync {
+		return false
+	}
+	if d.deleted() || c.clash(d) != nil {
+		return false
+	}
+	o := d.output()
+	isFirst := c.byOutput[o][0] == d
+	return isFirst && !c.Disables(o.Cluster, name)
+}
+
+// seenOutputs is the step's checkpoint: by Secret, the time of the outputs that it has read. A
+// resource's step waits, for up to secretPatience, until that time is its own.
 type seenOutputs map[string]string
 
 func renderSecrets(ctx context.Context, step *integrations.Step) (*apply.Set, error) {
-	pieces, err := integrations.Pieces[secret](step)
+	fragments, err := integrations.Pieces[secret](step)
 	if err != nil {
 		return nil, err
 	}
 	set, seen := &apply.Set{Stamp: stamp, Namespace: step.Target.Name}, seenOutputs{}
 	var errs []error
-	for _, piece := range pieces {
-		s := piece.Data
+	for _, fragment := range fragments {
+		s := fragment.Data
 		set.Admin = set.Admin || s.Admin
 		errs = append(errs, set.Manage(onlySecret(s.Name)))
 		outputs, updated, err := readOutputs(ctx, step, s.VaultPath)
-		switch seen[s.Name] = updated; {
+		seen[s.Name] = updated
+		switch {
 		case err != nil:
 		case len(outputs) == 0:
 			set.Notes = append(set.Notes, fmt.Sprintf("Secret/%s is not written until %s has outputs", s.Name, s.Key))
 		default:
-			err = s.addTo(ctx, step, set, piece.File, outputs, updated)
+			err = s.addTo(ctx, step, set, fragment.File, outputs, updated)
 		}
 		if !set.Wants("", "Secret", s.Name) {
 			set.Kept = append(set.Kept, s.Name)
 		}
 		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %s: %w", piece.File, s.Key, err))
+			errs = append(errs, fmt.Errorf("%s: %s: %w", fragment.File, s.Key, err))
 		}
 	}
 	step.Remember(seen)
@@ -128,14 +141,25 @@ func planSecrets(ctx context.Context, step *integrations.Step) (p plan.Plan, _ e
 		if fault.Is(err, fault.Unreachable) {
 			return plan.Plan{}, err
 		}
-		if !slices.ContainsFunc(errs, func(e error) bool { return e != nil && err != nil && e.Error() == err.Error() }) {
-			errs = append(errs, err)
-		}
+		errs = append(errs, err)
 		p.Actions = append(p.Actions, one.Actions...)
 		p.Notes = append(p.Notes, one.Notes...)
 		p.Tally("Secret", one.Counts["Secret"])
 	}
-	return p, errors.Join(errs...)
+	return p, joinDistinct(errs)
+}
+
+// joinDistinct says each thing once, as the Secrets of a namespace tend to fail alike.
+func joinDistinct(errs []error) error {
+	var distinct []error
+	said := map[string]bool{}
+	for _, err := range errs {
+		if err != nil && !said[err.Error()] {
+			said[err.Error()] = true
+			distinct = append(distinct, err)
+		}
+	}
+	return errors.Join(distinct...)
 }
 
 func planSecret(ctx context.Context, step *integrations.Step, all *apply.Set, o *manifest.Object) (p plan.Plan, _ error) {
@@ -147,7 +171,8 @@ func planSecret(ctx context.Context, step *integrations.Step, all *apply.Set, o 
 	}
 	// If it cannot be read, the apply says why.
 	live, _ := view.Get(ctx, kube.Ref{Resource: kube.Secrets, Namespace: set.Namespace, Name: o.Name()})
-	theirs, ours := live.Annotation(manifest.OutputsUpdatedKey), o.Annotation(manifest.OutputsUpdatedKey)
+	theirs := live.Annotation(manifest.OutputsUpdatedKey)
+	ours := o.Annotation(manifest.OutputsUpdatedKey)
 	switch {
 	case theirs == "":
 	case isUnchanged(live, updatedAt(o, theirs), set.Stamp):

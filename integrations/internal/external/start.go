@@ -15,7 +15,7 @@ import (
 const resourceKind = "ExternalResource"
 
 // start plans a Job, and the item that tells of it.
-func (v *visit) start(want *run, why string) {
+func (v *visit) start(want *run, why cause) {
 	old, next := v.item, v.item.with(want.Action.status()).at(v.now)
 	next.Run = *want
 	verb := plan.Update
@@ -24,17 +24,18 @@ func (v *visit) start(want *run, why string) {
 	} else if !old.everRan() {
 		verb = plan.Create
 	}
-	j, replaced := job{key: v.Key, name: v.Key.jobName(""), run: want}, v.job
+	j := job{key: v.Key, name: v.Key.jobName(""), run: want}
+	replaced := v.job
 	if replaced.Name() != j.name {
 		replaced = nil
 	}
 	// Drift runs leave room for changes.
 	limit := v.step.Count(optionMaxJobs, defaultMaxJobs)
-	if why == drift {
+	if why == causeDrift {
 		limit = (limit + 1) / 2
 	}
 	v.plan.Actions = append(v.plan.Actions, plan.Action{
-		Summary: plan.Summary{Verb: verb, Kind: resourceKind, Name: v.Key.String(), Detail: string(want.Action) + ": " + why},
+		Summary: plan.Summary{Verb: verb, Kind: resourceKind, Name: v.Key.String(), Detail: string(want.Action) + ": " + string(why)},
 		Removes: want.Action == actionDestroy,
 		Charge:  &budget.Charge{Critical: true},
 		Preview: func(ctx context.Context, _ plan.Outlook) (plan.Preview, error) { return v.preview(ctx, want) },
@@ -49,15 +50,15 @@ func (v *visit) start(want *run, why string) {
 			return v.table.replace(ctx, old, next)
 		},
 	})
-	// Doubt takes a Destroy out of the plan.
+	// While a file cannot be read, a Destroy is dropped from the plan.
 	if want.Action != actionDestroy || !v.step.InDoubt() {
 		v.plan.Ends = v.running(want.Action)
 	}
 }
 
-// crowd is the last count of running Jobs. It spares a long line of waiting
+// jobCount is the last count of running Jobs. It spares a long line of waiting
 // resources the lock and the list, and never lets one through.
-type crowd struct {
+type jobCount struct {
 	running int
 	at      time.Time
 }
@@ -65,7 +66,7 @@ type crowd struct {
 // within calls launch if fewer than limit Jobs are running, over all workers.
 func (v *visit) within(ctx context.Context, limit int, launch func(context.Context) error) error {
 	full := fault.Progressingf("waiting for its turn: the limit is %s at once (--option %s.%s)", words.Count(limit, "Job"), name, optionMaxJobs)
-	last := integrations.Shared(v.step, func() *atomic.Pointer[crowd] { return new(atomic.Pointer[crowd]) })
+	last := integrations.Shared(v.step, func() *atomic.Pointer[jobCount] { return new(atomic.Pointer[jobCount]) })
 	if c := last.Load(); c != nil && c.running >= limit && v.now.Sub(c.at).Abs() < time.Second {
 		return full
 	}
@@ -74,7 +75,8 @@ func (v *visit) within(ctx context.Context, limit int, launch func(context.Conte
 		if err != nil {
 			return err
 		}
-		if last.Store(&crowd{running: running, at: v.now}); running >= limit {
+		last.Store(&jobCount{running: running, at: v.now})
+		if running >= limit {
 			return full
 		}
 		return launch(ctx)

@@ -17,7 +17,7 @@ import (
 	"qfleet/internal/core/fault"
 )
 
-// table is the state in DynamoDB. Each write holds only if the item is as it was read.
+// table is the state in DynamoDB. Each write succeeds only if the item is as it was read.
 type table struct {
 	client *dynamodb.Client
 	name   string

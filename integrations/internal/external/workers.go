@@ -80,7 +80,9 @@ func (w workers) running(ctx context.Context, except string) (n int, _ error) {
 	jobs, err := w.Select(ctx, kube.Jobs, w.namespace, metav1.ListOptions{FieldSelector: "status.successful=0"})
 	for _, live := range jobs {
 		ended, _ := kube.JobEnd(live)
-		if !ended && live.Annotation(manifest.IntegrationKey) == stamp.Integration && !strings.HasPrefix(live.Name(), dryRunPrefix) && live.Name() != except {
+		ours := live.Annotation(manifest.IntegrationKey) == stamp.Integration
+		counts := !strings.HasPrefix(live.Name(), dryRunPrefix) && live.Name() != except
+		if ours && counts && !ended {
 			n++
 		}
 	}
@@ -96,10 +98,12 @@ func (w workers) explain(ctx context.Context, live manifest.Live, reason string)
 		manifest.Convert(found, &pod)
 		for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			if end := c.State.Terminated; end != nil && end.ExitCode != 0 {
-				container, reason = c.Name, fmt.Sprintf("%s; container %s ended with %d (%s)", reason, c.Name, end.ExitCode, end.Reason)
+				container = c.Name
+				reason = fmt.Sprintf("%s; container %s ended with %d (%s)", reason, c.Name, end.ExitCode, end.Reason)
 				break
 			}
 		}
 	}
-	return fmt.Sprintf("Job/%[1]s failed: %[2]s. For an hour, its log is on the cluster %[3]s: kubectl logs -n %[4]s job/%[1]s -c %[5]s", live.Name(), reason, w.Cluster(), w.namespace, container)
+	return fmt.Sprintf("Job/%[1]s failed: %[2]s. For an hour, its log is on the cluster %[3]s: kubectl logs -n %[4]s job/%[1]s -c %[5]s",
+		live.Name(), reason, w.Cluster(), w.namespace, container)
 }

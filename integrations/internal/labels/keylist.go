@@ -12,7 +12,7 @@ import (
 	"qfleet/internal/kube/manifest"
 )
 
-// annotation holds the keys that we own, on a site that has no state.
+// annotation lists the keys that we own, on a site that has no state.
 const annotation = "qfleet.managed-labels"
 
 // keyList is where the keys of our labels are listed: upstream's record in S3 or,
@@ -61,7 +61,8 @@ func (l *keyList) keys(live manifest.Live) ([]string, error) {
 			keys = append(keys, key)
 		}
 	}
-	if err != nil || !ok && py.Truth(value) || len(keys) < len(items) {
+	notAList := !ok && py.Truth(value)
+	if err != nil || notAList || len(keys) < len(items) {
 		return nil, fmt.Errorf("%s is not a JSON list of label keys", l)
 	}
 	return keys, nil

@@ -42,29 +42,30 @@ func desired(f *compile.File, ns *queries.LabelledNamespace) error {
 }
 
 func show(_ context.Context, step *integrations.Step) ([]manifest.Live, error) {
-	pieces, err := integrations.Pieces[wanted](step)
-	if err != nil || len(pieces) > 1 {
+	fragments, err := integrations.Pieces[wanted](step)
+	if err != nil || len(fragments) > 1 {
 		return nil, err
 	}
-	labels, err := parse(pieces[0].Data.Labels)
+	labels, err := parse(fragments[0].Data.Labels)
 	if err != nil {
-		return nil, fault.Permanentf("%s: labels: %w", pieces[0].File, err)
-	} else if len(labels) == 0 {
+		return nil, fault.Permanentf("%s: labels: %w", fragments[0].File, err)
+	}
+	if len(labels) == 0 {
 		return nil, nil
 	}
 	return []manifest.Live{{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": step.Target.Name, "labels": labels}}}, nil
 }
 
 func planLabels(ctx context.Context, step *integrations.Step) (p plan.Plan, _ error) {
-	pieces, err := integrations.Pieces[wanted](step)
+	fragments, err := integrations.Pieces[wanted](step)
 	if err != nil {
 		return p, err
 	}
-	if len(pieces) > 1 {
-		p.Notef("the labels are left alone: both %s and %s define the namespace", pieces[0].File, pieces[1].File)
+	if len(fragments) > 1 {
+		p.Notef("the labels are left alone: both %s and %s define the namespace", fragments[0].File, fragments[1].File)
 		return p, nil
 	}
-	file, want := pieces[0].File, pieces[0].Data
+	file, want := fragments[0].File, fragments[0].Data
 	labels, err := parse(want.Labels)
 	if err != nil {
 		return p, fault.Permanentf("%s: labels: %w", file, err)

@@ -25,8 +25,8 @@ type writer struct {
 // difference is what a namespace needs, as keys.
 type difference struct {
 	set, remove []string
-	// claimed is the key list after the setting, and kept after the removing.
-	claimed, kept []string
+	// listed is the key list after the setting, and kept after the removing.
+	listed, kept []string
 	// forget is listed, but neither wanted nor there.
 	forget []string
 }
@@ -37,15 +37,17 @@ func (w *writer) compare(live manifest.Live) (d difference, _ error) {
 		return d, err
 	}
 	current, _ := live.Get("metadata", "labels").(map[string]any)
-	d.claimed = slices.Clone(owned)
+	d.listed = slices.Clone(owned)
 	var conflicts []string
 	for _, key := range slices.Sorted(maps.Keys(w.labels)) {
 		value, present := current[key]
-		switch ours := slices.Contains(owned, key); {
+		ours := slices.Contains(owned, key)
+		switch {
 		case present && !ours:
 			conflicts = append(conflicts, fmt.Sprintf("%s=%s is wanted and someone else has set %[1]s=%[3]s", key, w.labels[key], value))
 		case !ours:
-			d.set, d.claimed = append(d.set, key), append(d.claimed, key)
+			d.set = append(d.set, key)
+			d.listed = append(d.listed, key)
 		case value != w.labels[key]:
 			d.set = append(d.set, key)
 		}
@@ -55,7 +57,8 @@ func (w *writer) compare(live manifest.Live) (d difference, _ error) {
 	}
 	for _, key := range owned {
 		_, present := current[key]
-		switch _, wanted := w.labels[key]; {
+		_, wanted := w.labels[key]
+		switch {
 		case wanted:
 			d.kept = append(d.kept, key)
 		case present:
@@ -64,7 +67,7 @@ func (w *writer) compare(live manifest.Live) (d difference, _ error) {
 			d.forget = append(d.forget, key)
 		}
 	}
-	// Upstream never empties a record, so this is how it leaves a settled
+	// Upstream never empties a record, so this is how it leaves a
 	// namespace whose last label went. Taking that over must write nothing.
 	if w.keyList.store != nil && len(w.labels) == 0 && len(d.remove) == 0 {
 		d.kept, d.forget = owned, nil
@@ -85,7 +88,7 @@ func (w *writer) plan(live manifest.Live) (actions []plan.Action, _ error) {
 		for _, key := range d.set {
 			pairs = append(pairs, key+"="+w.labels[key])
 		}
-		actions = append(actions, plan.Action{Summary: summary("label", pairs), Do: w.change(w.set), Preview: w.preview(d.set, d.claimed)})
+		actions = append(actions, plan.Action{Summary: summary("label", pairs), Do: w.change(w.set), Preview: w.preview(d.set, d.listed)})
 	}
 	if len(d.remove) > 0 {
 		actions = append(actions, plan.Action{Summary: summary("unlabel", d.remove), Removes: true, Do: w.change(w.remove), Preview: w.preview(d.remove, d.kept)})
@@ -114,14 +117,14 @@ func (w *writer) change(write func(context.Context, manifest.Live, difference) e
 }
 
 func (w *writer) set(ctx context.Context, live manifest.Live, d difference) error {
-	if err := w.keyList.save(ctx, d.claimed); err != nil || len(d.set) == 0 {
+	if err := w.keyList.save(ctx, d.listed); err != nil || len(d.set) == 0 {
 		return err
 	}
 	labels := map[string]any{}
 	for _, key := range d.set {
 		labels[key] = w.labels[key]
 	}
-	return w.patch(ctx, live, labels, d.claimed, kube.Real)
+	return w.patch(ctx, live, labels, d.listed, kube.Real)
 }
 
 func (w *writer) remove(ctx context.Context, live manifest.Live, d difference) error {
@@ -129,7 +132,8 @@ func (w *writer) remove(ctx context.Context, live manifest.Live, d difference) e
 	for _, key := range d.remove {
 		labels[key] = nil
 	}
-	if len(labels) > 0 || w.keyList.store == nil && len(d.forget) > 0 {
+	annotationChanges := w.keyList.store == nil && len(d.forget) > 0
+	if len(labels) > 0 || annotationChanges {
 		if err := w.patch(ctx, live, labels, d.kept, kube.Real); err != nil {
 			return err
 		}

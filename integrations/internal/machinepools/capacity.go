@@ -20,18 +20,20 @@ type capacity struct {
 	step *integrations.Step
 	want *wanted
 	live map[string]ocm.Pool
-	// born has when each pool was first wanted without being there. It is zero for
-	// those that were there before we looked.
+	// born is the step's checkpoint: when each pool was last wanted without being there. It is
+	// zero for those that were there before the first run, which are taken to have their nodes.
 	born map[string]time.Time
 }
 
 func newCapacity(step *integrations.Step, want *wanted, live map[string]ocm.Pool) *capacity {
 	c := &capacity{step: step, want: want, live: live, born: map[string]time.Time{}}
-	// A pool that the memo lacks is new, also if a worker died after creating it.
-	known, looked := integrations.Recall[map[string]time.Time](step)
+	// A pool that the checkpoint lacks is new, also if a worker died after creating it.
+	known, hasRun := integrations.Recall[map[string]time.Time](step)
 	for _, p := range want.Pools {
 		born, seen := known[p.ID]
-		if _, exists := live[p.ID]; !exists || looked && !seen {
+		_, exists := live[p.ID]
+		appeared := hasRun && !seen
+		if !exists || appeared {
 			born = step.Now()
 		}
 		c.born[p.ID] = born
@@ -52,7 +54,8 @@ func (c *capacity) await() error {
 			least = p.Autoscale.Min
 		}
 		now, exists := c.live[p.ID]
-		switch ready := c.born[p.ID].Add(wait); {
+		ready := c.born[p.ID].Add(wait)
+		switch {
 		case least == 0:
 		case now.Nodes != nil && *now.Nodes < least, c.want.Hosted && !exists:
 			return fault.Waitf("waits until pool %s has its nodes", p.ID)

@@ -32,7 +32,7 @@ var details = compile.NewQuery(compile.Clusters, queries.PoolClusters, (*queries
 
 // wanted is what a cluster's file says of its pools.
 type wanted struct {
-	// Problem is why the rest is not known.
+	// Problem, unless empty, is why the rest is not known. It fails the step for good.
 	Problem      string              `json:"problem,omitempty"`
 	Organisation ocmorg.Organisation `json:"organisation,omitzero"`
 	Product      string              `json:"product,omitempty"`
@@ -44,7 +44,7 @@ type wanted struct {
 
 type pool struct {
 	ocm.Pool
-	// Problem is why the pool is left as it is.
+	// Problem, unless empty, is why the pool is left as it is. No pool is then deleted.
 	Problem string `json:"problem,omitempty"`
 }
 
@@ -71,7 +71,8 @@ func read(f *compile.File) (w wanted, err error) {
 	if err != nil {
 		return w, err
 	}
-	if w.Product = queries.Value(cluster.Spec).Product; w.Product != "osd" && w.Product != "rosa" {
+	w.Product = queries.Value(cluster.Spec).Product
+	if w.Product != "osd" && w.Product != "rosa" {
 		return w, fmt.Errorf("%s: spec.product must be osd or rosa for a cluster to have machinePools", f.Path)
 	}
 	w.Hosted = w.Product == "rosa" && queries.Value(cluster.Spec.Hypershift)
@@ -93,7 +94,8 @@ func readPool(entry queries.MachinePool, hosted bool) pool {
 	if entry.Autoscale != nil {
 		p.Autoscale = &ocm.Bounds{Min: entry.Autoscale.MinReplicas, Max: entry.Autoscale.MaxReplicas}
 	}
-	switch bounds := p.Autoscale; {
+	bounds := p.Autoscale
+	switch {
 	case bounds == nil && entry.Replicas == nil:
 		p.Problem = "it needs replicas or autoscale"
 	case p.Replicas < 0:
@@ -111,12 +113,13 @@ func readPool(entry queries.MachinePool, hosted bool) pool {
 }
 
 func wantedBy(step *integrations.Step) (*wanted, error) {
-	pieces, err := integrations.Pieces[wanted](step)
+	fragments, err := integrations.Pieces[wanted](step)
 	if err != nil {
 		return nil, err
 	}
-	w := &pieces[0].Data
-	if w.file = pieces[0].File; w.Problem != "" {
+	w := &fragments[0].Data
+	w.file = fragments[0].File
+	if w.Problem != "" {
 		return nil, fault.Permanentf("%s", w.Problem)
 	}
 	return w, nil
@@ -147,7 +150,8 @@ func (w *wanted) object(p ocm.Pool) manifest.Live {
 	}
 	labels, taints := map[string]any{}, []any{}
 	for key, value := range p.Labels {
-		labels[key], object["labels"] = value, labels
+		labels[key] = value
+		object["labels"] = labels
 	}
 	for _, taint := range sorted(p.Taints) {
 		taints = append(taints, map[string]any{"key": taint.Key, "value": taint.Value, "effect": taint.Effect})

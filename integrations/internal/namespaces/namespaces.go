@@ -48,20 +48,20 @@ func desired(f *compile.File, ns *queries.Namespace) error {
 
 // definition returns what the namespace's one file wants.
 func definition(step *integrations.Step) (want wanted, _ error) {
-	pieces, err := integrations.Pieces[wanted](step)
+	fragments, err := integrations.Pieces[wanted](step)
 	if err != nil {
 		return want, err
 	}
-	if len(pieces) > 1 {
+	if len(fragments) > 1 {
 		var files []string
-		for _, piece := range pieces {
-			files = append(files, piece.File)
+		for _, fragment := range fragments {
+			files = append(files, fragment.File)
 		}
 		return want, fault.Permanentf("the namespace %s has multiple definitions: %s", step.Target, strings.Join(files, ", "))
 	}
-	name, want := step.Target.Name, pieces[0].Data
+	name, want := step.Target.Name, fragments[0].Data
 	if !want.External && len(validation.IsDNS1123Label(name)) > 0 {
-		return want, fault.Permanentf("%s: name: %q is no name for a namespace: use up to 63 lower-case letters, digits and hyphens", pieces[0].File, name)
+		return want, fault.Permanentf("%s: name: %q is no name for a namespace: use up to 63 lower-case letters, digits and hyphens", fragments[0].File, name)
 	}
 	return want, nil
 }
@@ -95,8 +95,9 @@ func planNamespace(ctx context.Context, step *integrations.Step) (p plan.Plan, _
 	if !want.Delete {
 		count.Wanted = 1
 	}
-	// One that is going as it should is not looked at again, so it counts as gone.
-	if live != nil && (!want.Delete || !live.Terminating()) {
+	// One that is going as it should is not checked again, so it counts as gone.
+	going := live != nil && want.Delete && live.Terminating()
+	if live != nil && !going {
 		count.Present = 1
 	}
 	p.Tally("Namespace", count)

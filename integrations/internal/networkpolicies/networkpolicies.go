@@ -41,7 +41,8 @@ func render(_ context.Context, step *integrations.Step) (*apply.Set, error) {
 			if source.Cluster.Name != step.Target.Cluster {
 				err = errors.Join(err, fmt.Errorf("networkPoliciesAllow: %s is on another cluster, %s", source.Name, source.Cluster.Name))
 			} else if !seen[source.Name] {
-				seen[source.Name], bodies = true, append(bodies, policy(source.Name))
+				seen[source.Name] = true
+				bodies = append(bodies, policy(source.Name))
 			}
 		}
 		return bodies, err

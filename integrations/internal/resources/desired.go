@@ -94,7 +94,7 @@ func (v *variant) desired(f *compile.File, ns *queries.ResourceNamespace) error 
 	return f.WantIn(target, scope, d)
 }
 
-// surelyNamespaced spares the search for rival claims on the most common kinds.
+// surelyNamespaced spares the search for other owners of the most common kinds.
 var surelyNamespaced = []string{"ConfigMap", "Secret", "Service", "ServiceAccount", "Deployment", "Role", "RoleBinding", "Route", "PrometheusRule"}
 
 func (v *variant) scope(d *declared) spec.Scope {
@@ -137,7 +137,10 @@ func newEntry(f *compile.File, item queries.Entry) entry {
 }
 
 func (e entry) isTemplate() bool {
-	return e.Provider == providerTemplate || e.Provider == providerRule && queries.Value(e.Type) != "resource"
+	if e.Provider == providerRule {
+		return queries.Value(e.Type) != "resource"
+	}
+	return e.Provider == providerTemplate
 }
 
 func (v *variant) context(f *compile.File, ns *queries.ResourceNamespace) *templateContext {

@@ -20,8 +20,8 @@ type maker struct {
 	declared *declared
 	set      *apply.Set
 	secret   func(ctx context.Context, path string, version int) (*py.Dict, error)
-	// decoy is set if secret makes its values up. Nothing is validated then.
-	decoy bool
+	// placeholder is set if secret makes its values up. Nothing is validated then.
+	placeholder bool
 
 	// variables holds each entry's "resource" variable, once a template needs one.
 	variables []*py.Dict
@@ -47,7 +47,8 @@ func (m *maker) make(ctx context.Context, index int) (*manifest.Object, error) {
 	body, err := manifest.ParseBody([]byte(text))
 	if err != nil && e.isTemplate() {
 		return nil, fault.Permanentf("%s, once rendered: %w", source, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fault.Permanentf("%s: %w", source, err)
 	}
 	if e.TLSSecretPath != nil && e.TLSSecretVersion != nil {
@@ -62,36 +63,49 @@ func (m *maker) make(ctx context.Context, index int) (*manifest.Object, error) {
 		return nil, err
 	}
 	if readSecret {
-		object.Decoy = func(ctx context.Context) *manifest.Object { return m.makeDecoy(ctx, index) }
+		object.Decoy = func(ctx context.Context) *manifest.Object { return m.makePlaceholder(ctx, index) }
 	}
 	return object, nil
 }
 
-// finish validates a body.
+// finish makes an object of a body, and validates it.
 func (m *maker) finish(e entry, body *py.Dict, source string, readSecret bool) (*manifest.Object, error) {
 	object, err := manifest.New(body, source)
-	if err == nil {
-		object.Sensitive = object.Sensitive || readSecret || py.At(body, "spec", "tls", "key") != nil
-		if err = object.Check(); object.Sensitive {
-			err = py.Shallow(err)
-		}
-	}
-	if err == nil && !m.decoy && queries.Value(e.ValidateJSON) {
-		err = validateJSON(body)
-	}
-	if err == nil && !m.decoy {
-		err = e.validateAlertmanager(body)
-	}
 	if err != nil {
+		return nil, fault.Permanentf("%s: %w", source, err)
+	}
+	if readSecret || py.At(body, "spec", "tls", "key") != nil {
+		object.Sensitive = true
+	}
+	if err := m.validate(e, object, body); err != nil {
 		return nil, fault.Permanentf("%s: %w", source, err)
 	}
 	return object, nil
 }
 
-// makeDecoy is nil if the entry cannot be made from made-up secrets.
-func (m *maker) makeDecoy(ctx context.Context, index int) *manifest.Object {
+func (m *maker) validate(e entry, object *manifest.Object, body *py.Dict) error {
+	if err := object.Check(); err != nil {
+		if object.Sensitive {
+			return py.Shallow(err)
+		}
+		return err
+	}
+	if m.placeholder {
+		return nil
+	}
+	if queries.Value(e.ValidateJSON) {
+		if err := validateJSON(body); err != nil {
+			return err
+		}
+	}
+	return e.validateAlertmanager(body)
+}
+
+// makePlaceholder is nil if the entry cannot be made from made-up secrets.
+func (m *maker) makePlaceholder(ctx context.Context, index int) *manifest.Object {
 	twin := *m
-	twin.decoy, twin.set = true, &apply.Set{}
+	twin.placeholder = true
+	twin.set = &apply.Set{}
 	twin.secret = func(ctx context.Context, path string, version int) (*py.Dict, error) {
 		fields, err := m.step.Secret(ctx, path, version)
 		return secrets.Placeholder(fields), err

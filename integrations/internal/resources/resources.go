@@ -63,21 +63,21 @@ func (v *variant) integration() *integrations.Integration {
 }
 
 func (v *variant) render(ctx context.Context, step *integrations.Step) (*apply.Set, error) {
-	pieces, err := integrations.Pieces[declared](step)
+	fragments, err := integrations.Pieces[declared](step)
 	if err != nil {
 		return nil, err
 	}
 	set := &apply.Set{Stamp: v.stamp, Namespace: step.Target.Name, Declared: true}
-	for _, piece := range pieces {
-		set.Admin = set.Admin || queries.Value(piece.Data.Admin)
-		if err := v.addTypes(set, &piece.Data); err != nil {
-			return nil, fault.Permanentf("%s: %w", piece.File, err)
+	for _, fragment := range fragments {
+		set.Admin = set.Admin || queries.Value(fragment.Data.Admin)
+		if err := v.addTypes(set, &fragment.Data); err != nil {
+			return nil, fault.Permanentf("%s: %w", fragment.File, err)
 		}
 	}
 	var errs []error
-	for _, piece := range pieces {
-		m := &maker{step: step, file: piece.File, declared: &piece.Data, set: set, secret: step.Secret}
-		for i, e := range piece.Data.Entries {
+	for _, fragment := range fragments {
+		m := &maker{step: step, file: fragment.File, declared: &fragment.Data, set: set, secret: step.Secret}
+		for i, e := range fragment.Data.Entries {
 			object, err := m.make(ctx, i)
 			switch {
 			case err == nil:

@@ -39,7 +39,7 @@ func (m *maker) addTLS(ctx context.Context, e entry, body *py.Dict) error {
 	}
 	host, _ := py.At(spec, "host").(string)
 	certificate, _ := py.At(tls, "certificate").(string)
-	if host == "" || certificate == "" || m.decoy {
+	if host == "" || certificate == "" || m.placeholder {
 		return nil
 	}
 	if err := checkHost(certificate, host); err != nil {
@@ -62,7 +62,9 @@ func checkHost(text, host string) error {
 		return errors.New("the certificate cannot be parsed")
 	}
 	_, parent, _ := strings.Cut(host, ".")
-	if name := certificate.Subject.CommonName; certificate.VerifyHostname(host) != nil && !strings.EqualFold(name, host) && !strings.EqualFold(name, "*."+parent) {
+	commonName := certificate.Subject.CommonName
+	commonNameFits := strings.EqualFold(commonName, host) || strings.EqualFold(commonName, "*."+parent)
+	if !commonNameFits && certificate.VerifyHostname(host) != nil {
 		return fmt.Errorf("the certificate is not for the host %s", host)
 	}
 	return nil

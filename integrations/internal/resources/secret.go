@@ -75,7 +75,8 @@ func (m *maker) encode(fields *py.Dict, source string) (*py.Dict, error) {
 			data.Set(key, base64.StdEncoding.EncodeToString([]byte(py.Str(value))))
 		default:
 			// Upstream hashes it that way, so it must stay.
-			if data.Set(key, ""); !isText {
+			data.Set(key, "")
+			if !isText {
 				m.set.Notes = append(m.set.Notes, fmt.Sprintf("%s: the field %s is not text, and becomes empty; store it as text", source, key))
 			}
 		}

@@ -48,7 +48,8 @@ func (m *maker) resourceVariables(ctx context.Context) ([]*py.Dict, error) {
 		if variables[i], err = m.asQueried(ctx, e); err != nil {
 			return nil, err
 		}
-		if entries[i] = variables[i]; e.isTemplate() || e.Provider == providerRule {
+		entries[i] = variables[i]
+		if e.isTemplate() || e.Provider == providerRule {
 			variables[i].Set("namespace", namespace)
 		}
 	}

@@ -106,7 +106,7 @@ type deploy struct {
 	UnreadableFile string `json:"unsure,omitempty"`
 }
 
-// gated is a member with what must hold before it is deployed.
+// gated is a member with the gates that it must pass.
 type gated struct {
 	member
 	Promotion promotion      `json:"promotion,omitzero"`

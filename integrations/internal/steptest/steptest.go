@@ -34,15 +34,15 @@ type Runner struct {
 	// Options are as for --option, from the next Load on.
 	Options []string
 
-	t     testing.TB
-	site  *testsite.Site
-	memos map[spec.Target]integrations.Memos
+	t           testing.TB
+	site        *testsite.Site
+	checkpoints map[spec.Target]integrations.Memos
 }
 
 // New reads the site's config.toml and its checkout.
 func New(t testing.TB, site *testsite.Site, list ...*integrations.Integration) *Runner {
 	t.Helper()
-	r := &Runner{t: t, site: site, Now: time.Now(), memos: map[spec.Target]integrations.Memos{}}
+	r := &Runner{t: t, site: site, Now: time.Now(), checkpoints: map[spec.Target]integrations.Memos{}}
 	r.Env = &integrations.Env{
 		Integrations: list, Clusters: kube.NewPool(slog.New(slog.DiscardHandler)),
 		Now:  func() time.Time { return r.Now },
@@ -50,7 +50,7 @@ func New(t testing.TB, site *testsite.Site, list ...*integrations.Integration) *
 	}
 	t.Cleanup(r.Env.Clusters.Close)
 	r.Env.Peek = func(_ context.Context, target spec.Target, step string) (integrations.Memo, error) {
-		return r.memos[target][step], nil
+		return r.checkpoints[target][step], nil
 	}
 	r.Configure()
 	r.Load()
@@ -80,14 +80,14 @@ func (r *Runner) Load() {
 	}
 }
 
-// Forget drops all memos, as losing the queue's store does.
-func (r *Runner) Forget() { clear(r.memos) }
+// Forget drops all checkpoints, as losing the queue's store does.
+func (r *Runner) Forget() { clear(r.checkpoints) }
 
 // Replay has the next run of a target's steps be an operator's.
 func (r *Runner) Replay(target spec.Target) {
-	for step, memo := range r.memos[target] {
-		memo.Replayed, memo.Fate = true, integrations.Fate{}
-		r.memos[target][step] = memo
+	for step, checkpoint := range r.checkpoints[target] {
+		checkpoint.Replayed, checkpoint.Fate = true, integrations.Fate{}
+		r.checkpoints[target][step] = checkpoint
 	}
 }
 
@@ -105,7 +105,8 @@ func (r *Runner) Run(target spec.Target) (o Outcome) {
 	if s == nil {
 		return o
 	}
-	run, memos := r.Env.NewRun(s).With(r.memos[target]), integrations.Memos{}
+	run := r.Env.NewRun(s).With(r.checkpoints[target])
+	checkpoints := integrations.Memos{}
 	for i := range s.Parts {
 		p, err := run.Plan(r.t.Context(), &s.Parts[i])
 		done := func(action plan.Summary) { o.Did = append(o.Did, action.String()) }
@@ -116,13 +117,16 @@ func (r *Runner) Run(target spec.Target) (o Outcome) {
 		}
 		findings := run.Findings(&s.Parts[i])
 		o.Notes = append(o.Notes, findings.Texts()...)
-		o.Notes, o.Wakes, o.Again, o.Err = append(o.Notes, p.Notes...), append(o.Wakes, p.Wakes...), p.Again, errors.Join(o.Err, err)
-		memo := integrations.Memo{Text: run.Memo(&s.Parts[i]), Findings: findings.Close(run.Hide), Forced: true}
+		o.Notes = append(o.Notes, p.Notes...)
+		o.Wakes = append(o.Wakes, p.Wakes...)
+		o.Again = p.Again
+		o.Err = errors.Join(o.Err, err)
+		checkpoint := integrations.Memo{Text: run.Memo(&s.Parts[i]), Findings: findings.Close(run.Hide), Forced: true}
 		if fault.Is(err, fault.Permanent) {
-			memo.Failure = err.Error()
+			checkpoint.Failure = err.Error()
 		}
-		memos[s.Parts[i].Step()] = memo
+		checkpoints[s.Parts[i].Step()] = checkpoint
 	}
-	r.memos[target] = memos
+	r.checkpoints[target] = checkpoints
 	return o
 }

@@ -27,13 +27,13 @@ func planTokens(ctx context.Context, step *integrations.Step) (plan.Plan, error)
 // requestTokens creates an empty token Secret, for the cluster to fill in, for
 // each account of this namespace that is wanted and has none.
 func requestTokens(ctx context.Context, step *integrations.Step, copies *apply.Set, p *plan.Plan) error {
-	pieces, err := integrations.Pieces[piece](step)
+	fragments, err := integrations.Pieces[fragment](step)
 	if err != nil {
 		return err
 	}
 	seen := map[string]bool{"": true}
-	for _, piece := range pieces {
-		account := piece.Data.Account
+	for _, f := range fragments {
+		account := f.Data.Account
 		if seen[account] {
 			continue
 		}
@@ -42,9 +42,11 @@ func requestTokens(ctx context.Context, step *integrations.Step, copies *apply.S
 		if err != nil {
 			return nil //nolint:nilerr // Applying the copies has reported it.
 		}
-		if secret, err := tokenSecret(ctx, view, step.Target.Name, account); err != nil {
+		secret, err := tokenSecret(ctx, view, step.Target.Name, account)
+		if err != nil {
 			return err
-		} else if secret != nil {
+		}
+		if secret != nil {
 			continue
 		}
 		// Under a stamp of its own, it is never pruned.
@@ -56,7 +58,7 @@ func requestTokens(ctx context.Context, step *integrations.Step, copies *apply.S
 		if err := set.AddNew(map[string]any{
 			"apiVersion": "v1", "kind": "Secret", "type": tokenType,
 			"metadata": map[string]any{"name": secretName, "annotations": map[string]any{accountKey: account}},
-		}, piece.File); err != nil {
+		}, f.File); err != nil {
 			return err
 		}
 		request, err := apply.Plan(ctx, view, set, func(context.Context, string, string, string, string) (string, error) { return "", nil })
@@ -94,7 +96,9 @@ func exportTokens(ctx context.Context, step *integrations.Step, copies *apply.Se
 }
 
 func export(ctx context.Context, step *integrations.Step, root, secret, token string, p *plan.Plan) error {
-	paths, stored := []string{root + "/shared-resources/" + secret, root + "/" + step.Target.String() + "/" + secret}, make([]string, 2)
+	const shared, own = 0, 1
+	paths := []string{shared: root + "/shared-resources/" + secret, own: root + "/" + step.Target.String() + "/" + secret}
+	stored := make([]string, len(paths))
 	for i, path := range paths {
 		fields, err := step.Stores().Vault().Read(ctx, path, 0)
 		if err != nil && !secrets.Absent(err) {
@@ -106,8 +110,8 @@ func export(ctx context.Context, step *integrations.Step, root, secret, token st
 	}
 	// Two namespaces can give one name to different tokens. The shared path is
 	// written first, so if ours is current and that one is not, it is the other's.
-	if stored[1] == token && stored[0] != token && stored[0] != "" {
-		p.Notef("%s holds another namespace's token of that name, and is left as it is", paths[0])
+	if stored[own] == token && stored[shared] != token && stored[shared] != "" {
+		p.Notef("%s holds another namespace's token of that name, and is left as it is", paths[shared])
 		return nil
 	}
 	for i, path := range paths {

@@ -39,8 +39,8 @@ var Integration = &integrations.Integration{
 
 var query = compile.NewQuery(compile.Namespaces, queries.TokenNamespaces, (*queries.TokenNamespacesResponse).GetItems)
 
-// piece is a namespace's own list of copies, or another's need for a token from it.
-type piece struct {
+// fragment is a namespace's own list of copies, or another's need for a token from it.
+type fragment struct {
 	Admin  bool        `json:"admin,omitempty"`
 	Copies []tokenCopy `json:"copies,omitempty"`
 	// Account must have a token. The source's own step sees to that, so that
@@ -65,7 +65,8 @@ func desired(f *compile.File, ns *queries.TokenNamespace) error {
 	for _, shared := range ns.SharedResources {
 		entries = slices.Concat(entries, shared.OpenshiftServiceAccountTokens)
 	}
-	target, own := spec.NamespaceTarget(ns.Cluster.Name, ns.Name), piece{Admin: queries.Value(ns.ClusterAdmin)}
+	target := spec.NamespaceTarget(ns.Cluster.Name, ns.Name)
+	own := fragment{Admin: queries.Value(ns.ClusterAdmin)}
 	if len(entries) == 0 {
 		return f.LeaveAlone(target, spec.Scope{Admin: own.Admin})
 	}
@@ -80,7 +81,7 @@ func desired(f *compile.File, ns *queries.TokenNamespace) error {
 			own.Copies = append(own.Copies, c)
 		}
 		if !queries.Value(from.Delete) {
-			if err := f.Want(c.Source, piece{Admin: c.Admin, Account: c.Account}); err != nil {
+			if err := f.Want(c.Source, fragment{Admin: c.Admin, Account: c.Account}); err != nil {
 				return err
 			}
 		}
@@ -89,13 +90,13 @@ func desired(f *compile.File, ns *queries.TokenNamespace) error {
 }
 
 func render(ctx context.Context, step *integrations.Step) (*apply.Set, error) {
-	pieces, err := integrations.Pieces[piece](step)
+	fragments, err := integrations.Pieces[fragment](step)
 	if err != nil {
 		return nil, err
 	}
 	set := &apply.Set{Stamp: manifest.Stamp{Integration: name, Version: version}, Namespace: step.Target.Name, Types: []apply.Type{{Kind: "Secret"}}}
 	var errs []error
-	for _, p := range pieces {
+	for _, p := range fragments {
 		set.Admin = set.Admin || p.Data.Admin
 		for _, c := range p.Data.Copies {
 			set.Kept = append(set.Kept, c.Name)
@@ -107,7 +108,8 @@ func render(ctx context.Context, step *integrations.Step) (*apply.Set, error) {
 			if errors.Is(err, integrations.ErrOffline) {
 				set.Notes = append(set.Notes, fmt.Sprintf("Secret/%s will hold the token of %s in %s, which only that cluster knows", c.Name, c.Account, c.Source))
 				continue
-			} else if err == nil {
+			}
+			if err == nil {
 				err = set.AddNew(map[string]any{
 					"apiVersion": "v1", "kind": "Secret", "type": "Opaque",
 					"metadata": map[string]any{"name": c.Name}, "data": map[string]any{"token": token},

@@ -25,7 +25,7 @@ const (
 	pageSize     = 100
 	mostPages    = 1000
 	largestReply = 32 << 20
-	// Longer trouble is left to the queue, where waiting holds no slot.
+	// Longer trouble is left to the queue.
 	shortRetries = 3
 	longestPause = 10 * time.Second
 	// The term of a token that names none. A 401 ends it sooner.

@@ -72,7 +72,8 @@ func (l *Loader) Load(ctx context.Context, tree Tree, directory string) (Chart, 
 		if err != nil {
 			return nil, fmt.Errorf("%s: the dependency %s: %w", directory, d.Name, err)
 		}
-		c, have[d.Name] = append(c, more...), true
+		c = append(c, more...)
+		have[d.Name] = true
 	}
 	return c, nil
 }
@@ -111,7 +112,11 @@ func (d dependency) newest(versions []string) (best int, _ error) {
 	}
 	var highest *semver.Version
 	for i, text := range versions {
-		if v, err := semver.NewVersion(text); err == nil && constraint.Check(v) && (highest == nil || v.GreaterThan(highest)) {
+		v, err := semver.NewVersion(text)
+		if err != nil || !constraint.Check(v) {
+			continue
+		}
+		if highest == nil || v.GreaterThan(highest) {
 			best, highest = i, v
 		}
 	}
@@ -139,28 +144,30 @@ func (d dependency) fromIndex(ctx context.Context) ([]byte, error) {
 	if yaml.Unmarshal(text, &index) != nil {
 		return nil, fmt.Errorf("the index of %s: %w", base.Redacted(), remote.ErrNonsense)
 	}
-	var versions, places []string
+	var versions, urls []string
 	for _, entry := range index.Entries[d.name] {
 		if len(entry.URLs) > 0 {
-			versions, places = append(versions, entry.Version), append(places, entry.URLs[0])
+			versions = append(versions, entry.Version)
+			urls = append(urls, entry.URLs[0])
 		}
 	}
 	i, err := d.newest(versions)
 	if err != nil {
 		return nil, err
 	}
-	if image, ok := strings.CutPrefix(places[i], "oci://"); ok {
+	if image, ok := strings.CutPrefix(urls[i], "oci://"); ok {
 		return registry.Credentials{}.Layer(ctx, image, chartLayer, largestArchive)
 	}
-	place, err := base.Parse(places[i])
+	archive, err := base.Parse(urls[i])
 	if err != nil {
 		return nil, fmt.Errorf("the index of %s: %w", base.Redacted(), remote.ErrNonsense)
 	}
-	return remote.Get(ctx, place.String(), largestArchive, nil)
+	return remote.Get(ctx, archive.String(), largestArchive, nil)
 }
 
 func (d dependency) fromRegistry(ctx context.Context) ([]byte, error) {
-	repository, version := strings.TrimSuffix(strings.TrimPrefix(d.repository, "oci://"), "/")+"/"+d.name, d.version
+	repository := strings.TrimSuffix(strings.TrimPrefix(d.repository, "oci://"), "/") + "/" + d.name
+	version := d.version
 	if _, err := semver.StrictNewVersion(version); err != nil {
 		tags, err := registry.Credentials{}.Tags(ctx, repository)
 		if err != nil {

@@ -59,7 +59,9 @@ func (c *cache) put(key cacheKey, t *jinja.Template) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.young == nil || c.size+size > c.capacity {
-		c.old, c.young, c.size = c.young, map[cacheKey]*jinja.Template{}, 0
+		c.old = c.young
+		c.young = map[cacheKey]*jinja.Template{}
+		c.size = 0
 	}
 	c.young[key] = t
 	c.size += size

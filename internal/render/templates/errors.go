@@ -84,7 +84,8 @@ func lookUp[T any](r *jinja.Run, name string, args []argument, call func(ctx con
 	}
 	public, shown := true, make([]string, len(args))
 	for i, arg := range args {
-		public, shown[i] = public && arg.public, arg.String()
+		public = public && arg.public
+		shown[i] = arg.String()
 	}
 	jinja.Abort(err, fmt.Sprintf("%s(%s): %s", name, strings.Join(shown, ", "), reason(err, public)))
 	return result

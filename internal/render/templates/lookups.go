@@ -20,7 +20,9 @@ func (s *rendering) templated(r *jinja.Run, a jinja.Args, i int, what string) ar
 	before := s.secretsRead
 	arg.text = nested(r, what, shortDialect, arg, s.variable)
 	// A secret gets in by a call of its own, or by having been put into a variable.
-	arg.public = arg.public && s.secretsRead == before && (before == 0 || !r.Mutated())
+	readSecret := s.secretsRead != before
+	variableMayBeSecret := before > 0 && r.Mutated()
+	arg.public = arg.public && !readSecret && !variableMayBeSecret
 	return arg
 }
 
@@ -30,7 +32,8 @@ type secretKey struct {
 }
 
 func (s *rendering) vault(r *jinja.Run, a jinja.Args) any {
-	path, field := s.templated(r, a, 0, "the path of vault"), s.templated(r, a, 1, "the key of vault")
+	path := s.templated(r, a, 0, "the path of vault")
+	field := s.templated(r, a, 1, "the key of vault")
 	version, spelled := s.version(r, a)
 	args := []argument{path}
 	if version > 0 {
@@ -125,7 +128,8 @@ func (s *rendering) s3List(r *jinja.Run, a jinja.Args) any {
 
 func (s *rendering) reachable(r *jinja.Run, a jinja.Args) any {
 	url := textArgument(a, 0, "url")
-	if url.text = r.Str(r.Method(url.text, "strip")); url.text == "" {
+	url.text = r.Str(r.Method(url.text, "strip"))
+	if url.text == "" {
 		return false
 	}
 	return lookUp(r, "url", []argument{url}, func(ctx context.Context) (bool, error) {

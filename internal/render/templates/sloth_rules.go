@@ -62,7 +62,8 @@ func trimRule(rule *yaml.Node) {
 	dropKeys(child(rule, "labels"), func(key string) bool { return alert && strings.HasPrefix(key, "sloth") })
 	dropKeys(child(rule, "annotations"), func(key string) bool { return !alert || key == "title" })
 	dropKeys(rule, func(key string) bool {
-		return (key == "labels" || key == "annotations") && len(child(rule, key).Content) == 0
+		optional := key == "labels" || key == "annotations"
+		return optional && len(child(rule, key).Content) == 0
 	})
 }
 
@@ -142,7 +143,7 @@ func doubleQuote(text string) string {
 		switch i := slices.Index([]rune(escaped), c); {
 		case i >= 0:
 			b.WriteString(`\` + letters[i:i+1])
-		case c < ' ' || '~' < c && c < 0xa0:
+		case c < ' ', '~' < c && c < 0xa0:
 			fmt.Fprintf(&b, `\x%02X`, c)
 		case c == 0xfeff || c == 0xfffe || c == 0xffff:
 			fmt.Fprintf(&b, `\u%04X`, c)

@@ -51,7 +51,7 @@ type Result struct {
 
 // Render renders t. An error is one line that reads "PATH:LINE: what" and quotes
 // nothing that may come from a secret. It wraps the error of a lookup or of ctx,
-// if that is the cause, and is otherwise Hopeless.
+// if that is the cause, and is otherwise Permanent.
 func Render(ctx context.Context, t Template, l Lookups) (Result, error) {
 	s := &rendering{template: t, lookups: l}
 	text, err := s.render(ctx)
@@ -90,7 +90,8 @@ func (s *rendering) render(ctx context.Context) (string, error) {
 }
 
 func (s *rendering) readVariables() error {
-	if s.variables = s.template.Values; s.template.Variables == "" {
+	s.variables = s.template.Values
+	if s.template.Variables == "" {
 		return nil
 	}
 	v, err := py.ParseYAML([]byte(s.template.Variables))

@@ -106,24 +106,33 @@ func (s *submission) findOpen(ctx context.Context, projectID int64, wanted strin
 		return "", fmt.Errorf("listing merge requests: %w", gitlabapi.Describe(err))
 	}
 	for _, request := range requests {
-		suffix, related := strings.CutPrefix(request.SourceBranch, s.Type+"-")
 		fromFork := request.SourceProjectID != 0 && request.SourceProjectID != projectID
-		if ours := request.SourceBranch == s.branch; fromFork || !ours && (!related || len(suffix) != upstreamSuffix) {
+		if fromFork {
 			continue
-		} else if ours {
-			s.open = request
 		}
-		if text, _, err := s.read(ctx, request.SourceBranch); err == nil && yamledit.Same(text, wanted) {
-			return request.WebURL, nil
-		} else if err != nil && request == s.open {
+		ours := request.SourceBranch == s.branch
+		if ours {
+			s.open = request
+		} else if !s.isUpstreams(request.SourceBranch) {
+			continue
+		}
+		text, _, err := s.read(ctx, request.SourceBranch)
+		if err != nil && ours {
 			return "", err
+		}
+		if err == nil && yamledit.Same(text, wanted) {
+			return request.WebURL, nil
 		}
 	}
 	return "", nil
 }
 
-// The length of the random end of upstream's branch names.
-const upstreamSuffix = 6
+// isUpstreams reports whether a branch is named as upstream names those of the request's type.
+func (s *submission) isUpstreams(branch string) bool {
+	const randomLength = 6
+	random, related := strings.CutPrefix(branch, s.Type+"-")
+	return related && len(random) == randomLength
+}
 
 // submit starts the branch anew from the main one, so that it undoes no newer edit.
 func (s *submission) submit(ctx context.Context) error {

@@ -26,21 +26,21 @@ func Named(settings *queries.StateSettings) bool { return settings != nil || env
 // no bucket if the site has no state.
 func locate(ctx context.Context, site credentials.Site, settings *queries.StateSettings) (bucket string, access awsauth.Access, err error) {
 	bucket, region := env("BUCKET"), env("BUCKET_REGION")
-	placed := bucket != "" && region != ""
+	located := bucket != "" && region != ""
 	switch {
-	case placed && env("AWS_PROFILE") != "" && hasAWSConfig():
+	case located && env("AWS_PROFILE") != "" && hasAWSConfig():
 		access = awsauth.Access{Region: region, Profile: env("AWS_PROFILE")}
-	case placed && env("VAULT_SECRET") != "":
+	case located && env("VAULT_SECRET") != "":
 		version, bad := strconv.Atoi(cmp.Or(env("VAULT_SECRET_VERSION"), "0"))
 		if bad != nil {
 			return "", access, fault.Permanentf("%sVAULT_SECRET_VERSION is not a number", envPrefix)
 		}
 		access, err = credentials.AWSFromSecret(ctx, site, env("VAULT_SECRET"), version, region)
-	case placed && env("BUCKET_ACCESS_KEY_ID") != "" && env("BUCKET_SECRET_ACCESS_KEY") != "":
+	case located && env("BUCKET_ACCESS_KEY_ID") != "" && env("BUCKET_SECRET_ACCESS_KEY") != "":
 		access = awsauth.Access{Region: region, KeyID: env("BUCKET_ACCESS_KEY_ID"), SecretKey: env("BUCKET_SECRET_ACCESS_KEY")}
 	case bucket != "" && env("BUCKET_ACCOUNT") != "":
 		access, err = credentials.AWSFromAccount(ctx, site, env("BUCKET_ACCOUNT"), region)
-	case settings != nil && (settings.Provider != "s3" || settings.Bucket == "" || settings.Credentials == nil):
+	case settings != nil && !isComplete(settings):
 		err = fault.Permanentf("the settings file: it must have the provider s3, a bucket and credentials")
 	case settings != nil:
 		bucket = settings.Bucket
@@ -50,6 +50,10 @@ func locate(ctx context.Context, site credentials.Site, settings *queries.StateS
 		err = fmt.Errorf("%sBUCKET is set, but its region or credentials are not", envPrefix)
 	}
 	return bucket, access, err
+}
+
+func isComplete(settings *queries.StateSettings) bool {
+	return settings.Provider == "s3" && settings.Bucket != "" && settings.Credentials != nil
 }
 
 func hasAWSConfig() bool {

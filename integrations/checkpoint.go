@@ -10,28 +10,32 @@ import (
 	"qfleet/internal/core/spec"
 )
 
-// Memo is what is known of a step from before a run.
+// Memo is a step's checkpoint, and what else is known of the step before a run.
+// The zero value is that of a step which has never run.
 type Memo struct {
-	// Text is what the step noted.
+	// Text is the checkpoint: the JSON of what the step last gave to Remember, or nil.
 	Text json.RawMessage
 	// Replayed says that an operator has asked for this run.
 	Replayed bool
-	// Forced says that the run is a resync's or a wake's, and no change or timer has brought it.
+	// Forced says that a resync or another step has enqueued the run, and no change or timer has.
 	Forced bool
-	// Rewrite says that it is to write what an earlier apply has left wrong.
+	// Rewrite says that the run is to write what an earlier apply has left wrong.
 	Rewrite bool
-	// Findings are those of its last run.
+	// Findings are what API servers said of the step's objects in its last run.
 	Findings finding.Records
-	// Only Env.Peek gives the fate.
+	// Fate is set only by Env.Peek.
 	Fate
 }
 
-// Fate is how a step stands.
+// Fate is the status of another step. The zero value is that of a step which is done,
+// or will make progress by itself.
 type Fate struct {
-	// Failure is the error of a dead letter.
+	// Failure is the message of a dead letter, to show to people. It is empty for any other step.
 	Failure string
-	// Stopped says that it is paused or quarantined, and Held that its wait is Gated.
-	Stopped, Held bool
+	// Stopped says that the step is paused, or that its cluster is unreachable.
+	Stopped bool
+	// Held says that the step is blocked: it waits for a person or another system to act.
+	Held bool
 }
 
 // Dead reports whether the step is a dead letter.
@@ -40,29 +44,30 @@ func (f Fate) Dead() bool { return f.Failure != "" }
 // Memos has them by step.
 type Memos map[string]Memo
 
-// With gives the run's steps their memos.
+// With gives the run's steps their checkpoints.
 func (r *Run) With(memos Memos) *Run {
 	maps.Copy(r.memos, memos)
 	return r
 }
 
-// Memo returns a step's memo as it is now, or nil.
+// Memo returns a step's checkpoint as it is now, or nil.
 func (r *Run) Memo(part *spec.Part) json.RawMessage { return r.memos[part.Step()].Text }
 
 // Replayed reports whether an operator has replayed the step, which a resync is not.
 func (s *Step) Replayed() bool { return s.run.memos[s.part.Step()].Replayed }
 
-// Recall returns what the step last gave to Remember. A memo is lost with a
-// crash or with the queue's store, and a preview has none, so it may only spare
-// work or add caution.
-func Recall[T any](s *Step) (memo T, found bool) {
-	found = json.Unmarshal(s.run.Memo(s.part), &memo) == nil
-	return memo, found
+// Recall returns the step's checkpoint, which is what it last gave to Remember. The step
+// must be safe without one: a crash loses the newest checkpoint, the loss of the queue's
+// store loses all, and a preview has none.
+func Recall[T any](s *Step) (checkpoint T, found bool) {
+	found = json.Unmarshal(s.run.Memo(s.part), &checkpoint) == nil
+	return checkpoint, found
 }
 
-// Remember keeps a small value, without secrets, for the step's next run.
-func (s *Step) Remember(memo any) {
-	if text, err := json.Marshal(memo); err == nil {
+// Remember sets the step's checkpoint, which is stored when the run ends. It must be
+// small, and hold no secret: it is not masked.
+func (s *Step) Remember(checkpoint any) {
+	if text, err := json.Marshal(checkpoint); err == nil {
 		known := s.run.memos[s.part.Step()]
 		known.Text = text
 		s.run.memos[s.part.Step()] = known

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -16,10 +15,11 @@ import (
 	"qfleet/internal/core/spec"
 )
 
-// ask returns the data that the newest bundle gives for a query. The step runs
-// again when a later bundle gives other data.
-func (s *Step) ask(ctx context.Context, query spec.Query) (json.RawMessage, error) {
-	if data, ok := s.run.answers[asked{s.part.Step(), query}]; ok {
+// query returns the data that the newest bundle gives for a query. The query is
+// tracked: the step runs again when a later bundle gives other data.
+func (s *Step) query(ctx context.Context, query spec.Query) (json.RawMessage, error) {
+	key := trackedQuery{step: s.part.Step(), query: query}
+	if data, ok := s.run.answers[key]; ok {
 		return data, nil
 	}
 	// The query travels through NATS, and is stored there.
@@ -34,38 +34,49 @@ func (s *Step) ask(ctx context.Context, query spec.Query) (json.RawMessage, erro
 		Data   json.RawMessage `json:"data"`
 		Errors gqlerror.List   `json:"errors"`
 	}
-	switch err := json.Unmarshal(body, &answer); {
-	case err != nil:
+	if err := json.Unmarshal(body, &answer); err != nil {
 		return nil, err
+	}
+	switch {
 	case len(answer.Errors) > 0:
 		return nil, fault.Permanentf("query: %s", answer.Errors[0].Message)
 	case len(answer.Data) == 0 || string(answer.Data) == "null":
 		return nil, errors.New("query: the answer has no data")
 	}
-	s.run.answers[asked{s.part.Step(), query}] = answer.Data
+	s.run.answers[key] = answer.Data
 	return answer.Data, nil
 }
 
 // isSecret is false for a value that the bundle has too, such as a database that
 // bears its namespace's name.
 func (s *Step) isSecret(value string) bool {
-	has := func(text []byte) bool { return bytes.Contains(text, []byte(value)) }
-	return !strings.Contains(s.Target.String(), value) &&
-		!slices.ContainsFunc(s.part.Pieces, func(piece spec.Piece) bool { return has(piece.Data) }) &&
-		!slices.ContainsFunc(slices.Collect(maps.Values(s.run.answers)), func(answer json.RawMessage) bool { return has(answer) })
+	if strings.Contains(s.Target.String(), value) {
+		return false
+	}
+	for _, fragment := range s.part.Pieces {
+		if bytes.Contains(fragment.Data, []byte(value)) {
+			return false
+		}
+	}
+	for _, answer := range s.run.answers {
+		if bytes.Contains(answer, []byte(value)) {
+			return false
+		}
+	}
+	return true
 }
 
-type asked struct {
+type trackedQuery struct {
 	step  string
 	query spec.Query
 }
 
-// GraphQL is Ask, for generated queries.
-func (s *Step) GraphQL() graphql.Client { return asker{s} }
+// GraphQL is a client for generated queries, which are tracked like those of templates.
+func (s *Step) GraphQL() graphql.Client { return queryClient{s} }
 
-type asker struct{ step *Step }
+type queryClient struct{ step *Step }
 
-func (a asker) MakeRequest(ctx context.Context, request *graphql.Request, into *graphql.Response) error {
+func (c queryClient) MakeRequest(ctx context.Context, request *graphql.Request, into *graphql.Response) error {
 	query := spec.Query{Text: request.Query}
 	if request.Variables != nil {
 		variables, err := json.Marshal(request.Variables)
@@ -74,7 +85,7 @@ func (a asker) MakeRequest(ctx context.Context, request *graphql.Request, into *
 		}
 		query.Variables = string(variables)
 	}
-	data, err := a.step.ask(ctx, query)
+	data, err := c.step.query(ctx, query)
 	if err != nil {
 		return err
 	}

@@ -12,20 +12,21 @@ import (
 // itself, and that a list of its cluster's objects does not show.
 func (s *Step) readsOutside() { s.run.outside[s.part.Step()] = true }
 
-// Basis returns what the step that was last planned depends on, or nil if only
-// running it again can tell whether it has work. Its actions must have been
-// performed. The epoch is left to the caller.
+// Basis returns the observed state of the step that was last planned: what it has read
+// in its cluster. A drift check skips the step while that is unchanged. Nil means that only
+// running it again can tell whether it has work. The step's actions must have been
+// performed, and the caller adds the config hash.
 func (r *Run) Basis(part *spec.Part) *observed.State {
 	if r.outside[part.Step()] {
 		return nil
 	}
-	b := &observed.State{}
+	state := &observed.State{}
 	for view, admin := range r.admin {
-		if !view.AddTrail(b, admin) {
+		if !view.AddTrail(state, admin) {
 			return nil
 		}
 	}
-	return b
+	return state
 }
 
 // Client connects to the target's cluster on behalf of no step.
