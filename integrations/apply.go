@@ -32,18 +32,6 @@ func (s *Step) ApplySet(ctx context.Context, set *apply.Set) (p plan.Plan, _ err
 	if err == nil {
 		p, err = apply.Plan(ctx, view, set, s.run.otherOwner(s.part))
 	}
-	// Only an object that was made from a secret can be named after one.
-	fromSecret := map[[2]string]bool{}
-	for _, object := range set.Objects {
-		if object.Decoy != nil {
-			fromSecret[[2]string{object.Kind(), object.Name()}] = true
-		}
-	}
-	for i, action := range p.Actions {
-		if fromSecret[[2]string{action.Kind, action.Name}] {
-			p.Actions[i].Name = s.run.Hide(action.Name)
-		}
-	}
 	p.Notes = append(p.Notes, set.Notes...)
 	p.AgainBy(set.Again)
 	return p, err

@@ -38,7 +38,8 @@ func (s *Step) SecretField(ctx context.Context, ref spec.SecretRef) (string, err
 // Conceal adds a secret that came from elsewhere to those that Run.Hide takes out.
 func (s *Step) Conceal(value string) { s.run.mask.Add(value) }
 
-// Hide takes out of text the secrets that the run has read.
+// Hide takes out of text the secrets that the run has read. The worker does so for errors,
+// notes and actions. A step calls it only for what it sends elsewhere, or puts in its checkpoint.
 func (s *Step) Hide(text string) string { return s.run.Hide(text) }
 
 // ConcealOutputs is Conceal for a mix of secrets and plain facts, such as a

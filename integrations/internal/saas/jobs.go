@@ -162,7 +162,7 @@ func (n *rollout) clearJobs(ctx context.Context, p *plan.Plan) (ends bool, _ err
 		ends = true
 		if n.mustRerun(live) {
 			deletions = append(deletions, plan.Action{
-				Summary: plan.Summary{Verb: "rerun", Kind: o.Kind(), Name: n.step.Hide(o.Name())},
+				Summary: plan.Summary{Verb: "rerun", Kind: o.Kind(), Name: o.Name()},
 				Do: func(ctx context.Context) error {
 					return n.view.Delete(ctx, ref, live, metav1.DeletePropagationBackground, kube.Real)
 				},

@@ -43,7 +43,7 @@ func (s *shop) planFirstDeploy(ctx context.Context) (plan.Plan, error) {
 	return s.Env.NewRun(wanted).Plan(ctx, &wanted.Parts[0])
 }
 
-// withSlack writes a saas file that announces the start of each deploy.
+// withSlack gives the site a workspace, and a saas file that announces the start of each deploy.
 func (s *shop) withSlack() *standin.Slack {
 	slack := standin.NewSlack(s.t, "token", "deploys")
 	s.Options = []string{name + "." + optionSlack + "=" + slack.URL}

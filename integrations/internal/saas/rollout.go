@@ -244,22 +244,36 @@ func (n *rollout) track(actions []plan.Action) {
 			if err := action.Do(ctx); err != nil {
 				return err
 			}
-			verb := "applied"
-			switch action.Verb {
-			case plan.Delete:
-				verb = "deleted"
-			case plan.Update:
+			if action.Verb == plan.Update {
 				n.Updated = n.step.Now()
 			}
-			if len(n.Events) < mostEvents {
-				n.Events = appendNew(n.Events, fmt.Sprintf("[%s] %s %s %s", n.step.Target.Cluster, action.Kind, action.Name, verb))
-			}
+			n.noteEvent(action.Summary)
 			done[idOf(action.Kind, action.Name)] = action.Verb != plan.Delete
 			n.noteApplied(done)
 			n.save()
 			return nil
 		}
 	}
+}
+
+// noteEvent masks for itself: events are stored in the checkpoint and posted to Slack,
+// and the worker masks neither.
+func (n *rollout) noteEvent(action plan.Summary) {
+	if len(n.Events) >= mostEvents {
+		return
+	}
+	verb := "applied"
+	if action.Verb == plan.Delete {
+		verb = "deleted"
+	}
+	// Only an object that was made from a secret can be named after one.
+	madeFromSecret := slices.ContainsFunc(n.objects, func(o wanted) bool {
+		return o.Decoy != nil && o.Kind() == action.Kind && o.Name() == action.Name
+	})
+	if madeFromSecret {
+		action.Name = n.step.Hide(action.Name)
+	}
+	n.Events = appendNew(n.Events, fmt.Sprintf("[%s] %s %s %s", n.step.Target.Cluster, action.Kind, action.Name, verb))
 }
 
 // noteApplied counts a target's random objects as drawn only when all are applied, as they must agree.
@@ -269,7 +283,7 @@ func (n *rollout) noteApplied(done map[string]bool) {
 		if !o.random && !isJob(o.Object) {
 			continue
 		}
-		applied := done[idOf(o.Kind(), n.step.Hide(o.Name()))] || done[idOf(o.Kind(), o.Name())]
+		applied := done[idOf(o.Kind(), o.Name())]
 		if _, started := n.Jobs[o.id]; started {
 			applied = true
 		} else if applied && isJob(o.Object) {

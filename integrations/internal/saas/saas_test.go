@@ -313,6 +313,26 @@ func TestAReleaseKeepsItsDigest(t *testing.T) {
 	assert.Equal(t, digest, s.value(0, "c"))
 }
 
+func TestANameFromASecretReachesNeitherSlackNorTheCheckpoint(t *testing.T) {
+	const secret = "correct-horse"
+	s := newShop(t)
+	slack := s.withSlack()
+	s.site.Configure("[team.a]\nkey = %q", secret)
+	s.Configure()
+	s.push(configMap("'for-${VALUE}'", 1))
+	s.saasFile("shop", []string{"allowedSecretParameterPaths: [team]", "slack: {workspace: {$ref: /slack.yml}, output: events}"},
+		s.target(0, "secretParameters: [{name: VALUE, secret: {path: team/a, field: key}}]"))
+	s.done()
+	require.Equal(t, "1", s.value(0, "for-"+secret))
+
+	stored, err := s.Env.Peek(t.Context(), s.place(0), name+"/shop")
+	require.NoError(t, err)
+	for _, text := range []string{fmt.Sprint(slack.Messages()), string(stored.Text)} {
+		assert.Contains(t, text, "ConfigMap for-")
+		assert.NotContains(t, text, secret)
+	}
+}
+
 func TestSlackTextStaysText(t *testing.T) {
 	assert.Equal(t, "`&lt;!channel&gt; 'a' &amp; b`", code("<!channel> `a`\n& b"))
 }

@@ -120,7 +120,7 @@ func (d *deployer) announce(occasion string, messages ...string) {
 		Summary: plan.Summary{Verb: "post", Kind: "SlackMessage", Name: d.Slack.Channel, Detail: occasion},
 		Do: func(ctx context.Context) error {
 			if err := d.Slack.post(ctx, d.step, messages); err != nil {
-				permit.Remark(ctx, "not sent: %v", d.step.Hide(err.Error()))
+				permit.Remark(ctx, "not sent: %v", err)
 			}
 			return nil
 		},
