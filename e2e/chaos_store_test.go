@@ -115,9 +115,10 @@ func TestChaosWhatANewerReleaseStoredIsRefusedAndKept(t *testing.T) {
 	w.push(f.producer)
 	w.east.awaitValue(w.nth(1), "a", "2")
 	const refusal = "is in format 2: written by a newer qfleet; upgrade this one"
-	assert.Contains(t, f.workers[0].await("cannot work on the item; it will come again")["error"], w.nth(0)+" "+refusal)
+	assert.Contains(t, f.workers[0].await("skipping a target whose record cannot be read")["error"], w.nth(0)+" "+refusal)
 	assert.Contains(t, f.workers[0].await("leaving a work item to another worker")["error"], refusal)
-	assert.Contains(t, f.producer.ask(2, "status").stderr, refusal)
+	assert.Contains(t, f.producer.ask(0, "status").stdout, refusal)
+	assert.Contains(t, f.producer.verdict(1, f.producer.status().Bundle.Commit).Behind[0].Error, refusal)
 
 	f.producer.stop()
 	assert.Contains(t, f.addProducer().await("cannot read a stored record")["error"], refusal)

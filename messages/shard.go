@@ -118,7 +118,8 @@ func (q *Queue) Reclaim(ctx context.Context) error {
 }
 
 // Shards returns the announced shards. One that lacks a consumer has only its
-// name filled in, so that it differs from any wanted configuration.
+// name filled in, so that it differs from any wanted configuration. One whose record is
+// corrupt is left out, so that the producer writes it anew.
 func (q *Queue) Shards(ctx context.Context) (map[Shard]ShardConfig, error) {
 	listing, cancel := withTimeout(ctx)
 	defer cancel()
@@ -132,6 +133,9 @@ func (q *Queue) Shards(ctx context.Context) (map[Shard]ShardConfig, error) {
 	all := map[Shard]ShardConfig{}
 	return all, q.meta.each(ctx, shardKeys+"*", func(entry jetstream.KeyValueEntry) error {
 		s, err := decodeEntry[ShardConfig](entry)
+		if errors.Is(err, errCorrupt) {
+			return nil
+		}
 		if !consumers[s.consumer(High)] || !consumers[s.consumer(Low)] {
 			s = ShardConfig{Shard: s.Shard}
 		}
@@ -156,8 +160,9 @@ func (q *Queue) WatchShards(ctx context.Context, changed func([]ShardConfig)) er
 		case entry.Operation() != jetstream.KeyValuePut:
 			delete(known, entry.Key())
 		default:
-			if known[entry.Key()], err = decodeEntry[ShardConfig](entry); err != nil {
-				return err
+			// One record that cannot be read must not keep a worker from the other shards.
+			if shard, err := decodeEntry[ShardConfig](entry); err == nil {
+				known[entry.Key()] = shard
 			}
 		}
 		if complete {

@@ -188,3 +188,16 @@ func TestATargetWithACorruptStateCanLeaveTheBundle(t *testing.T) {
 	defer r.mu.Unlock()
 	assert.NotContains(t, r.log.String(), "bundle not accepted")
 }
+
+func TestACorruptShardRecordIsWrittenAnew(t *testing.T) {
+	r := stopped(t)
+	sound := r.record("qfleet-meta", "shard.east")
+	mended := func() bool { return r.record("qfleet-meta", "shard.east") == sound }
+
+	r.overwrite("qfleet-meta", "shard.east", corruptRecord)
+	r.start(sweepingOften)
+	testenv.Eventually(t, "the record after a start", mended)
+
+	r.overwrite("qfleet-meta", "shard.east", corruptRecord)
+	testenv.Eventually(t, "the record after a sweep", mended)
+}

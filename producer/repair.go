@@ -17,6 +17,7 @@ import (
 //     the bundle. One that the bundle does not want is removed.
 //   - A corrupt state is left for an operator to replay, as it may have had a step's
 //     checkpoint. One whose target has no spec is removed.
+//   - A corrupt shard record is written anew.
 //   - A record of a later release is left as it is, with all that it might refer to.
 
 // repairSpecs finds the specs that have become unreadable, and mends what it can.
@@ -48,6 +49,27 @@ func (l *leader) repairSpecs(ctx context.Context) error {
 			return err
 		}
 		return l.dropUnwantedCorruptSpecs(ctx)
+	})
+}
+
+// repairShards announces again the shards whose records have become corrupt.
+func (l *leader) repairShards(ctx context.Context) error {
+	announced, err := l.Queue.Shards(ctx)
+	if err != nil {
+		return err
+	}
+	return l.exclusively(ctx, func() error {
+		for name, shard := range l.shards {
+			_, readable := announced[name]
+			configured := shard.Lease > 0
+			if readable || !configured {
+				continue
+			}
+			if err := l.Queue.PutShard(ctx, shard); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

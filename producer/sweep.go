@@ -47,6 +47,9 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 	if err := l.repairSpecs(ctx); err != nil {
 		return 0, err
 	}
+	if err := l.repairShards(ctx); err != nil {
+		return 0, err
+	}
 	pauses, err := l.Queue.Pauses(ctx)
 	if err != nil {
 		return 0, err

@@ -42,6 +42,7 @@ func TestAnUnreadableStateStopsOnlyItsTarget(t *testing.T) {
 			r := newRig(t, returns(nil), returns(nil))
 			ctx, other := t.Context(), spec.NamespaceTarget("east", "other")
 			r.overwrite("qfleet-state", "east.web", c.record)
+			r.overwrite("qfleet-meta", "shard.west", c.record)
 			for range 5 { // More than the cluster has places.
 				r.want(web, "a", "a")
 			}
@@ -54,8 +55,8 @@ func TestAnUnreadableStateStopsOnlyItsTarget(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, 2, status.Steps[messages.Done])
 			assert.Equal(t, 2, status.Steps[messages.Dead], "the target must not look healthy")
-			require.Len(t, status.Unreadable, 1)
-			assert.Contains(t, status.Unreadable[0].Error, "qfleet-state east.web")
+			require.Len(t, status.Unreadable, 2)
+			assert.Contains(t, status.Unreadable[1].Error, "qfleet-state east.web")
 
 			discarded, err := r.operator().Discard(ctx, fleet.Order{All: true})
 			require.NoError(t, err)
