@@ -215,7 +215,7 @@ func (m *Mirror) decodeMeta(entry jetstream.KeyValueEntry) (err error) {
 	case strings.HasPrefix(key, ledgerKeys):
 		c.ledgers[key], err = decodeEntry[Ledger](entry)
 	case strings.HasPrefix(key, shardKeys):
-		c.Shards[key], err = decodeEntry[ShardConfig](entry)
+		c.Shards[key], err = decodeShard(entry)
 	case strings.HasPrefix(key, workerKeys):
 		var w Worker
 		w, err = decodeEntry[Worker](entry)

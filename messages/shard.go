@@ -55,6 +55,14 @@ type ShardConfig struct {
 
 const shardKeys = "shard."
 
+func decodeShard(entry jetstream.KeyValueEntry) (ShardConfig, error) {
+	s, err := decodeEntry[ShardConfig](entry)
+	if err == nil && shardKeys+s.token() != entry.Key() {
+		err = corrupt(entry, "it is not the record of that shard")
+	}
+	return s, err
+}
+
 // PutShard creates or updates a shard's consumers, and announces it to workers.
 func (q *Queue) PutShard(ctx context.Context, s ShardConfig) error {
 	for lane, limit := range map[Lane]int{High: s.HighCap, Low: s.LowCap} {
@@ -132,7 +140,7 @@ func (q *Queue) Shards(ctx context.Context) (map[Shard]ShardConfig, error) {
 	}
 	all := map[Shard]ShardConfig{}
 	return all, q.meta.each(ctx, shardKeys+"*", func(entry jetstream.KeyValueEntry) error {
-		s, err := decodeEntry[ShardConfig](entry)
+		s, err := decodeShard(entry)
 		if errors.Is(err, errCorrupt) {
 			return nil
 		}
@@ -161,7 +169,7 @@ func (q *Queue) WatchShards(ctx context.Context, changed func([]ShardConfig)) er
 			delete(known, entry.Key())
 		default:
 			// One record that cannot be read must not keep a worker from the other shards.
-			if shard, err := decodeEntry[ShardConfig](entry); err == nil {
+			if shard, err := decodeShard(entry); err == nil {
 				known[entry.Key()] = shard
 			}
 		}
