@@ -37,6 +37,23 @@ func TestRecordCommands(t *testing.T) {
 	recordRelease(t).WriteLines(t, commandsFile, surface.Commands(help(t)))
 }
 
+// The binary lists its integrations, and their options, when it is given one that it does not know.
+func TestRecordOptions(t *testing.T) {
+	r := recordRelease(t)
+	listed := func(option, after string) []string {
+		_, list, _ := strings.Cut(qfleet(t, "producer", "--option", option).exits(t, 2).stderr, after)
+		return strings.Fields(strings.ReplaceAll(list, ",", ""))
+	}
+	var lines []string
+	for _, name := range listed("unknown.unknown", "; there are ") {
+		lines = append(lines, name)
+		for _, option := range listed(name+".unknown", "; it has ") {
+			lines = append(lines, name+"."+option)
+		}
+	}
+	r.WriteLines(t, release.Options, lines)
+}
+
 // No worker runs, so nothing that the estate names is contacted.
 func TestRecordSpecs(t *testing.T) {
 	r := recordRelease(t)

@@ -84,3 +84,13 @@ func TestEachReleasesSpecsOpenWhole(t *testing.T) {
 		}
 	})
 }
+
+func TestEachReleasesIntegrationsAndOptionsStand(t *testing.T) {
+	today := all.List().Names()
+	for _, integration := range all.List() {
+		for _, option := range integration.Options {
+			today = append(today, integration.Name+"."+option.Name)
+		}
+	}
+	release.Each(t, func(t *testing.T, r release.Release) { r.Keeps(t, release.Options, today) })
+}

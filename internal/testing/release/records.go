@@ -17,6 +17,9 @@ const (
 	Checkpoints = "checkpoints.txt"
 )
 
+// Options is the file of the integrations' names and, as INTEGRATION.NAME, their options.
+const Options = "options.txt"
+
 // Records returns a file of records, by key.
 func (r Release) Records(t testing.TB, file string) map[string]string {
 	t.Helper()

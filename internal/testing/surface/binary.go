@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -38,7 +39,7 @@ func describeCommand(command []string, help func(...string) string) []string {
 		case strings.HasSuffix(heading, "Flags:"):
 			lines = append(lines, describeFlag(name, line)...)
 		case commandLine.MatchString(line):
-			below := append(command[:len(command):len(command)], commandLine.FindStringSubmatch(line)[1])
+			below := slices.Concat(command, commandLine.FindStringSubmatch(line)[1:])
 			lines = append(lines, describeCommand(below, help)...)
 		}
 	}
