@@ -63,7 +63,7 @@ func wantResources(reader *compile.MultiReader) error {
 		if !d.deleted() {
 			critical = []string{d.key.ID}
 		}
-		if err := f.WantAcross(d.key.target(), crossCluster, c.resource(d, where), critical...); err != nil {
+		if err := f.WantCriticalAcross(d.key.target(), crossCluster, c.resource(d, where), critical); err != nil {
 			return err
 		}
 	}

@@ -60,7 +60,7 @@ func desired(f *compile.File, c *queries.OCMCluster) error {
 	for _, p := range w.Pools {
 		critical = append(critical, p.ID)
 	}
-	return f.Want(spec.ClusterTarget(c.Name), w, critical...)
+	return f.WantCritical(spec.ClusterTarget(c.Name), w, critical)
 }
 
 func read(f *compile.File) (w wanted, err error) {

@@ -39,11 +39,11 @@ func desired(f *compile.File, ns *queries.Namespace) error {
 	if !queries.Value(ns.Delete) || queries.Value(ns.ManagedByExternal) {
 		critical = []string{ns.Name}
 	}
-	return f.Want(spec.NamespaceTarget(ns.Cluster.Name, ns.Name), wanted{
+	return f.WantCritical(spec.NamespaceTarget(ns.Cluster.Name, ns.Name), wanted{
 		Delete:   queries.Value(ns.Delete),
 		External: queries.Value(ns.ManagedByExternal),
 		Admin:    queries.Value(ns.ClusterAdmin),
-	}, critical...)
+	}, critical)
 }
 
 // definition returns what the namespace's one file wants.

@@ -17,6 +17,8 @@ type File struct {
 	pass     *pass
 	blobs    []string
 	instance string
+	// keeps has what Keeps has named for the next fragment.
+	keeps []string
 }
 
 // Settings returns the bundle's settings file.
@@ -74,10 +76,11 @@ func Lookup[T any](f *File, q *Query[T], path string) (*T, error) {
 }
 
 // Want gives the integration a step on the target, and hands it data, which may not be nil.
-//
-// critical names the stateful resources that data declares, such as a database. If a later
-// bundle no longer names one, that counts as a critical deletion before any worker starts.
-func (f *File) Want(target spec.Target, data any, critical ...string) error {
+func (f *File) Want(target spec.Target, data any) error { return f.WantCritical(target, data, nil) }
+
+// WantCritical is Want for data that declares stateful resources, such as a database. If a
+// later bundle no longer names one, that counts as a critical deletion before any worker starts.
+func (f *File) WantCritical(target spec.Target, data any, critical []string) error {
 	return f.add(target, spec.Piece{Keeps: critical}, data)
 }
 
@@ -95,7 +98,12 @@ func (f *File) Instance(name string) *File {
 }
 
 // WantAcross is Want for a cross-cluster target.
-func (f *File) WantAcross(target spec.Target, span spec.Span, data any, critical ...string) error {
+func (f *File) WantAcross(target spec.Target, span spec.Span, data any) error {
+	return f.WantCriticalAcross(target, span, data, nil)
+}
+
+// WantCriticalAcross is WantCritical for a cross-cluster target.
+func (f *File) WantCriticalAcross(target spec.Target, span spec.Span, data any, critical []string) error {
 	return f.add(target, spec.Piece{Span: &span, Keeps: critical}, data)
 }
 
@@ -125,6 +133,8 @@ func (f *File) add(target spec.Target, fragment spec.Piece, data any) (err error
 	fragment.Instance = f.instance
 	fragment.Blobs = slices.Compact(f.blobs)
 	f.blobs = nil
+	fragment.Keeps = slices.Concat(f.keeps, fragment.Keeps)
+	f.keeps = nil
 	f.pass.dirty[target] = true
 	f.pass.remember(target, &want{reading: f.reading, fragment: fragment})
 	return nil
