@@ -38,6 +38,9 @@ func NewClient(server, token string) (*Client, error) {
 	return &Client{base: base, token: strings.TrimSpace(token)}, nil
 }
 
+// producers is not the transport of service clients, which refuses writes without a lease.
+var producers = &http.Client{}
+
 func call[T any](ctx context.Context, c *Client, method string, query url.Values, body []byte, path ...string) (result T, _ error) {
 	address := *c.base
 	address.RawQuery = query.Encode()
@@ -60,7 +63,7 @@ func call[T any](ctx context.Context, c *Client, method string, query url.Values
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := producers.Do(request)
 	if err != nil {
 		return result, fmt.Errorf("the producer at %s %w: %w; is --server right?", c.base.Redacted(), ErrUnavailable, errors.Unwrap(err))
 	}
