@@ -185,10 +185,10 @@ linters:
     presets:
       - std-error-handling
     rules:
-      - {linters: [forbidigo], text: the engine is told the time, path-except: ^internal/engine/}
-      - {linters: [forbidigo], path: '_test\.go$|^(bench|examples|internal/testing)/'}
+      - {linters: [forbidigo], text: the engine is told the time, path-except: internal/engine/}
+      - {linters: [forbidigo], path: '_test\.go$|(^|/)(bench|examples|internal/testing)/'}
       # A new phase, class or transition must be thought about wherever one is decided on.
-      - {linters: [exhaustive], path-except: ^(worker|producer|messages|internal/engine)/}
+      - {linters: [exhaustive], path-except: (^|/)(worker|producer|messages|internal/engine)/}
 
 formatters:
   enable:

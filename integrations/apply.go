@@ -32,7 +32,20 @@ func (s *Step) ApplySet(ctx context.Context, set *apply.Set) (p plan.Plan, _ err
 	if err == nil {
 		p, err = apply.Plan(ctx, view, set, s.run.otherOwner(s.part))
 	}
+	markPublicNames(p.Actions, set)
 	p.Notes = append(p.Notes, set.Notes...)
 	p.AgainBy(set.Again)
 	return p, err
+}
+
+// markPublicNames goes by this: only an object that was made from a secret can be named after one.
+func markPublicNames(actions []plan.Action, set *apply.Set) {
+	type id struct{ kind, name string }
+	public := map[id]bool{}
+	for _, object := range set.Objects {
+		public[id{object.Kind(), object.Name()}] = object.Decoy == nil
+	}
+	for i, action := range actions {
+		actions[i].PublicName = public[id{action.Kind, action.Name}]
+	}
 }

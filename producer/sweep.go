@@ -73,6 +73,9 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 	if queued, err = l.Queue.PublishAll(ctx, items, !first); err != nil {
 		return queued, err
 	}
+	if err := l.dropStrayItems(ctx, items); err != nil {
+		return queued, err
+	}
 	if err := l.collectGarbage(ctx); err != nil {
 		return queued, err
 	}
@@ -80,6 +83,27 @@ func (l *leader) sweep(ctx context.Context, first bool) (queued int, err error) 
 		err = l.forgetLedgers(ctx, states, newest)
 	}
 	return queued, errors.Join(err, l.Queue.ForgetWorkers(ctx), l.Queue.Compact(ctx))
+}
+
+// dropStrayItems removes the items that were queued for a cluster just as a bundle removed it.
+// They have no consumer, and would stay for ever.
+func (l *leader) dropStrayItems(ctx context.Context, items []messages.Item) error {
+	return l.exclusively(ctx, func() error {
+		gone := map[messages.Shard]bool{}
+		for _, item := range items {
+			shard := messages.ShardOf(item.Target)
+			_, exists := l.shards[shard]
+			if !exists && l.specs[item.Target] == nil {
+				gone[shard] = true
+			}
+		}
+		for shard := range gone {
+			if err := l.Queue.DeleteShard(ctx, shard); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // lostItems returns an item for each target that is behind.

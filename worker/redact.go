@@ -23,7 +23,8 @@ const (
 
 // redactor takes the secrets that a run has read out of a text. Everything that a step
 // says passes through here before it is stored, logged or observed, so integrations need
-// not mask. A checkpoint does not: it is data for the next run, and is never shown.
+// not mask. A checkpoint does not, as it is data for the next run: a step masks the texts
+// that it puts there, or sends elsewhere itself, as to Slack.
 type redactor func(text string) string
 
 // result turns an outcome into what may leave the worker. A step that did not end keeps
@@ -44,7 +45,7 @@ func (r redactor) result(o outcome, lastFindings finding.Records) *lifecycle.Res
 	}
 	result.Advice.BlockedOn = r.blockers(result.Advice.BlockedOn)
 	for _, action := range o.actions {
-		result.Actions = append(result.Actions, r.action(action))
+		result.Actions = append(result.Actions, r.action(action, o.publicNames))
 	}
 	if o.findings != nil {
 		result.Findings = o.findings.Close(r.note)
@@ -68,22 +69,31 @@ func (r redactor) notes(o outcome) []string {
 		all = append(o.findings.Texts(), all...)
 	}
 	var notes []string
-	for _, text := range all {
+	for i, text := range all {
 		if len(notes) == mostNotes {
-			break
+			return append(notes, fmt.Sprintf("and %s; 'qfleet plan' lists more", words.Count(len(all)-i, "more note")))
 		}
 		if note := r.note(text); !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}
 	}
-	if more := len(all) - mostNotes; more > 0 {
-		notes = append(notes, fmt.Sprintf("and %s; 'qfleet plan' lists more", words.Count(more, "more note")))
-	}
 	return notes
 }
 
-func (r redactor) action(action plan.Summary) plan.Summary {
-	action.Name = r(action.Name)
+func publicNames(actions []plan.Action) map[string]bool {
+	names := map[string]bool{}
+	for _, action := range actions {
+		if action.PublicName {
+			names[action.Name] = true
+		}
+	}
+	return names
+}
+
+func (r redactor) action(action plan.Summary, publicNames map[string]bool) plan.Summary {
+	if !publicNames[action.Name] {
+		action.Name = r(action.Name)
+	}
 	action.Detail = r(action.Detail)
 	return action
 }

@@ -59,3 +59,24 @@ func TestNoSecretLeavesTheWorker(t *testing.T) {
 		})
 	}
 }
+
+func TestANameThatIsPublicIsShownThoughASecretEqualsIt(t *testing.T) {
+	r := newRig(t, returns(nil), returns(nil))
+	r.cfg.Env.Integrations[0].Plan = func(_ context.Context, step *integrations.Step) (plan.Plan, error) {
+		step.Conceal("postgres")
+		write := plan.Action{
+			Summary:    plan.Summary{Verb: plan.Update, Kind: "Deployment", Name: "postgres"},
+			PublicName: true,
+			Do:         func(context.Context) error { return nil },
+		}
+		return plan.Plan{Actions: []plan.Action{write}}, nil
+	}
+	r.start()
+
+	r.want(web, "a", "a")
+
+	r.await(web, "first", messages.Done)
+	state, err := r.State(t.Context(), web)
+	require.NoError(t, err)
+	assert.Equal(t, "update Deployment/postgres", state.Recent[0].String())
+}

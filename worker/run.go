@@ -25,6 +25,8 @@ type outcome struct {
 	err     error
 	plan    plan.Plan
 	actions []plan.Summary
+	// publicNames has the names of actions that need no redaction.
+	publicNames map[string]bool
 	// findings is nil if the step did not end.
 	findings   *finding.Book
 	observed   *observed.State
@@ -107,10 +109,11 @@ func (w *Worker) planAndPerform(ctx context.Context, leased leasedContext, run *
 	}()
 	done := func(action plan.Summary) {
 		o.actions = append(o.actions, action)
-		logAction(log, redact.action(action), w.cfg.DryRun)
+		logAction(log, redact.action(action, o.publicNames), w.cfg.DryRun)
 	}
 
 	o.plan, o.err = run.Plan(ctx, part)
+	o.publicNames = publicNames(o.plan.Actions)
 	if !w.cfg.AllowDeletions {
 		o.plan.Reserve = deletions.reserve
 	}

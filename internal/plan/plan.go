@@ -80,6 +80,9 @@ type Action struct {
 	Halts bool
 	// Charge is what a removal costs of the deletion budget. Nil is nothing.
 	Charge *budget.Charge
+	// PublicName says that the name is known not to come from a secret. It is then shown
+	// even if it contains one by chance, as Deployment/postgres does a database's user name.
+	PublicName bool
 	// Routine marks bookkeeping, which a preview only mentions.
 	Routine bool
 	// Uncounted marks an action on an object that is not among the plan's Counts.

@@ -82,7 +82,7 @@ func (d *deployer) readStanding(ctx context.Context) (*standing, error) {
 		step := d.stepOn(namespace)
 		p, status, err := integrations.CheckpointOf[progress](ctx, d.step, step.Target, step.Step)
 		if err != nil {
-			return nil, err
+			return nil, fault.Mark(fault.Waiting, err) // It says nothing of the deploy, so it uses no attempt.
 		}
 		s.moving = s.moving || movesByItself(d.Release, p, status)
 		switch phaseOf(d.Release, p, status) {

@@ -69,7 +69,7 @@ func TestAnUnreadableNamespaceStatePublishesNoFailure(t *testing.T) {
 	o := s.Run(stage)
 	assert.Empty(t, o.Did)
 	assert.ErrorIs(t, o.Err, errQueueDown)
-	assert.True(t, fault.Is(o.Err, fault.Retryable))
+	assert.True(t, fault.Is(o.Err, fault.Waiting), "an outage must not use up the deploy's attempts")
 
 	mend()
 	assert.Contains(t, fmt.Sprint(s.done().Did), "Promotion/ok (success")

@@ -266,11 +266,11 @@ func (n *rollout) noteEvent(action plan.Summary) {
 	if action.Verb == plan.Delete {
 		verb = "deleted"
 	}
-	// Only an object that was made from a secret can be named after one.
-	madeFromSecret := slices.ContainsFunc(n.objects, func(o wanted) bool {
-		return o.Decoy != nil && o.Kind() == action.Kind && o.Name() == action.Name
+	// Only an object that was made from a secret can be named after one. A pruned one may have been.
+	public := slices.ContainsFunc(n.objects, func(o wanted) bool {
+		return o.Decoy == nil && o.Kind() == action.Kind && o.Name() == action.Name
 	})
-	if madeFromSecret {
+	if !public {
 		action.Name = n.step.Hide(action.Name)
 	}
 	n.Events = appendNew(n.Events, fmt.Sprintf("[%s] %s %s %s", n.step.Target.Cluster, action.Kind, action.Name, verb))

@@ -1,6 +1,6 @@
 // Package deletion is the policy of the deletion budget. It does no I/O.
 //
-// A deletion must pass every one of these guards, in this order:
+// What a bundle no longer wants is deleted only past these guards, in this order:
 //
 //  1. The bundle. One that cannot be read, or is older than the last, is refused, and a
 //     target or step that leaves the bundle deletes nothing (producer).
@@ -9,17 +9,23 @@
 //  3. The forecast. If the specs alone drop more critical resources than the budget allows,
 //     all of the bundle's critical deletions are held before any spec is stored ([HoldsAll]).
 //  4. Pauses. A paused step does not start (lifecycle.Policy.Start).
-//  5. Ownership. Only what bears the step's stamp is pruned, and nothing that another step,
-//     another namespace or a controller may want (kube/apply, and each integration's own plan).
-//     A saas deploy prunes only once all of its namespaces are ready.
+//  5. The integration's own rule. An object is pruned only if it bears the step's stamp or
+//     the step takes over, and no other step, namespace or controller may want it (kube/apply).
+//     A namespace is deleted only if its file says "delete: true". A saas deploy prunes only
+//     once all of its namespaces are ready.
 //  6. A whole plan. A step whose plan has an error, or that guard 2 has marked, removes
 //     nothing (integrations.Run.Plan).
 //  7. Writes first. Removals come last, and only if every other action succeeded
 //     (plan.Plan.Perform).
 //  8. The budget. Each deletion is charged to a bundle ([ChargedBundle]) and needs a
 //     reservation in that bundle's ledger ([Admit]). The rest are held until [Approve].
+//     --allow-deletions turns this guard off, and with it guard 3. Labels, groups and expired
+//     RoleBindings are removed without a charge.
 //  9. The lease. No write is sent unless the worker still has the target's lease
 //     (permit.MayWrite), and a Kubernetes delete names the version that was read.
+//
+// Deleting an object to create it again, for an immutable field or a Job's rerun, is a write
+// and no removal: guards 6 to 8 do not apply.
 package deletion
 
 import (

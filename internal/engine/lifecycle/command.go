@@ -6,15 +6,15 @@ import (
 	"qfleet/messages"
 )
 
-// Letter names a dead letter as an operator saw it.
-type Letter struct {
+// DeadLetter names a dead letter as an operator saw it.
+type DeadLetter struct {
 	Step string
 	// Commit keeps a command off a step that a later commit has changed meanwhile.
 	Commit string
 }
 
-// Replay gives all their attempts again to the letters that are still dead.
-func Replay(state *messages.State, letters []Letter, now time.Time) {
+// Replay gives all their attempts again to the dead letters that are still so.
+func Replay(state *messages.State, letters []DeadLetter, now time.Time) {
 	for _, step := range stillDead(state, letters) {
 		step.Phase = messages.Pending
 		step.Entered = now
@@ -29,15 +29,15 @@ func Replay(state *messages.State, letters []Letter, now time.Time) {
 	commanded(state, now)
 }
 
-// Discard silences the letters that are still dead.
-func Discard(state *messages.State, letters []Letter, now time.Time) {
+// Discard silences the dead letters that are still so.
+func Discard(state *messages.State, letters []DeadLetter, now time.Time) {
 	for _, step := range stillDead(state, letters) {
 		step.Discarded = true
 	}
 	commanded(state, now)
 }
 
-func stillDead(state *messages.State, letters []Letter) []*messages.Step {
+func stillDead(state *messages.State, letters []DeadLetter) []*messages.Step {
 	var dead []*messages.Step
 	for _, letter := range letters {
 		step := state.Steps[letter.Step]

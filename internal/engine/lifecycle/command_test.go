@@ -11,7 +11,7 @@ import (
 	"qfleet/messages"
 )
 
-func TestACommandChangesOnlyTheLetterThatTheOperatorSaw(t *testing.T) {
+func TestACommandChangesOnlyTheDeadLetterThatTheOperatorSaw(t *testing.T) {
 	tried := dead
 	tried.Running = true
 	for name, c := range map[string]struct {
@@ -25,7 +25,7 @@ func TestACommandChangesOnlyTheLetterThatTheOperatorSaw(t *testing.T) {
 		"one of another commit":   {step: dead, commit: "c0", tries: 3},
 		"one that is cured":       {step: done, commit: "c1"},
 	} {
-		letters := []lifecycle.Letter{{Step: "a", Commit: c.commit}, {Step: "gone"}}
+		letters := []lifecycle.DeadLetter{{Step: "a", Commit: c.commit}, {Step: "gone"}}
 		state := stateOf(specOf("a"), c.step)
 		step := state.Steps["a"]
 

@@ -134,7 +134,7 @@ func TestWhichRunsEndAHold(t *testing.T) {
 	}
 }
 
-func TestWhenADiscardedLetterStaysSilent(t *testing.T) {
+func TestWhenADiscardedDeadLetterStaysSilent(t *testing.T) {
 	dead := messages.Step{Phase: messages.Dead, Discarded: true, Tries: 4}
 	running := messages.Step{Phase: messages.Waiting, Code: reason.InProgress, Discarded: true, Tries: 4}
 	for name, c := range map[string]struct {

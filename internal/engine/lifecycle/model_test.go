@@ -130,13 +130,13 @@ func (m *model) finish(resultFor func(step string) *lifecycle.Result) {
 	m.state.Written = m.now
 }
 
-func (m *model) command(do func(*messages.State, []lifecycle.Letter, time.Time), name string) {
+func (m *model) command(do func(*messages.State, []lifecycle.DeadLetter, time.Time), name string) {
 	step := m.state.Steps[name]
 	if step == nil {
 		return
 	}
 	leased := m.state.Held(m.now)
-	do(m.state, []lifecycle.Letter{{Step: name, Commit: step.Bundle.Commit}}, m.now)
+	do(m.state, []lifecycle.DeadLetter{{Step: name, Commit: step.Bundle.Commit}}, m.now)
 	m.state.Written = m.now
 	require.Equal(m.t, leased, m.state.Held(m.now), "a command must not revive a lease")
 }

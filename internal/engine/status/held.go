@@ -44,9 +44,12 @@ func AddHold(list []Held, hold *messages.Hold) []Held {
 // HeldFor returns what waits for a commit's approval, and the bundles that an approval covers.
 func (v View) HeldFor(commit string) (Held, []uint64) {
 	held := Held{Commit: commit}
+	if commit == "" {
+		return held, nil // Resolve found none, and a bundle may have no commit.
+	}
 	var bundles []uint64
 	for _, b := range v.History() {
-		if b.Number > 0 && b.Commit == commit {
+		if b.Commit == commit {
 			bundles = append(bundles, b.Number)
 		}
 	}

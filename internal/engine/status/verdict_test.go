@@ -140,3 +140,27 @@ func TestACommitIsAppliedWhenItsLastStepWas(t *testing.T) {
 	addTarget(v, messages.Step{Phase: messages.Done, Applied: 1})
 	assert.Zero(t, v.VerdictAt(v.History(), 0).Applied, "one step has no history")
 }
+
+func TestWhatAnApprovalCovers(t *testing.T) {
+	v := viewOf("", "aaaa1111", "bbbb1111")
+	addTarget(v, messages.Step{Phase: messages.Waiting, Hold: &messages.Hold{Bundle: 2, Commit: "aaaa1111", Count: 3}})
+	addTarget(v, messages.Step{Phase: messages.Waiting, Hold: &messages.Hold{Bundle: 77, Commit: "forgotten", Count: 1}})
+	for given, want := range map[string]struct {
+		bundles   []uint64
+		deletions int
+	}{
+		"aaaa":      {[]uint64{2}, 3},
+		"bbbb1111":  {[]uint64{3}, 0},
+		"forgotten": {[]uint64{77}, 1},
+		"deadbeef":  {},
+		"":          {},
+	} {
+		commit, err := v.Resolve(given)
+		require.NoError(t, err)
+
+		held, bundles := v.HeldFor(commit)
+
+		assert.Equal(t, want.bundles, bundles, given)
+		assert.Equal(t, want.deletions, held.Deletions, given)
+	}
+}

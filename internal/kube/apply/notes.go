@@ -32,7 +32,7 @@ func (w *writer) describeAnswer(ctx context.Context, amiss merge.Differences, wa
 		case isUnknown:
 			unknown = append(unknown, field)
 		case w.isSensitive():
-			others = append(others, w.sayf("the server warns%s", discreetWarning(warning)))
+			others = append(others, w.sayf("the server warns%s", redactedWarning(warning)))
 		default:
 			others = append(others, w.sayf("the server warns: %s", warning))
 		}

@@ -276,7 +276,7 @@ func (p *planner) actionFor(ctx context.Context, w *writer) (*plan.Action, error
 		if needed, err := w.needsWrite(ctx, live, &p.plan); !needed || err != nil {
 			return nil, err
 		}
-		if err := p.checkRival(ctx, w, live); err != nil {
+		if err := p.checkOtherOwner(ctx, w, live); err != nil {
 			return nil, err
 		}
 	}
@@ -289,8 +289,8 @@ func (p *planner) actionFor(ctx context.Context, w *writer) (*plan.Action, error
 	return action, nil
 }
 
-// checkRival keeps two steps from taking an object from each other for ever.
-func (p *planner) checkRival(ctx context.Context, w *writer, live manifest.Live) error {
+// checkOtherOwner keeps two steps from taking an object from each other for ever.
+func (p *planner) checkOtherOwner(ctx context.Context, w *writer, live manifest.Live) error {
 	o := w.want
 	// If both want the same, the other's write settles it.
 	if other := p.otherNamespace(w.ref); other != "" && other < p.set.Namespace {

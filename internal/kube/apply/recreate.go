@@ -139,7 +139,7 @@ func (w *writer) restoreAfter(ctx context.Context, old manifest.Live, failure er
 	}
 	if w.restore(ctx, w.ref, old) == nil {
 		permit.Remark(ctx, "then put back as it was")
-		w.hopeless = true
+		w.permanent = true
 	}
 }
 

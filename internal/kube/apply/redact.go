@@ -52,8 +52,8 @@ func redacted(status metav1.Status) error {
 	return fmt.Errorf("%s; its full message is withheld, as the object holds secrets", text)
 }
 
-// discreetWarning is the same for a warning. It starts with its own punctuation.
-func discreetWarning(warning string) string {
+// redactedWarning is the same for a warning. It starts with its own punctuation.
+func redactedWarning(warning string) string {
 	const withheld = "; its full text is withheld, as the object holds secrets"
 	if fact := harmless.FindString(warning); fact != "" {
 		return ": " + fact + withheld

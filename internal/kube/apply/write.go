@@ -24,8 +24,8 @@ type writer struct {
 	restartAt time.Time
 	// claimsErr is why a StatefulSet's claims could not be resized.
 	claimsErr error
-	// hopeless is set when each retry would interrupt a service in vain.
-	hopeless bool
+	// permanent is set when each retry would interrupt a service in vain.
+	permanent bool
 	// redact is set if the live object may hold secrets that the wanted one has not.
 	redact bool
 	// portOwners are the Services that have node ports which this one wants, and are pruned.
@@ -97,7 +97,7 @@ func (w *writer) apply(ctx context.Context) error {
 		}
 	}
 	err := w.view.Change(ctx, w.ref, func(live manifest.Live) error { return w.write(ctx, live) })
-	if w.hopeless {
+	if w.permanent {
 		return fault.Mark(fault.Permanent, w.explain(err))
 	} else if err != nil {
 		return w.explain(err)

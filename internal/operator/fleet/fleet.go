@@ -26,11 +26,13 @@ func New(q *messages.Queue, log *slog.Logger) *Fleet {
 	return &Fleet{queue: q, mirror: q.NewMirror(), log: log}
 }
 
-// These are worked out by package status, and returned here as they are.
 type (
-	Step    = status.Step
+	// Step is one step, as package status describes it.
+	Step = status.Step
+	// Verdict is how far a commit has come.
 	Verdict = status.Verdict
-	Held    = status.Held
+	// Held is the deletions that wait for one commit's approval.
+	Held = status.Held
 )
 
 // read shows the newest records to look, which must not keep or change them.

@@ -39,13 +39,12 @@ func (p *planner) choose(ctx context.Context, filter spec.Filter) ([]*visit, err
 	return slices.DeleteFunc(visits, func(v *visit) bool { return len(v.steps)+len(v.notes) == 0 }), nil
 }
 
-const dropped = "it no longer runs here; its objects stay"
-
 // noteDropped names the steps that only the base has.
 func (v *visit) noteDropped(old *spec.Spec) {
 	for _, part := range old.Parts {
 		if v.spec.Part(part.Step()) == nil && !part.Idle() {
-			v.notes = append(v.notes, v.remark(&part, dropped))
+			v.notes = append(v.notes, v.remark(&part, "it no longer runs here; its objects stay"))
+			v.dropped++
 		}
 	}
 }

@@ -29,6 +29,8 @@ type visit struct {
 
 	changes       []Change
 	notes, errors []Remark
+	// dropped counts the first notes, which are of steps that only the base has.
+	dropped int
 	// outages has, by cluster, the first error that it gave as unreachable. Its two tokens may fail differently.
 	outages map[string]string
 }
@@ -69,7 +71,8 @@ func (v *visit) plan(ctx context.Context) {
 			}
 			v.trials = append(v.trials, &trial{part: part, action: action})
 			if action.Verb == plan.Delete && action.Kind == kube.Namespaces.Kind && action.Name == v.target.Namespace() {
-				v.notes = slices.DeleteFunc(v.notes, func(note Remark) bool { return note.Text == dropped })
+				v.notes = v.notes[v.dropped:] // Their objects go with the namespace.
+				v.dropped = 0
 			}
 			if action.Assume != nil {
 				action.Assume()

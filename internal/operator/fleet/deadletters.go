@@ -30,7 +30,7 @@ func (f *Fleet) Replay(ctx context.Context, o Order) (*Result, error) {
 	})
 }
 
-func (f *Fleet) replay(ctx context.Context, target spec.Target, letters []lifecycle.Letter) error {
+func (f *Fleet) replay(ctx context.Context, target spec.Target, letters []lifecycle.DeadLetter) error {
 	found, err := f.changeState(ctx, target, func(state *messages.State) { lifecycle.Replay(state, letters, time.Now()) })
 	if record, ok := errors.AsType[*messages.Unreadable](err); ok {
 		f.log.Warn("dropping a record that cannot be read", "target", target.String(), "error", err)
@@ -54,16 +54,16 @@ func (f *Fleet) Discard(ctx context.Context, o Order) (*Result, error) {
 	})
 }
 
-func (f *Fleet) discard(ctx context.Context, target spec.Target, letters []lifecycle.Letter) error {
+func (f *Fleet) discard(ctx context.Context, target spec.Target, letters []lifecycle.DeadLetter) error {
 	_, err := f.changeState(ctx, target, func(state *messages.State) { lifecycle.Discard(state, letters, time.Now()) })
 	return err
 }
 
-func eachTarget(ctx context.Context, picked selection, do func(context.Context, spec.Target, []lifecycle.Letter) error) error {
+func eachTarget(ctx context.Context, picked selection, do func(context.Context, spec.Target, []lifecycle.DeadLetter) error) error {
 	return parallel.Each(ctx, slices.Collect(maps.Keys(picked)), func(ctx context.Context, target spec.Target) error {
-		var letters []lifecycle.Letter
+		var letters []lifecycle.DeadLetter
 		for _, step := range picked[target] {
-			letters = append(letters, lifecycle.Letter{Step: step.Name(), Commit: step.Commit})
+			letters = append(letters, lifecycle.DeadLetter{Step: step.Name(), Commit: step.Commit})
 		}
 		return do(ctx, target, letters)
 	})
