@@ -47,6 +47,7 @@ func TestCache(t *testing.T) {
 		assert.Equal(t, 5, get("c"))
 		assert.Equal(t, 6, get("a"), "pushed out")
 
+		synctest.Wait() // The load from before Forget also reads failure.
 		failure = errors.New("down")
 		_, err := cache.Get(t.Context(), "d", load)
 		require.ErrorIs(t, err, failure)
