@@ -43,7 +43,7 @@ type Records struct {
 
 	ledgers map[string]Ledger
 	// These have, by key, the records of each bucket that are missing above as they cannot be read.
-	badMeta, badSpecs, badStates map[string]*Unreadable
+	badMeta, badSpecs, badStates UnreadableSet
 }
 
 // Unreadable lists the records that cannot be read, in order of name.
@@ -55,12 +55,7 @@ func (c *Records) Unreadable() []*Unreadable {
 func (c *Records) UnreadableSpecs() []*Unreadable { return sortedByName(c.badSpecs) }
 
 // UnreadableState returns a target's state record if that cannot be read, and else nil.
-func (c *Records) UnreadableState(t spec.Target) *Unreadable {
-	if len(c.badStates) == 0 {
-		return nil
-	}
-	return c.badStates[key(t)]
-}
+func (c *Records) UnreadableState(t spec.Target) *Unreadable { return c.badStates.Of(t) }
 
 // NewMirror returns a mirror that has read nothing.
 func (q *Queue) NewMirror() *Mirror {
@@ -106,19 +101,19 @@ func (m *Mirror) resetMeta() {
 	c.Shards = map[string]ShardConfig{}
 	c.Workers = map[string]Worker{}
 	c.ledgers = map[string]Ledger{}
-	c.badMeta = map[string]*Unreadable{}
+	c.badMeta = UnreadableSet{}
 }
 
 func (m *Mirror) resetSpecs() {
 	m.copy.Specs = map[spec.Target]*spec.Spec{}
-	m.copy.badSpecs = map[string]*Unreadable{}
+	m.copy.badSpecs = UnreadableSet{}
 	m.targets = map[string]spec.Target{}
 	m.states = cursor{} // The states' keys are among the targets.
 }
 
 func (m *Mirror) resetStates() {
 	m.copy.States = map[spec.Target]*State{}
-	m.copy.badStates = map[string]*Unreadable{}
+	m.copy.badStates = UnreadableSet{}
 }
 
 // cursor knows how much of a bucket has been read.
@@ -159,7 +154,7 @@ func (f *cursor) catchUp(ctx context.Context, q *Queue, b *bucket, take func(jet
 func deleted(entry jetstream.KeyValueEntry) bool { return entry.Operation() != jetstream.KeyValuePut }
 
 // setAside notes in bad an error that is one record's own, and returns any other.
-func setAside(bad map[string]*Unreadable, err error) error {
+func setAside(bad UnreadableSet, err error) error {
 	if record, ok := errors.AsType[*Unreadable](err); ok {
 		bad[record.key] = record
 		return nil

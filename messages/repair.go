@@ -8,7 +8,7 @@ import (
 	"qfleet/internal/core/spec"
 )
 
-// UnreadableSet has the unreadable records of one bucket, of specs or of states.
+// UnreadableSet has the unreadable records of one bucket, by key.
 type UnreadableSet map[string]*Unreadable
 
 // SetOf indexes records by their targets.
@@ -44,7 +44,7 @@ func (s UnreadableSet) Remove(record *Unreadable) {
 // UnreadableSpecs finds the spec records that cannot be read. It fetches none of
 // the revisions that the caller knows to be sound.
 func (q *Queue) UnreadableSpecs(ctx context.Context, sound map[uint64]bool) ([]*Unreadable, error) {
-	bad := map[string]*Unreadable{}
+	bad := UnreadableSet{}
 	err := q.specs.each(ctx, ">", func(listed jetstream.KeyValueEntry) error {
 		if sound[listed.Revision()] {
 			return nil
@@ -62,8 +62,17 @@ func (q *Queue) UnreadableSpecs(ctx context.Context, sound map[uint64]bool) ([]*
 // DropCorruptSpec removes a spec record that could not be read, unless it has changed.
 // It refuses one of a later release.
 func (q *Queue) DropCorruptSpec(ctx context.Context, record *Unreadable) error {
+	return q.specs.dropCorrupt(ctx, record)
+}
+
+// DropCorruptState is DropCorruptSpec for a state record.
+func (q *Queue) DropCorruptState(ctx context.Context, record *Unreadable) error {
+	return q.states.dropCorrupt(ctx, record)
+}
+
+func (b *bucket) dropCorrupt(ctx context.Context, record *Unreadable) error {
 	if record.Newer() {
 		return record
 	}
-	return q.specs.remove(ctx, record.key, record.Revision)
+	return b.remove(ctx, record.key, record.Revision)
 }

@@ -152,12 +152,3 @@ func (q *Queue) DeleteState(ctx context.Context, s *State) error {
 	}
 	return q.purge(ctx, q.timerSubject(timerDue, s.Target))
 }
-
-// DropCorruptState removes a state record that could not be read, unless it has changed.
-// It refuses one of a later release.
-func (q *Queue) DropCorruptState(ctx context.Context, record *Unreadable) error {
-	if record.Newer() {
-		return record
-	}
-	return q.states.remove(ctx, record.key, record.Revision)
-}

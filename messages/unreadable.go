@@ -45,12 +45,12 @@ func corrupt(entry jetstream.KeyValueEntry, why string) error {
 
 // scan visits every record, and returns those that visit finds unreadable.
 func (b *bucket) scan(ctx context.Context, visit func(jetstream.KeyValueEntry) error) ([]*Unreadable, error) {
-	bad := map[string]*Unreadable{}
+	bad := UnreadableSet{}
 	err := b.each(ctx, ">", func(entry jetstream.KeyValueEntry) error { return setAside(bad, visit(entry)) })
 	return sortedByName(bad), err
 }
 
-func sortedByName(sets ...map[string]*Unreadable) []*Unreadable {
+func sortedByName(sets ...UnreadableSet) []*Unreadable {
 	var all []*Unreadable
 	for _, set := range sets {
 		all = slices.AppendSeq(all, maps.Values(set))

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"time"
 
 	"qfleet/integrations"
+	"qfleet/internal/base/panics"
 	"qfleet/internal/core/fault"
 	"qfleet/internal/core/finding"
 	"qfleet/internal/core/observed"
@@ -98,15 +98,15 @@ func (w *Worker) planAndPerform(ctx context.Context, leased leasedContext, run *
 	log := w.cfg.Log.With("target", deletions.target.String(), "integration", part.Step())
 	redact := redactor(run.Hide)
 	defer func() {
-		if r := recover(); r != nil {
-			o.err = fmt.Errorf("qfleet has a bug: panic: %v", r)
-			log.Error("panic", "error", redact.message(o.err), "stack", string(debug.Stack()))
+		if caught, ok := errors.AsType[*panics.Error](o.err); ok {
+			log.Error("panic", "error", redact.message(caught), "stack", caught.Stack)
 		}
 		o.checkpoint = run.Memo(part)
 		o.findings = run.Findings(part)
 		o.charged = deletions.charged
 		o.hold = deletions.hold
 	}()
+	defer panics.Recover(&o.err)
 	done := func(action plan.Summary) {
 		o.actions = append(o.actions, action)
 		logAction(log, redact.action(action, o.publicNames), w.cfg.DryRun)
