@@ -18,6 +18,7 @@ import (
 
 	"qfleet/internal/bundle/schema"
 	"qfleet/internal/compat/py"
+	"qfleet/internal/core/diagnostic"
 )
 
 // Bundle is immutable, and safe for concurrent use.
@@ -30,10 +31,31 @@ type Bundle struct {
 	Schema    *schema.Schema
 	Datafiles Files
 	Resources Files
+	// JSONSchemas is the member "schemas" of a bundle.json, as written; nil if it has none.
+	JSONSchemas []byte
+	// Diagnostics has what was found in reading the files of a checkout, in order of file.
+	Diagnostics []diagnostic.Diagnostic
 
-	text     []byte
+	text []byte
+	// texts has a checkout's datafiles as they were saved, by name.
+	texts map[string][]byte
+	// leftOutSum covers the files of a checkout that are not in the bundle; empty if none.
+	leftOutSum string
+
 	backRefs sync.Map // schema.Synthetic -> func() (backRefs, error)
 }
+
+// ID is the SHA, unless files of a checkout are left out. It then covers those too.
+func (b *Bundle) ID() string {
+	if b.leftOutSum == "" {
+		return b.SHA
+	}
+	return sumOf([]byte(b.SHA + b.leftOutSum))
+}
+
+// Text returns the datafile at path as it was saved, also if it is left out of the
+// bundle. It is nil for a bundle.json.
+func (b *Bundle) Text(path string) []byte { return b.texts[DataDir+path] }
 
 // Files are the datafiles or the resources of a bundle. The slices that its
 // methods return are in bundle order, and must not be changed.
@@ -144,6 +166,8 @@ func Parse(name string, text []byte) (*Bundle, error) {
 			b.Resources = scanFiles(s, "resources", "path", "content", "sha256sum")
 		case "graphql":
 			b.Schema = scanSchema(s)
+		case "schemas":
+			b.JSONSchemas = s.value()
 		case "git_commit":
 			b.Commit = string(s.scalar())
 		case "git_commit_timestamp":

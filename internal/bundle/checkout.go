@@ -3,8 +3,6 @@ package bundle
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,14 +20,9 @@ import (
 
 	"qfleet/internal/base/panics"
 	"qfleet/internal/bundle/schema"
-	"qfleet/internal/compat/py"
 )
 
-const (
-	dataDir      = "data"
-	resourcesDir = "resources"
-	readAttempts = 6
-)
+const readAttempts = 6
 
 // Checkout follows a directory that has data/ and perhaps resources/. It
 // converts a file again only when that has changed. It is not safe for
@@ -37,7 +30,7 @@ const (
 type Checkout struct {
 	dir    string
 	schema *schema.Schema
-	known  map[string]*entry
+	known  map[string]*listed
 	last   *Bundle // nil unless made of exactly the known entries
 
 	// pause is the first wait for a checkout to stop changing; each later one is twice as long.
@@ -46,13 +39,13 @@ type Checkout struct {
 	largest  int64 // bytes of all files
 }
 
-// entry is one file of a checkout.
-type entry struct {
-	name  string // "data/clusters/a.yml"
+// listed is one file of a checkout.
+type listed struct {
+	name string
+	// stamp is zero for a file that is not to be opened.
 	stamp stamp
-	sum   string
-	json  []byte // `"/clusters/a.yml":{...}`; nil if the file is empty
-	err   error
+	// entry is nil until the file has been read.
+	entry *Entry
 }
 
 // NewCheckout returns a reader of the checkout in dir, whose data is of schema s.
@@ -65,7 +58,7 @@ func NewCheckout(dir string, s *schema.Schema) *Checkout {
 func (c *Checkout) Read(ctx context.Context) (*Bundle, error) {
 	entries, err := c.readStable(ctx)
 	if err == nil && c.last == nil {
-		c.last, err = Parse(c.dir, c.encode(entries, "", ""))
+		c.last, err = Assemble(c.dir, c.schema, entriesOf(entries))
 	}
 	if err != nil {
 		return nil, err
@@ -81,44 +74,24 @@ func Encode(dir string, s *schema.Schema, commit string, timestamp time.Time) ([
 	if err != nil {
 		return nil, err
 	}
-	return c.encode(entries, commit, strconv.FormatInt(timestamp.Unix(), 10)), nil
+	return encode(s, entriesOf(entries), commit, strconv.FormatInt(timestamp.Unix(), 10)), nil
 }
 
-func (c *Checkout) encode(entries []*entry, commit, timestamp string) []byte {
-	size := len(c.schema.JSON()) + 256
-	for _, e := range entries {
-		size += len(e.json) + 1
+func entriesOf(files []*listed) []*Entry {
+	entries := make([]*Entry, len(files))
+	for i, f := range files {
+		entries[i] = f.entry
 	}
-	out := make([]byte, 0, size)
-	section := func(dir string) {
-		out = append(AppendString(out, dir), ":{"...)
-		first := len(out)
-		for _, e := range entries {
-			if e.json != nil && strings.HasPrefix(e.name, dir) {
-				if len(out) > first {
-					out = append(out, ',')
-				}
-				out = append(out, e.json...)
-			}
-		}
-		out = append(out, '}')
-	}
-	out = append(out, '{')
-	section(dataDir)
-	out = AppendString(append(out, `,"git_commit":`...), commit)
-	out = AppendString(append(out, `,"git_commit_timestamp":`...), timestamp)
-	out = append(append(append(out, `,"graphql":`...), c.schema.JSON()...), ',')
-	section(resourcesDir)
-	return append(out, `,"schemas":{}}`+"\n"...)
+	return entries
 }
 
 // readStable reads until no file changes meanwhile. Half of a `git pull` is no commit at
 // all, and the files it lacks would read as deleted.
-func (c *Checkout) readStable(ctx context.Context) ([]*entry, error) {
+func (c *Checkout) readStable(ctx context.Context) ([]*listed, error) {
 	for attempt := 1; ; attempt++ {
 		entries, err := c.readOnce(ctx)
 		if err == nil {
-			return entries, c.firstError(entries)
+			return entries, nil
 		}
 		if attempt == readAttempts || errors.Is(err, errTooLarge) || panics.Is(err) {
 			return nil, err
@@ -131,17 +104,8 @@ func (c *Checkout) readStable(ctx context.Context) ([]*entry, error) {
 	}
 }
 
-func (c *Checkout) firstError(entries []*entry) error {
-	for _, e := range entries {
-		if e.err != nil {
-			return py.InFile(filepath.Join(c.dir, e.name), e.err)
-		}
-	}
-	return nil
-}
-
 // readOnce fails for what may pass. A fault in a file's content is in its entry.
-func (c *Checkout) readOnce(ctx context.Context) ([]*entry, error) {
+func (c *Checkout) readOnce(ctx context.Context) ([]*listed, error) {
 	entries, err := c.list()
 	if err != nil {
 		return nil, err
@@ -153,9 +117,12 @@ func (c *Checkout) readOnce(ctx context.Context) ([]*entry, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, e := range entries {
+		if e.entry != nil {
+			continue
+		}
 		if old := c.known[e.name]; old != nil && old.stamp.vouchesFor(e.stamp) {
 			entries[i] = old
-			total.Add(int64(len(old.json)))
+			total.Add(int64(old.entry.Size()))
 			continue
 		}
 		group.Go(func() error {
@@ -163,18 +130,21 @@ func (c *Checkout) readOnce(ctx context.Context) ([]*entry, error) {
 			if panics.Is(err) {
 				return fmt.Errorf("%s: %w", filepath.Join(c.dir, e.name), err)
 			}
-			return cmp.Or(err, c.count(&total, e))
+			if err != nil {
+				return err
+			}
+			return c.checkTotal(total.Add(int64(e.entry.Size())))
 		})
 	}
 	if err := cmp.Or(group.Wait(), c.checkTotal(total.Load())); err != nil {
 		return nil, err
 	}
 
-	known := make(map[string]*entry, len(entries))
+	known := make(map[string]*listed, len(entries))
 	for _, e := range entries {
 		known[e.name] = e
 	}
-	if !maps.EqualFunc(known, c.known, func(a, b *entry) bool { return a.sum == b.sum }) {
+	if !maps.EqualFunc(known, c.known, func(a, b *listed) bool { return a.entry.sum == b.entry.sum }) {
 		c.last = nil
 	}
 	c.known = known
@@ -184,19 +154,19 @@ func (c *Checkout) readOnce(ctx context.Context) ([]*entry, error) {
 	return entries, c.checkStill(entries)
 }
 
-func (c *Checkout) checkStill(entries []*entry) error {
+func (c *Checkout) checkStill(entries []*listed) error {
 	lock := filepath.Join(c.dir, ".git", "index.lock")
 	if _, err := os.Stat(lock); err == nil {
 		return fmt.Errorf("%s: git is changing the checkout (if it is not, remove %s)", c.dir, lock)
 	}
 	again, err := c.list()
-	if err == nil && !slices.EqualFunc(entries, again, func(a, b *entry) bool { return a.name == b.name && a.stamp.equal(b.stamp) }) {
+	if err == nil && !slices.EqualFunc(entries, again, func(a, b *listed) bool { return a.name == b.name && a.stamp.equal(b.stamp) }) {
 		return fmt.Errorf("%s: the checkout keeps changing while it is read", c.dir)
 	}
 	return err
 }
 
-func (c *Checkout) load(ctx context.Context, e *entry) error {
+func (c *Checkout) load(ctx context.Context, e *listed) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -204,45 +174,32 @@ func (c *Checkout) load(ctx context.Context, e *entry) error {
 	if err != nil {
 		return err
 	}
-	sum := sha256.Sum256(text)
-	e.sum = hex.EncodeToString(sum[:])
-	if old := c.known[e.name]; old != nil && old.sum == e.sum {
-		e.json, e.err = old.json, old.err
-		return nil
-	}
-
-	dir, below, _ := strings.Cut(e.name, "/")
-	convert := convertDatafile
-	if dir == resourcesDir {
-		convert = convertResource
-	}
-	var value []byte
-	value, e.err = convert("/"+below, text, e.sum)
-	if value != nil {
-		e.json, e.err = py.MarshalJSON("/" + below)
-		e.json = append(append(e.json, ':'), value...)
+	if old := c.known[e.name]; old != nil && old.entry.sum == sumOf(text) {
+		e.entry = old.entry
+	} else {
+		e.entry = NewEntry(e.name, text)
 	}
 	return nil
 }
 
 // list finds the files that belong in a bundle, in its order.
-func (c *Checkout) list() ([]*entry, error) {
+func (c *Checkout) list() ([]*listed, error) {
 	now := time.Now()
-	entries, err := c.walk(nil, dataDir, now)
+	entries, err := c.walk(nil, DataDir, now)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Lstat(filepath.Join(c.dir, resourcesDir)); !errors.Is(err, fs.ErrNotExist) {
-		if entries, err = c.walk(entries, resourcesDir, now); err != nil {
+	if _, err := os.Lstat(filepath.Join(c.dir, ResourcesDir)); !errors.Is(err, fs.ErrNotExist) {
+		if entries, err = c.walk(entries, ResourcesDir, now); err != nil {
 			return nil, err
 		}
 	}
-	slices.SortFunc(entries, func(a, b *entry) int { return strings.Compare(a.name, b.name) })
+	slices.SortFunc(entries, func(a, b *listed) int { return strings.Compare(a.name, b.name) })
 	return entries, nil
 }
 
 // walk follows links to files but not to directories, and skips dot files but not dot directories.
-func (c *Checkout) walk(entries []*entry, dir string, now time.Time) ([]*entry, error) {
+func (c *Checkout) walk(entries []*listed, dir string, now time.Time) ([]*listed, error) {
 	children, err := os.ReadDir(filepath.Join(c.dir, dir))
 	if err != nil {
 		return nil, err
@@ -255,18 +212,39 @@ func (c *Checkout) walk(entries []*entry, dir string, now time.Time) ([]*entry, 
 			}
 			continue
 		}
-		isOtherData := strings.HasPrefix(dir, dataDir) && !isDatafile(name)
-		if isOtherData || strings.HasPrefix(child.Name(), ".") {
-			continue
-		}
-		switch info, err := os.Stat(filepath.Join(c.dir, name)); {
-		case err != nil:
+		file, err := c.inspect(name, child.Type()&fs.ModeSymlink != 0, now)
+		if err != nil {
 			return nil, err
-		case info.Mode().IsRegular():
-			entries = append(entries, &entry{name: name, stamp: stamp{info, now}})
-		case !info.IsDir():
-			return nil, fmt.Errorf("%s is not a regular file", filepath.Join(c.dir, name))
+		}
+		if file != nil {
+			entries = append(entries, file)
 		}
 	}
 	return entries, nil
+}
+
+// inspect returns nil for a file that is of no interest.
+func (c *Checkout) inspect(name string, isLink bool, now time.Time) (*listed, error) {
+	use := UseOf(name)
+	if use == Ignored && !isLink {
+		return nil, nil
+	}
+	info, err := os.Stat(filepath.Join(c.dir, name))
+	switch {
+	case err == nil && info.IsDir():
+		return &listed{name: name, entry: LinkedDirEntry(name)}, nil
+	case use == Ignored:
+		return nil, nil
+	case use == Misnamed:
+		return &listed{name: name, entry: MisnamedEntry(name)}, nil
+	case err != nil && isLink:
+		return &listed{name: name, entry: UnreadableEntry(name, ErrDanglingLink)}, nil
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return &listed{name: name, entry: UnreadableEntry(name, errors.New("not a regular file"))}, nil
+	case info.Size() > LargestFile:
+		return &listed{name: name, entry: UnreadableEntry(name, ErrFileTooLarge)}, nil
+	}
+	return &listed{name: name, stamp: stamp{info, now}}, nil
 }

@@ -105,11 +105,29 @@ func TestCheckoutWalk(t *testing.T) {
 	assert.Empty(t, b.Resources.All())
 
 	require.NoError(t, os.Symlink("nowhere", filepath.Join(c.dir, "data/broken.yml")))
-	_, err := c.Read(t.Context())
-	assert.ErrorContains(t, err, "data/broken.yml")
+	require.NoError(t, os.Symlink("../elsewhere", filepath.Join(c.dir, "data/linked")))
+	writeFiles(t, c.dir, map[string]string{"data/off.yml": "# " + datafile, "data/README.md": ""})
+	changed := read(t, c)
+	assert.Equal(t, []string{
+		"warning data/UPPER.YML:1: skipped: a datafile's name ends in .yml, .yaml or .json, in lower case",
+		"error data/broken.yml:1: the link leads nowhere",
+		"warning data/dir.yml:1: skipped: a link to a directory is not followed",
+		"warning data/linked:1: skipped: a link to a directory is not followed",
+		"error data/null.json:1: the file is empty; delete it if that is meant",
+		"warning data/off.yml:1: skipped: it has only comments",
+	}, said(changed))
+	assert.Equal(t, b.SHA, changed.SHA)
+	assert.NotEqual(t, b.ID(), changed.ID(), "what is left out is news too")
 }
 
-func TestCheckoutErrorsNameFileAndLine(t *testing.T) {
+func said(b *Bundle) (lines []string) {
+	for _, d := range b.Diagnostics {
+		lines = append(lines, string(d.Severity)+" "+d.String())
+	}
+	return lines
+}
+
+func TestAFileThatCannotBeReadIsLeftOutWithItsLine(t *testing.T) {
 	for _, test := range []struct{ name, text, want string }{
 		{"data/x.yml", datafile + "a: b: c\n", ":2:"},
 		{"data/x.yml", datafile + "---\na: 1\n", ":2:"},
@@ -121,13 +139,16 @@ func TestCheckoutErrorsNameFileAndLine(t *testing.T) {
 		{"data/x.yml", datafile + "key: !!binary aGk=\n", ":2:6: "},
 		{"data/x.json", "{\n\"a\": }", ":2:6: "},
 		{"data/x.json", "", ":1:1: "},
-		{"resources/x.txt", "fine\n\xff", ":2:1: a resource must be UTF-8 text"},
+		{"resources/x.txt", "fine\n\xff", ":2:1: skipped: a resource must be UTF-8 text"},
 	} {
 		c := newCheckout(t, map[string]string{"data/ok.yml": datafile, test.name: test.text})
 		for range 2 {
-			_, err := c.Read(t.Context())
-			require.ErrorContains(t, err, test.name+test.want, test.text)
-			assert.NotContains(t, err.Error(), "\n")
+			b := read(t, c)
+			require.Len(t, b.Diagnostics, 1, test.text)
+			assert.Contains(t, b.Diagnostics[0].String(), test.name+test.want, test.text)
+			assert.NotContains(t, b.Diagnostics[0].Message, "\n")
+			assert.Equal(t, []string{"/ok.yml"}, paths(b.Datafiles.All()))
+			assert.Empty(t, b.Resources.All())
 		}
 	}
 	_, err := newCheckout(t, map[string]string{"resources/a": ""}).Read(t.Context())

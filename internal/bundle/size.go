@@ -6,16 +6,18 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"sync/atomic"
 )
 
 const (
-	largestBundle = 1 << 30  // 100,000 targets take about 400 MB
-	largestFile   = 64 << 20 // of a checkout
+	largestBundle = 1 << 30 // 100,000 targets take about 400 MB
+	// LargestFile is in bytes, for a file of a checkout.
+	LargestFile = 64 << 20
 )
 
 var errTooLarge = errors.New("too large")
+
+// ErrFileTooLarge is for UnreadableEntry.
+var ErrFileTooLarge = tooLarge("the file", LargestFile)
 
 func tooLarge(what string, limit int64) error {
 	return fmt.Errorf("%s is %w: the limit is %d MiB", what, errTooLarge, limit>>20)
@@ -51,21 +53,14 @@ func readBundleFile(path string, size int64) ([]byte, error) {
 }
 
 // checkSizes refuses a checkout before any of it is read.
-func (c *Checkout) checkSizes(entries []*entry) error {
+func (c *Checkout) checkSizes(files []*listed) error {
 	var total int64
-	for _, e := range entries {
-		size := e.stamp.info.Size()
-		if size > largestFile {
-			return fmt.Errorf("%s: %w", filepath.Join(c.dir, e.name), tooLarge("the file", largestFile))
+	for _, f := range files {
+		if f.entry == nil {
+			total += f.stamp.info.Size()
 		}
-		total += size
 	}
 	return c.checkTotal(total)
-}
-
-// count adds a file's JSON to total. Aliases can make that far larger than the file.
-func (c *Checkout) count(total *atomic.Int64, e *entry) error {
-	return c.checkTotal(total.Add(int64(len(e.json))))
 }
 
 func (c *Checkout) checkTotal(total int64) error {

@@ -25,12 +25,12 @@ func TestAStreamIsHeldToTheLimitWhateverItClaims(t *testing.T) {
 
 func TestAliasesCountTowardsTheSizeOfACheckout(t *testing.T) {
 	dir := t.TempDir()
-	require.NoError(t, os.Mkdir(filepath.Join(dir, dataDir), 0o755))
+	require.NoError(t, os.Mkdir(filepath.Join(dir, DataDir), 0o755))
 	c := NewCheckout(dir, schema.Builtin())
 	c.largest = 1 << 20
 	add := func(i int) error {
 		text := "$schema: /x.yml\na: &a " + strings.Repeat("x", 1000) + "\nb: [" + strings.Repeat("*a, ", 400) + "]"
-		require.NoError(t, os.WriteFile(filepath.Join(dir, dataDir, fmt.Sprint(i, ".yml")), []byte(text), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, DataDir, fmt.Sprint(i, ".yml")), []byte(text), 0o600))
 		_, err := c.Read(t.Context())
 		return err
 	}

@@ -18,6 +18,9 @@ type stamp struct {
 
 // equal reports whether nothing shows that the file has changed.
 func (s stamp) equal(other stamp) bool {
+	if s.info == nil || other.info == nil {
+		return s.info == other.info
+	}
 	return os.SameFile(s.info, other.info) && s.info.Size() == other.info.Size() &&
 		s.info.ModTime().Equal(other.info.ModTime()) && changeTime(s.info).Equal(changeTime(other.info))
 }

@@ -30,6 +30,9 @@ type Snapshot struct {
 	server *server
 }
 
+// Bundle returns the files. It is nil for a qontract-server, which only answers queries.
+func (s *Snapshot) Bundle() *bundle.Bundle { return s.bundle }
+
 // Request is a GraphQL query.
 type Request struct {
 	Query, OperationName string

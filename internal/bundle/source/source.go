@@ -127,10 +127,10 @@ func (s *Source) openCheckout(dir, schemaFile string) error {
 		if err != nil {
 			return nil, err
 		}
-		if last != nil && last.SHA == b.SHA {
+		if last != nil && last.SHA == b.ID() {
 			return last, nil
 		}
-		return &Snapshot{SHA: b.SHA, Commit: b.SHA[:40], Checkout: true, bundle: b}, nil
+		return &Snapshot{SHA: b.ID(), Commit: b.ID()[:40], Checkout: true, bundle: b}, nil
 	}
 	return nil
 }
