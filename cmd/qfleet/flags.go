@@ -13,7 +13,6 @@ import (
 	"qfleet/integrations/all"
 	"qfleet/internal/base/config"
 	"qfleet/internal/bundle/compile"
-	"qfleet/internal/bundle/source"
 	"qfleet/internal/core/budget"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
@@ -29,21 +28,6 @@ func (f *configFlag) register(cmd *cobra.Command) {
 
 func (f *configFlag) load() (*config.File, error) {
 	return config.Load(cmp.Or(f.path, os.Getenv("QONTRACT_CONFIG")))
-}
-
-type bundleFlags struct{ location, schema string }
-
-func (f *bundleFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.location, "bundle", "", "`source`: a qontract-server URL, a bundle.json, s3://bucket/key or a checkout (default: the config's [graphql] server)")
-	cmd.Flags().StringVar(&f.schema, "schema", "", "for a checkout: qontract-schemas' schema.yml `file` (default: a built-in subset)")
-}
-
-func (f *bundleFlags) open(file *config.File) (*source.Source, error) {
-	location := cmp.Or(f.location, file.GraphQL.Server)
-	if location == "" {
-		return nil, errors.New("no bundle: pass --bundle, or a --config that has a [graphql] server")
-	}
-	return source.Open(location, source.Options{Token: file.GraphQL.Token, Schema: f.schema})
 }
 
 type integrationFlags struct{ names, options []string }

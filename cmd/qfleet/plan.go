@@ -64,7 +64,7 @@ func showPlan(ctx context.Context, g *globals, f *planFlags) error {
 	}
 	var base *preview.Bundle
 	if f.base != "" {
-		baseSource, err := (&bundleFlags{location: f.base, schema: f.bundle.schema}).open(f.file)
+		baseSource, err := f.bundle.openBase(f.base, f.file)
 		if err == nil {
 			base, err = preview.Load(ctx, baseSource, list, nil)
 		}

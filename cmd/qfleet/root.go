@@ -66,6 +66,7 @@ unreadable input, 3 a verdict is still open.`,
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Run:", upCommand(g), producerCommand(g), workerCommand(g))
 	addGroup(root, "Operate a fleet:", statusCommand(g), dlqCommand(g), approveCommand(g), pauseCommand(g), resumeCommand(g), resyncCommand(g))
+	addGroup(root, "Write a repository:", initCommand(g), validateCommand(g), bundleCommand(g))
 	addGroup(root, "Look into a bundle:", planCommand(g), renderCommand(g), queryCommand(g))
 	root.AddCommand(versionCommand(g))
 	return root

@@ -8,6 +8,7 @@ import (
 
 	"qfleet/internal/base/panics"
 	"qfleet/internal/bundle/source"
+	"qfleet/internal/core/diagnostic"
 	"qfleet/internal/core/fault"
 	"qfleet/internal/core/spec"
 )
@@ -29,6 +30,9 @@ type Result struct {
 	// Blobs has the large contents by sum. Those of last good fragments may not be among them.
 	Blobs    map[string]string
 	Problems []spec.Problem
+	// Diagnostics has all that the checks of the files have found. A file with an error
+	// among them is among the Problems too.
+	Diagnostics []diagnostic.Diagnostic
 	// Panics has the errors of those Problems that are our own bugs, with their stacks.
 	Panics []error
 	// RepoURL is that of the settings file.
@@ -41,6 +45,11 @@ type Result struct {
 // wanting what it wanted in previous. An error means that nothing is known.
 func Compile(ctx context.Context, snapshot *source.Snapshot, integrations []Integration, previous map[spec.Target]*spec.Spec) (*Result, error) {
 	return NewCompiler(integrations).Compile(ctx, snapshot, previous)
+}
+
+// Unchecked is Compile with each file taken as it is, valid or not.
+func Unchecked(ctx context.Context, snapshot *source.Snapshot, integrations []Integration) (*Result, error) {
+	return NewCompiler(integrations).compile(ctx, snapshot, nil)
 }
 
 // Compiler reads one source's bundles in turn, and of each only what may have changed.
@@ -57,6 +66,9 @@ func NewCompiler(integrations []Integration) *Compiler { return &Compiler{integr
 // last call returned, sealed.
 func (c *Compiler) Compile(ctx context.Context, snapshot *source.Snapshot, previous map[spec.Target]*spec.Spec) (*Result, error) {
 	result, err := c.compile(ctx, snapshot, previous)
+	if err == nil {
+		result.Diagnostics, err = source.NewChecker(source.Everything).Check(snapshot)
+	}
 	if panics.Is(err) {
 		err = fault.Mark(fault.Permanent, err) // The same bundle would bring it out again.
 	}

@@ -25,6 +25,8 @@ type Snapshot struct {
 	Time     time.Time
 	Checkout bool
 
+	jsonSchemas []byte
+
 	// One of these is set.
 	bundle *bundle.Bundle
 	server *server

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"qfleet/internal/bundle"
-	"qfleet/internal/bundle/schema"
 )
 
 // Options are the settings of a Source. Those of another kind of source are ignored.
@@ -22,6 +21,8 @@ type Options struct {
 	// Schema is the path of qontract-schemas' schema.yml, for a checkout. The
 	// default is the built-in subset.
 	Schema string
+	// Schemas is the path of qontract-schemas' directory of JSON Schemas, for a checkout; empty for none.
+	Schemas string
 }
 
 // Source is a place that bundles come from. It is safe for concurrent use.
@@ -45,7 +46,7 @@ func Open(location string, o Options) (*Source, error) {
 	var err error
 	switch prefix := scheme.FindString(location); strings.ToLower(prefix) {
 	case "":
-		err = s.openPath(location, o.Schema)
+		err = s.openPath(location, o)
 	case "http://", "https://":
 		s.replicated = true
 		err = s.openServer(location, o.Token)
@@ -83,7 +84,7 @@ func (s *Source) Latest(ctx context.Context) (*Snapshot, error) {
 	}
 }
 
-func (s *Source) openPath(path, schemaFile string) error {
+func (s *Source) openPath(path string, o Options) error {
 	if path == "" {
 		return errors.New("no bundle is given")
 	}
@@ -94,7 +95,7 @@ func (s *Source) openPath(path, schemaFile string) error {
 		return err
 	}
 	if info.IsDir() {
-		return s.openCheckout(path, schemaFile)
+		return s.openCheckout(path, o)
 	}
 	file := bundle.NewJSONFile(path)
 	s.fetch = func(_ context.Context, last *Snapshot) (*Snapshot, error) {
@@ -107,7 +108,7 @@ func (s *Source) openPath(path, schemaFile string) error {
 	return nil
 }
 
-func (s *Source) openCheckout(dir, schemaFile string) error {
+func (s *Source) openCheckout(dir string, o Options) error {
 	info, err := os.Stat(filepath.Join(dir, "data"))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
@@ -115,11 +116,9 @@ func (s *Source) openCheckout(dir, schemaFile string) error {
 	if err != nil || !info.IsDir() {
 		return fmt.Errorf("%s is not a checkout of app-interface: it has no data/ directory", dir)
 	}
-	confs := schema.Builtin()
-	if schemaFile != "" {
-		if confs, err = schema.ReadFile(schemaFile); err != nil {
-			return fmt.Errorf("schema: %w", err)
-		}
+	confs, jsonSchemas, err := o.readSchemas()
+	if err != nil {
+		return err
 	}
 	checkout := bundle.NewCheckout(dir, confs)
 	s.fetch = func(ctx context.Context, last *Snapshot) (*Snapshot, error) {
@@ -130,7 +129,7 @@ func (s *Source) openCheckout(dir, schemaFile string) error {
 		if last != nil && last.SHA == b.ID() {
 			return last, nil
 		}
-		return &Snapshot{SHA: b.ID(), Commit: b.ID()[:40], Checkout: true, bundle: b}, nil
+		return &Snapshot{SHA: b.ID(), Commit: b.ID()[:40], Checkout: true, bundle: b, jsonSchemas: jsonSchemas}, nil
 	}
 	return nil
 }
@@ -144,5 +143,5 @@ func (s *Source) snapshotOf(b *bundle.Bundle, last *Snapshot) (*Snapshot, error)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s, err)
 	}
-	return &Snapshot{SHA: b.SHA, Commit: b.Commit, Time: committed, bundle: b}, nil
+	return &Snapshot{SHA: b.SHA, Commit: b.Commit, Time: committed, bundle: b, jsonSchemas: b.JSONSchemas}, nil
 }
