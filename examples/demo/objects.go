@@ -19,6 +19,9 @@ var collections = []string{
 	"/apis/apps/v1/deployments",
 	"/api/v1/services",
 	"/api/v1/serviceaccounts",
+	"/api/v1/secrets",
+	"/api/v1/resourcequotas",
+	"/apis/rbac.authorization.k8s.io/v1/rolebindings",
 }
 
 type object struct {

@@ -25,7 +25,13 @@ sharedResources:
 - $ref: /shared-resources/logging.yml
 
 openshiftResources:
-- provider: resource
+- provider: resource-template
   path: /orders/configmap.yml
+  variables:
+    batch_size: 50
+# A Secret with the fields of [orders.database] in config.toml.
+- provider: vault-secret
+  path: orders/database
+  version: 1
 - provider: resource
   path: /orders/priorityclass.yml

@@ -11,6 +11,11 @@ app:
 environment:
   $ref: /products/shop/stage.yml
 
+quota:
+  $ref: /quotas/small.yml
+
+managedRoles: true
+
 managedResourceTypes:
 - ConfigMap
 - Deployment

@@ -11,6 +11,9 @@ app:
 environment:
   $ref: /products/shop/production.yml
 
+# Roles may give access to this namespace.
+managedRoles: true
+
 # Objects of these kinds that qfleet made, and that are no longer listed, are deleted.
 managedResourceTypes:
 - ConfigMap

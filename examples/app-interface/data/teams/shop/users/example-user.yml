@@ -1,0 +1,9 @@
+$schema: /access/user-1.yml
+labels: {}
+
+name: Example user
+org_username: example-user
+github_username: example-user
+
+roles:
+- $ref: /teams/shop/developer.yml

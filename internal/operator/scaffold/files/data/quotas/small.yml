@@ -1,0 +1,10 @@
+$schema: /openshift/quota-1.yml
+labels: {}
+
+name: small
+description: For a namespace with a few pods
+
+quotas:
+- name: small
+  resources:
+    pods: 10
