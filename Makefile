@@ -6,7 +6,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 # The programs that targets need. scripts/tools has their versions.
 CLUSTER_TOOLS := kube-apiserver etcd
-TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault helm helm3 prometheus chromium
+TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault kubectl helm helm3 prometheus chromium
 
 # What make test-quick runs: the packages whose rules need no server, and the pins that need none.
 QUICK_PKGS := ./internal/base/... ./internal/core/... ./internal/engine/... ./internal/plan ./internal/compat/... \

@@ -54,7 +54,7 @@ func Init(dir string, cluster Cluster) (Result, error) {
 
 // repository returns the files, with .gitignore before the credentials that it hides.
 func repository(s site) ([]file, error) {
-	editorSchema, err := json.MarshalIndent(datafileSchema(schema.Builtin()), "", "  ")
+	editorSchema, err := json.Marshal(datafileSchema(schema.Builtin()))
 	if err != nil {
 		return nil, err
 	}
