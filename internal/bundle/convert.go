@@ -20,27 +20,38 @@ func isYAML(name string) bool { return path.Ext(name) == ".yml" || path.Ext(name
 
 func isDatafile(name string) bool { return isYAML(name) || path.Ext(name) == ".json" }
 
+func syntaxOf(name string) py.Syntax {
+	if path.Ext(name) == ".json" {
+		return py.JSON
+	}
+	return py.YAML
+}
+
 // convertDatafile returns nil for a file with nothing in it.
-func convertDatafile(name string, text []byte, sum string) ([]byte, error) {
+func convertDatafile(name string, text []byte, sum string) ([]byte, []py.Repeat, error) {
 	text, err := py.DecodeFile(text)
+	if err != nil || len(bytes.TrimSpace(text)) == 0 {
+		return nil, nil, err
+	}
+	content, repeats, err := syntaxOf(name).Parse(text)
 	if err != nil {
-		return nil, err
+		return nil, nil, explainSyntax(text, err)
 	}
-	parse := py.ParseJSON
-	if isYAML(name) {
-		parse = py.ParseDatafile
+	if content == nil {
+		return nil, nil, nil
 	}
-	content, err := parse(text)
-	if content == nil || err != nil {
-		return nil, err
-	}
+	entry, err := encodeDatafile(content, text, sum)
+	return entry, repeats, err
+}
+
+func encodeDatafile(content any, text []byte, sum string) ([]byte, error) {
 	dict, ok := content.(*py.Dict)
 	if !ok {
 		return nil, &py.SyntaxError{Line: 1, Column: 1, Problem: "a datafile must be a mapping"}
 	}
 	schema, _ := dict.Get("$schema")
 	if _, ok := schema.(string); !ok {
-		return nil, &py.SyntaxError{Line: 1, Column: 1, Problem: "the datafile has no $schema"}
+		return nil, &py.SyntaxError{Line: 1, Column: 1, Problem: withoutSchema(dict)}
 	}
 	dict.Set("$file_sha256sum", sum)
 	entry, err := compact(dict)

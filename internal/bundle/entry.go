@@ -6,8 +6,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"path"
+	"regexp"
 	"strings"
 
+	"qfleet/internal/base/words"
 	"qfleet/internal/compat/py"
 	"qfleet/internal/core/diagnostic"
 )
@@ -43,8 +45,11 @@ type Use int
 const (
 	Ignored  Use = iota // a dot file, or one under data/ that is no datafile
 	Included            // to be read, and given to NewEntry
-	Misnamed            // a datafile but for the case of its extension; to be given to MisnamedEntry
+	Misnamed            // a datafile but for a slip in its extension; to be given to MisnamedEntry
 )
+
+// nearExtension also finds what an editor adds, but not the backup copies that one leaves.
+var nearExtension = regexp.MustCompile(`(?i)\.(ya?m+l*|ya?lm?|ymal|jso?n|jsno)[ .]*(\.txt)?$`)
 
 // UseOf judges the name of a file under data/ or resources/.
 func UseOf(name string) Use {
@@ -53,7 +58,7 @@ func UseOf(name string) Use {
 		return Ignored
 	case isResourceName(name), isDatafile(name):
 		return Included
-	case isDatafile(strings.ToLower(name)):
+	case nearExtension.MatchString(name):
 		return Misnamed
 	}
 	return Ignored
@@ -65,12 +70,7 @@ func isResourceName(name string) bool { return strings.HasPrefix(name, Resources
 func NewEntry(name string, text []byte) *Entry {
 	e := &Entry{Name: name, sum: sumOf(text)}
 	_, below, _ := strings.Cut(name, "/")
-	convert := convertResource
-	if !isResourceName(name) {
-		convert = convertDatafile
-		e.text = text
-	}
-	value, err := convert("/"+below, text, e.sum)
+	value, err := e.convert("/"+below, text)
 	if err != nil {
 		e.diagnostics = append(e.diagnostics, unreadable(name, err))
 		return e
@@ -85,6 +85,21 @@ func NewEntry(name string, text []byte) *Entry {
 	}
 	e.json = append(append(key, ':'), value...)
 	return e
+}
+
+func (e *Entry) convert(path string, text []byte) ([]byte, error) {
+	if isResourceName(e.Name) {
+		return convertResource(path, text, e.sum)
+	}
+	e.text = text
+	value, repeats, err := convertDatafile(path, text, e.sum)
+	if err != nil {
+		return nil, err
+	}
+	for _, repeat := range repeats {
+		e.diagnostics = append(e.diagnostics, repeatedKey(e.Name, repeat))
+	}
+	return value, nil
 }
 
 // UnreadableEntry stands for a file that has no content to read, such as a dangling link.
@@ -119,6 +134,7 @@ func unreadable(name string, err error) diagnostic.Diagnostic {
 	if syntax, ok := errors.AsType[*py.SyntaxError](err); ok {
 		d.Line, d.Column, d.Message = syntax.Line, syntax.Column, syntax.Problem
 	}
+	d.Message = words.Shorten(d.Message, diagnostic.LongestMessage)
 	if isResourceName(name) {
 		d.Severity = diagnostic.Warning
 		d.Message = "skipped: " + d.Message

@@ -2,6 +2,7 @@ package words
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -15,3 +16,6 @@ func Shorten(text string, limit int) string {
 	tail := strings.ToValidUTF8(text[len(text)-limit/2:], "")
 	return fmt.Sprintf("%s[... %d bytes ...]%s", head, len(text)-len(head)-len(tail), tail)
 }
+
+// Quote puts a name or value from a file, of any length, into a message.
+func Quote(text string) string { return strconv.Quote(Shorten(text, 200)) }

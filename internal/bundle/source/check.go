@@ -1,8 +1,13 @@
 package source
 
 import (
-	"slices"
+	"bytes"
+	"fmt"
 
+	"qfleet/internal/bundle/check"
+	"qfleet/internal/bundle/check/builtin"
+	"qfleet/internal/bundle/schema"
+	"qfleet/internal/bundle/validator"
 	"qfleet/internal/core/diagnostic"
 )
 
@@ -19,7 +24,22 @@ const (
 
 // Checker checks one source's bundles in turn, and of each only what may have changed.
 // It is not safe for concurrent use.
-type Checker struct{ scope Scope }
+type Checker struct {
+	scope Scope
+	// current is nil before the first bundle.
+	current *schemaChecker
+}
+
+// schemaChecker checks bundles for as long as their schemas stay the same.
+type schemaChecker struct {
+	confs       *schema.Schema
+	jsonSchemas []byte
+
+	engine *check.Engine
+	// faults are those of the schemas themselves.
+	faults []diagnostic.Diagnostic
+	err    error
+}
 
 // NewChecker returns a checker that has seen no bundle.
 func NewChecker(scope Scope) *Checker { return &Checker{scope: scope} }
@@ -30,5 +50,43 @@ func (c *Checker) Check(s *Snapshot) ([]diagnostic.Diagnostic, error) {
 	if s.bundle == nil {
 		return nil, nil
 	}
-	return slices.Clone(s.bundle.Diagnostics), nil
+	var jsonSchemas []byte
+	if c.scope == Everything {
+		jsonSchemas = s.JSONSchemas()
+	}
+	if !c.current.isFor(s.bundle.Schema, jsonSchemas) {
+		// A copy, as they may be a slice of a whole bundle.
+		c.current = newSchemaChecker(c.scope, s.bundle.Schema, bytes.Clone(jsonSchemas))
+	}
+	if c.current.err != nil {
+		return nil, c.current.err
+	}
+	found := c.current.engine.Check(s.bundle)
+	if len(c.current.faults) > 0 {
+		found = append(found, c.current.faults...)
+		diagnostic.Sort(found)
+	}
+	return found, nil
+}
+
+func (c *schemaChecker) isFor(confs *schema.Schema, jsonSchemas []byte) bool {
+	return c != nil && c.confs.JSON() == confs.JSON() && bytes.Equal(c.jsonSchemas, jsonSchemas)
+}
+
+func newSchemaChecker(scope Scope, confs *schema.Schema, jsonSchemas []byte) *schemaChecker {
+	c := &schemaChecker{confs: confs, jsonSchemas: jsonSchemas}
+	switch {
+	case scope == References:
+		c.engine = check.NewEngine(builtin.References(confs))
+	case jsonSchemas == nil:
+		c.engine = check.NewEngine(builtin.New(confs))
+	default:
+		rules, err := validator.New(jsonSchemas, confs)
+		if err != nil {
+			c.err = fmt.Errorf("schemas: %w", err)
+			return c
+		}
+		c.engine, c.faults = check.NewEngine(builtin.Beside(rules, confs)), rules.Schemas()
+	}
+	return c
 }

@@ -12,16 +12,17 @@ import (
 
 // ParseJSON is json.loads: key order is kept, so is the difference between 1
 // and 1.0, and NaN and Infinity are numbers. Errors are of type *SyntaxError.
-func ParseJSON(text []byte) (any, error) {
-	if err := CheckUTF8(text); err != nil {
+func ParseJSON(text []byte) (any, error) { return (&jsonReader{text: text}).parse() }
+
+func (r *jsonReader) parse() (any, error) {
+	if err := CheckUTF8(r.text); err != nil {
 		return nil, err
 	}
-	r := jsonReader{text: text}
 	v, err := r.value(0)
 	if err != nil {
 		return nil, err
 	}
-	if r.skipSpace(); r.pos < len(text) {
+	if r.skipSpace(); r.pos < len(r.text) {
 		return nil, r.fail("more text follows the JSON value")
 	}
 	return v, nil
@@ -30,6 +31,8 @@ func ParseJSON(text []byte) (any, error) {
 type jsonReader struct {
 	text []byte
 	pos  int
+	// overwrote is set once a key has replaced another.
+	overwrote bool
 }
 
 var jsonWords = []struct {
@@ -80,7 +83,9 @@ func (r *jsonReader) object(depth int) (any, error) {
 		if err != nil {
 			return nil, err
 		}
+		size := dict.Len()
 		dict.Set(key, value)
+		r.overwrote = r.overwrote || dict.Len() == size
 	}
 	return dict, nil
 }

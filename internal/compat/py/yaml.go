@@ -36,6 +36,7 @@ func (b *builder) parse(text []byte) (any, error) {
 	if root == nil || err != nil {
 		return nil, err
 	}
+	b.root = root
 	clear(b.anchors)
 	if err := b.check(root, false); err != nil {
 		return nil, err
@@ -58,6 +59,10 @@ type builder struct {
 	anchors  map[string]bool
 	aliases  int // how many aliases the current node is reached through
 	expanded int
+
+	root *yaml.Node
+	// overwrote is set once a key has replaced another, be that a merged one.
+	overwrote bool
 }
 
 // check refuses what the parser accepts and PyYAML does not.
@@ -149,14 +154,14 @@ func (b *builder) pairs(n *yaml.Node, depth int) (any, error) {
 func (b *builder) mapping(n *yaml.Node, depth int) (any, error) {
 	dict := &Dict{entries: make([]entry, 0, len(n.Content)/2)}
 	for i := 0; i < len(n.Content); i += 2 {
-		if isSpecialKey(n.Content[i], "<<", "!!merge") {
+		if isMergeKey(n.Content[i]) {
 			if err := b.merge(dict, n.Content[i+1], depth); err != nil {
 				return nil, err
 			}
 		}
 	}
 	for i := 0; i < len(n.Content); i += 2 {
-		if isSpecialKey(n.Content[i], "<<", "!!merge") {
+		if isMergeKey(n.Content[i]) {
 			continue
 		}
 		key, err := b.key(n.Content[i], depth)
@@ -167,7 +172,9 @@ func (b *builder) mapping(n *yaml.Node, depth int) (any, error) {
 		if err != nil {
 			return nil, err
 		}
+		size := dict.Len()
 		dict.Set(key, value)
+		b.overwrote = b.overwrote || dict.Len() == size
 	}
 	return dict, nil
 }

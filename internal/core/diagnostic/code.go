@@ -23,6 +23,8 @@ const (
 	WrongType     Code = "wrong-type"
 	// Schema is any other way to fail a JSON Schema.
 	Schema Code = "schema"
+	// Unchecked is a file on which a check itself has failed.
+	Unchecked Code = "unchecked"
 )
 
 // These depend on other files too.

@@ -17,6 +17,13 @@ const (
 	Warning Severity = "warning"
 )
 
+// Limits of what is said about one file.
+const (
+	// LongestMessage is in bytes.
+	LongestMessage = 2000
+	MostPerFile    = 100
+)
+
 // Diagnostic is one fault in one file.
 type Diagnostic struct {
 	// File is the one to mend, from the top of the checkout: "data/clusters/a.yml".

@@ -1,0 +1,155 @@
+package builtin
+
+import (
+	"fmt"
+	"slices"
+
+	"qfleet/internal/base/words"
+	"qfleet/internal/bundle"
+	"qfleet/internal/bundle/check"
+	"qfleet/internal/core/diagnostic"
+)
+
+// walk is the examination of one datafile.
+type walk struct {
+	*Rules
+	others check.Others
+	at     diagnostic.Path
+	found  []diagnostic.Diagnostic
+	// local counts the errors found that do not depend on other files.
+	local int
+}
+
+// level is a mapping that the walk is in.
+type level struct {
+	value *bundle.Value
+	shape *shape
+	// outer is nil at the top of the file.
+	outer *level
+}
+
+func (w *walk) enterKey(key string) { w.at = append(w.at, diagnostic.Step{Key: key}) }
+func (w *walk) enterItem(i int)     { w.at = append(w.at, diagnostic.Step{Index: i, InList: true}) }
+func (w *walk) leave()              { w.at = w.at[:len(w.at)-1] }
+
+// isFull reports whether no more faults of the file itself are wanted.
+func (w *walk) isFull() bool { return w.onlyRefs || w.local > diagnostic.MostPerFile }
+
+// add notes a fault at the walk's place. Its message starts with the path of what holds it, or
+// of the value itself.
+func (w *walk) add(d diagnostic.Diagnostic, holder diagnostic.Path) {
+	if d.Severity == "" {
+		d.Severity = diagnostic.Error
+	}
+	if !d.Code.SpansFiles() && w.isFull() {
+		return
+	}
+	if !d.Code.SpansFiles() && d.IsError() {
+		w.local++
+	}
+	if len(holder) > 0 {
+		d.Message = words.Shorten(holder.String(), 300) + ": " + d.Message
+	}
+	d.At = slices.Clone(w.at)
+	w.found = append(w.found, d)
+}
+
+// fault notes an error in the value at the walk's place.
+func (w *walk) fault(code diagnostic.Code, subject, format string, args ...any) {
+	w.add(diagnostic.Diagnostic{Code: code, Subject: subject, Message: fmt.Sprintf(format, args...)}, w.at)
+}
+
+// keyFault notes an error in the key at the walk's place.
+func (w *walk) keyFault(d diagnostic.Diagnostic) { w.add(d, w.at[:len(w.at)-1]) }
+
+func (w *walk) mapping(v *bundle.Value, s *shape, outer *level) {
+	if s.members != nil {
+		if s = w.memberOf(v, s); s == nil {
+			w.freeForm(v)
+			return
+		}
+	}
+	here := &level{v, s, outer}
+	var meant []string
+	for _, m := range v.Members {
+		w.enterKey(m.Key)
+		switch f := s.fields[m.Key]; {
+		case f != nil:
+			w.field(m.Value, f, here)
+		case m.Key == refKey:
+			w.freeRef(m.Value)
+		default:
+			meant = append(meant, w.checkKey(m.Key, here)...)
+			w.freeForm(m.Value)
+		}
+		w.leave()
+	}
+	if !slices.Contains(meant, refKey) {
+		w.checkNeeded(here, meant)
+	}
+}
+
+// memberOf returns the member of an interface that v is; nil if that is unknown.
+func (w *walk) memberOf(v *bundle.Value, family *shape) *shape {
+	kind := v.Get(family.by)
+	if kind == nil {
+		w.lacksKind(v, family)
+		return nil
+	}
+	w.enterKey(family.by)
+	defer w.leave()
+	if kind.Kind != bundle.String {
+		w.wrongType(kind, "text")
+		return nil
+	}
+	member, known := family.members[kind.Text]
+	if !known {
+		w.unknownValue(kind.Text, family.kinds)
+	}
+	return member
+}
+
+func (w *walk) field(v *bundle.Value, f *field, holder *level) {
+	switch {
+	case !f.IsList:
+		w.item(v, f, holder)
+	case v.Kind == bundle.List:
+		w.list(v, f, holder)
+	case isRef(v):
+		w.fault(diagnostic.WrongType, "", `must be a list; start each item with "- "`)
+		w.item(v, f, holder)
+	default:
+		w.wrongType(v, "a list")
+		w.freeForm(v)
+	}
+}
+
+func (w *walk) list(v *bundle.Value, f *field, holder *level) {
+	refs, before := 0, w.local
+	for i, item := range v.Members {
+		if isRef(item.Value) {
+			refs++
+		}
+		w.enterItem(i)
+		w.item(item.Value, f, holder)
+		w.leave()
+	}
+	if refs > 0 && refs < len(v.Members) && w.local == before {
+		w.fault(diagnostic.WrongType, refKey, "either all items must be a $ref, or none: in a mixed list no $ref is followed")
+	}
+}
+
+// item examines a field's value, or one item of it.
+func (w *walk) item(v *bundle.Value, f *field, holder *level) {
+	switch {
+	case f.shape == nil:
+		w.scalar(v, f)
+	case v.Get(refKey) != nil:
+		w.reference(v, f.shape)
+	case v.Kind == bundle.Object:
+		w.mapping(v, f.shape, holder)
+	default:
+		w.notAMapping(v, f.shape)
+		w.freeForm(v)
+	}
+}

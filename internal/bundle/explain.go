@@ -1,0 +1,69 @@
+package bundle
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"qfleet/internal/base/words"
+	"qfleet/internal/compat/py"
+	"qfleet/internal/core/diagnostic"
+)
+
+// These functions name the cause of a fault that reading a datafile has met.
+
+var (
+	conflictMarker = regexp.MustCompile(`^(<{7}|={7}|>{7})(\s|$)`)
+	indentingTab   = regexp.MustCompile(`^[ -]*\t`)
+)
+
+// explainSyntax replaces a parser's complaint where it has a common cause.
+func explainSyntax(text []byte, err error) error {
+	syntax, ok := errors.AsType[*py.SyntaxError](err)
+	if !ok {
+		return err
+	}
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		if conflictMarker.Match(line) {
+			return &py.SyntaxError{Line: number, Column: 1, Problem: "a Git conflict marker is left here; resolve the conflict"}
+		}
+		if number != syntax.Line {
+			continue
+		}
+		if indent := indentingTab.Find(line); indent != nil && syntax.Column <= len(indent) {
+			err = &py.SyntaxError{Line: number, Column: len(indent), Problem: "a tab cannot indent YAML; use spaces"}
+		}
+	}
+	return err
+}
+
+// withoutSchema is for a datafile whose $schema is absent or no text.
+func withoutSchema(content *py.Dict) string {
+	const problem = "the datafile has no $schema"
+	if content.Has("$schema") {
+		return problem + ": its value must be text"
+	}
+	for key := range content.All() {
+		if name, ok := key.(string); ok && words.Nearest(name, []string{"$schema"}) != "" {
+			return fmt.Sprintf("%s; is %q meant to be it?", problem, name)
+		}
+	}
+	return problem
+}
+
+func repeatedKey(name string, repeat py.Repeat) diagnostic.Diagnostic {
+	at := pathOf(repeat.Path)
+	key := at[len(at)-1].Key
+	where := fmt.Sprintf("on lines %d and %d", repeat.Earlier.Line, repeat.Again.Line)
+	if repeat.Earlier.Line == repeat.Again.Line {
+		where = fmt.Sprintf("on line %d", repeat.Again.Line)
+	}
+	return diagnostic.Diagnostic{
+		File: name, Line: repeat.Again.Line, Column: repeat.Again.Column,
+		Severity: diagnostic.Error, Code: diagnostic.DuplicateKey, At: at, Subject: key,
+		Message: fmt.Sprintf("the key %s is written twice, %s; the first would be lost", words.Quote(key), where),
+	}
+}
