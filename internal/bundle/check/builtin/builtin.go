@@ -31,13 +31,7 @@ func (r *Rules) Datafile(f *bundle.File, others check.Others) check.Report {
 		return check.Report{}
 	}
 	w := &walk{Rules: r, others: others}
-	content := f.Value()
-	if s == nil {
-		w.checkSchema(f.Schema)
-		w.freeForm(content)
-	} else {
-		w.mapping(content, s, nil)
-	}
+	content := w.file(f)
 	if s == nil || r.onlyRefs {
 		return check.Report{Diagnostics: w.found}
 	}

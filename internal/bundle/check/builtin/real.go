@@ -4,9 +4,13 @@ package builtin
 // all of its names to keep these lists whole.
 
 // realFields is by type. Those of an interface hold for its members.
-var realFields = map[string][]string{}
-
-var realSchemas = []string{}
+var realFields = map[string][]string{
+	"AppInterfaceSettings_v1":          {"credentials"},
+	"Cluster_v1":                       {"prometheus"},
+	"ExternalResourcesSettings_v1":     {"tf_state_dynamodb_table"},
+	"NamespaceTerraformResourceAWS_v1": {"es_identifier", "sqs_identifier"},
+	"SlackWorkspace_v1":                {"token"},
+}
 
 // Integrations has the names of qfleet's. A test of the package that lists them holds it to that.
 var Integrations = []string{

@@ -13,7 +13,7 @@ import (
 
 // checkSchema examines a $schema that qfleet does not read.
 func (w *walk) checkSchema(name string) {
-	if w.model.siteSchemas[name] || slices.Contains(realSchemas, name) || len(name) > longestName {
+	if w.model.siteSchemas[name] || len(name) > longestName {
 		return
 	}
 	meant := w.model.nearSchemas(name)

@@ -62,6 +62,18 @@ func (w *walk) fault(code diagnostic.Code, subject, format string, args ...any) 
 // keyFault notes an error in the key at the walk's place.
 func (w *walk) keyFault(d diagnostic.Diagnostic) { w.add(d, w.at[:len(w.at)-1]) }
 
+// file returns what it has examined.
+func (w *walk) file(f *bundle.File) *bundle.Value {
+	content := f.Value()
+	if s := w.model.files[f.Schema]; s != nil {
+		w.mapping(content, s, nil)
+	} else {
+		w.checkSchema(f.Schema)
+		w.freeForm(content)
+	}
+	return content
+}
+
 func (w *walk) mapping(v *bundle.Value, s *shape, outer *level) {
 	if s.members != nil {
 		if s = w.memberOf(v, s); s == nil {
