@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"qfleet/internal/base/git"
 	"qfleet/internal/base/panics"
 	"qfleet/internal/bundle/schema"
 )
@@ -28,6 +29,9 @@ const readAttempts = 6
 // converts a file again only when that has changed. It is not safe for
 // concurrent use.
 type Checkout struct {
+	// Confined keeps links from being followed out of the checkout, or into .git.
+	Confined bool
+
 	dir    string
 	schema *schema.Schema
 	known  map[string]*listed
@@ -185,6 +189,11 @@ func (c *Checkout) load(ctx context.Context, e *listed) error {
 // list finds the files that belong in a bundle, in its order.
 func (c *Checkout) list() ([]*listed, error) {
 	now := time.Now()
+	for _, top := range []string{DataDir, ResourcesDir} {
+		if c.escapes(top) {
+			return nil, fmt.Errorf("%s: %w", filepath.Join(c.dir, top), git.ErrOutside)
+		}
+	}
 	entries, err := c.walk(nil, DataDir, now)
 	if err != nil {
 		return nil, err
@@ -241,10 +250,26 @@ func (c *Checkout) inspect(name string, isLink bool, now time.Time) (*listed, er
 		return &listed{name: name, entry: UnreadableEntry(name, ErrDanglingLink)}, nil
 	case err != nil:
 		return nil, err
+	case isLink && c.escapes(name):
+		return &listed{name: name, entry: UnreadableEntry(name, git.ErrOutside)}, nil
 	case !info.Mode().IsRegular():
 		return &listed{name: name, entry: UnreadableEntry(name, errors.New("not a regular file"))}, nil
 	case info.Size() > LargestFile:
 		return &listed{name: name, entry: UnreadableEntry(name, ErrFileTooLarge)}, nil
 	}
 	return &listed{name: name, stamp: stamp{info, now}}, nil
+}
+
+// escapes reports whether a name leads where a confined checkout may not be read.
+func (c *Checkout) escapes(name string) bool {
+	if !c.Confined {
+		return false
+	}
+	target, err := git.RealPath(filepath.Join(c.dir, name))
+	if err != nil {
+		return false // It cannot be read either.
+	}
+	top, _ := git.RealPath(c.dir)
+	within, err := filepath.Rel(top, target)
+	return err != nil || !filepath.IsLocal(within) || slices.Contains(strings.Split(filepath.ToSlash(within), "/"), ".git")
 }

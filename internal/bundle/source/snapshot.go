@@ -11,6 +11,7 @@ import (
 
 	"github.com/Khan/genqlient/graphql"
 
+	"qfleet/internal/base/git"
 	"qfleet/internal/bundle"
 	"qfleet/internal/bundle/executor"
 	"qfleet/internal/core/spec"
@@ -22,9 +23,15 @@ type Snapshot struct {
 	// SHA identifies the content. A checkout's Commit is its first 40 digits.
 	SHA, Commit string
 	// Time is that of the commit; zero for a checkout, or a bundle that names none.
-	Time     time.Time
+	Time time.Time
+	// Checkout says that it has no order, and is always accepted.
 	Checkout bool
+	// Dir is the directory of the repository that data/ is in, with slashes. It is empty
+	// at the top, and outside Git.
+	Dir string
 
+	// history is set for a Git source.
+	history     *git.Repository
 	jsonSchemas []byte
 
 	// One of these is set.
@@ -34,6 +41,16 @@ type Snapshot struct {
 
 // Bundle returns the files. It is nil for a qontract-server, which only answers queries.
 func (s *Snapshot) Bundle() *bundle.Bundle { return s.bundle }
+
+// FromFiles reports whether it is of a checkout or a Git source, whose files no validator has seen.
+func (s *Snapshot) FromFiles() bool { return s.Checkout || s.history != nil }
+
+// WithBundle returns a snapshot of the same commit that has other files.
+func (s *Snapshot) WithBundle(b *bundle.Bundle) *Snapshot {
+	twin := *s
+	twin.bundle = b
+	return &twin
+}
 
 // Request is a GraphQL query.
 type Request struct {

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 
+	"qfleet/internal/base/git"
 	"qfleet/internal/bundle"
 )
 
@@ -23,6 +24,8 @@ type Options struct {
 	Schema string
 	// Schemas is the path of qontract-schemas' directory of JSON Schemas, for a checkout; empty for none.
 	Schemas string
+	// Confined is for a checkout that is not trusted: a link that leads out of it is not followed.
+	Confined bool
 }
 
 // Source is a place that bundles come from. It is safe for concurrent use.
@@ -121,6 +124,8 @@ func (s *Source) openCheckout(dir string, o Options) error {
 		return err
 	}
 	checkout := bundle.NewCheckout(dir, confs)
+	checkout.Confined = o.Confined
+	_, within, _ := git.FindWorkTree(dir)
 	s.fetch = func(ctx context.Context, last *Snapshot) (*Snapshot, error) {
 		b, err := checkout.Read(ctx)
 		if err != nil {
@@ -129,7 +134,7 @@ func (s *Source) openCheckout(dir string, o Options) error {
 		if last != nil && last.SHA == b.ID() {
 			return last, nil
 		}
-		return &Snapshot{SHA: b.ID(), Commit: b.ID()[:40], Checkout: true, bundle: b, jsonSchemas: jsonSchemas}, nil
+		return &Snapshot{SHA: b.ID(), Commit: b.ID()[:40], Checkout: true, Dir: within, bundle: b, jsonSchemas: jsonSchemas}, nil
 	}
 	return nil
 }
