@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"qfleet/internal/bundle/compile"
+	"qfleet/internal/core/inspection"
 	"qfleet/internal/kube/apply"
 	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
@@ -34,6 +35,10 @@ type Integration struct {
 	// Show is for an integration without Render: it returns what a step wants as
 	// objects, for people to read.
 	Show func(context.Context, *Step) ([]manifest.Live, error)
+	// Inspect, if set, finds what is wrong with a step by the bundle alone, for 'qfleet
+	// validate'. It must read no secret, and reach nothing outside. Each line of its error
+	// should start with the datafile at fault.
+	Inspect func(context.Context, *Step) ([]inspection.Object, error)
 	// Plan runs in a worker, and only reads. With an error it may still return
 	// actions; those that remove are dropped. Nil means Step.Apply.
 	Plan func(context.Context, *Step) (plan.Plan, error)

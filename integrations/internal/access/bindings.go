@@ -49,8 +49,9 @@ var RoleBindings = &integrations.Integration{
 			return f.Join(spec.NamespaceTarget(item.Namespace.Cluster.Name, item.Namespace.Name), fragment{Grant: &g})
 		}),
 	},
-	Stamp:  roleBindings.stamp.Integration,
-	Render: roleBindings.render,
+	Stamp:   roleBindings.stamp.Integration,
+	Render:  roleBindings.render,
+	Inspect: integrations.InspectRendered("access"),
 }
 
 // ClusterRoleBindings is openshift-clusterrolebindings.
@@ -72,8 +73,9 @@ var ClusterRoleBindings = &integrations.Integration{
 			return f.Join(spec.ClusterTarget(item.Cluster.Name), fragment{Grant: &g})
 		}),
 	},
-	Stamp:  clusterRoleBindings.stamp.Integration,
-	Render: clusterRoleBindings.render,
+	Stamp:   clusterRoleBindings.stamp.Integration,
+	Render:  clusterRoleBindings.render,
+	Inspect: integrations.InspectRendered("access"),
 }
 
 type binder struct {

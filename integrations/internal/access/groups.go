@@ -49,8 +49,9 @@ var Groups = &integrations.Integration{
 			return f.Want(spec.ClusterTarget(item.Cluster.Name), fragment{Grant: &g})
 		}),
 	},
-	Show: showGroups,
-	Plan: planGroups,
+	Show:    showGroups,
+	Inspect: integrations.InspectShown,
+	Plan:    planGroups,
 }
 
 // members returns the wanted users of each managed group.

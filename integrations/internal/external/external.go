@@ -42,6 +42,7 @@ var Resources = &integrations.Integration{
 	},
 	Desired: []compile.Reader{compile.Combine(wantResources, roots...)},
 	Show:    showInput,
+	Inspect: inspectDeclaration,
 	Plan: func(ctx context.Context, step *integrations.Step) (plan.Plan, error) {
 		if step.Target == inventoryTarget {
 			return planInventory(ctx, step)

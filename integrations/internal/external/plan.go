@@ -11,6 +11,7 @@ import (
 	"qfleet/integrations"
 	"qfleet/internal/bundle/queries"
 	"qfleet/internal/core/fault"
+	"qfleet/internal/core/inspection"
 	"qfleet/internal/kube"
 	"qfleet/internal/kube/manifest"
 	"qfleet/internal/plan"
@@ -49,6 +50,18 @@ func onlyFragment(step *integrations.Step) (none integrations.Piece[resource], _
 		return none, fault.Permanentf("%s: %s: %s", first.File, step.Target.Name, first.Data.Clash)
 	}
 	return first, nil
+}
+
+// inspectDeclaration reports what the producer has found wrong with it.
+func inspectDeclaration(_ context.Context, step *integrations.Step) ([]inspection.Object, error) {
+	if step.Target == inventoryTarget {
+		return nil, nil
+	}
+	fragment, err := onlyFragment(step)
+	if r := fragment.Data; err == nil && r.Invalid != "" {
+		err = fault.Permanentf("%s: %s: %s", fragment.File, r.Key, r.Invalid)
+	}
+	return nil, err
 }
 
 // apply is the run that the declaration asks for, unless it asks for deletion.

@@ -22,6 +22,7 @@ var Integration = &integrations.Integration{
 	Name:    name,
 	Desired: []compile.Reader{compile.Read(query, desired)},
 	Show:    show,
+	Inspect: integrations.InspectShown,
 	Plan:    planLabels,
 }
 

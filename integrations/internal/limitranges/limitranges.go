@@ -20,6 +20,7 @@ var Integration = &integrations.Integration{
 	Desired: []compile.Reader{compile.Read(query, desired)},
 	Stamp:   name,
 	Render:  render,
+	Inspect: integrations.InspectRendered("limitRanges"),
 }
 
 var query = compile.NewQuery(compile.Namespaces, queries.LimitRanges, (*queries.LimitRangesResponse).GetItems)

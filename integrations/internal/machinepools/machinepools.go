@@ -25,6 +25,7 @@ var Integration = &integrations.Integration{
 	Options: []integrations.Option{{Name: replacementWait, Check: integrations.IsDuration}},
 	Desired: []compile.Reader{compile.Read(ocmorg.Clusters, desired)},
 	Show:    show,
+	Inspect: integrations.InspectShown,
 	Plan:    planPools,
 }
 

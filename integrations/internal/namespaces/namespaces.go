@@ -23,6 +23,7 @@ var Integration = &integrations.Integration{
 	Name:    "openshift-namespaces",
 	Desired: []compile.Reader{compile.Read(query, desired)},
 	Show:    show,
+	Inspect: integrations.InspectShown,
 	Plan:    planNamespace,
 }
 

@@ -21,6 +21,7 @@ var Integration = &integrations.Integration{
 	Desired: []compile.Reader{compile.Read(query, desired)},
 	Stamp:   name,
 	Render:  render,
+	Inspect: integrations.InspectRendered("networkPoliciesAllow"),
 }
 
 var query = compile.NewQuery(compile.Namespaces, queries.NetworkPolicies, (*queries.NetworkPoliciesResponse).GetItems)

@@ -22,6 +22,7 @@ var Integration = &integrations.Integration{
 	Desired: []compile.Reader{compile.Read(query, desired)},
 	Stamp:   name,
 	Render:  render,
+	Inspect: integrations.InspectRendered("quota"),
 }
 
 var query = compile.NewQuery(compile.Namespaces, queries.Quotas, (*queries.QuotasResponse).GetItems)

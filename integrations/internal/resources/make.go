@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"qfleet/integrations"
-	"qfleet/internal/bundle/queries"
 	"qfleet/internal/compat/py"
 	"qfleet/internal/core/fault"
 	"qfleet/internal/kube/apply"
@@ -93,12 +92,7 @@ func (m *maker) validate(e entry, object *manifest.Object, body *py.Dict) error 
 	if m.placeholder {
 		return nil
 	}
-	if queries.Value(e.ValidateJSON) {
-		if err := validateJSON(body); err != nil {
-			return err
-		}
-	}
-	return e.validateAlertmanager(body)
+	return e.checkContent(body)
 }
 
 // makePlaceholder is nil if the entry cannot be made from made-up secrets.

@@ -59,6 +59,7 @@ func (v *variant) integration() *integrations.Integration {
 		Desired: []compile.Reader{compile.Read(query, v.desired)},
 		Stamp:   v.stamp.Integration,
 		Render:  v.render,
+		Inspect: v.inspect,
 	}
 }
 

@@ -2,6 +2,7 @@ package resources
 
 import (
 	"context"
+	"fmt"
 
 	"qfleet/internal/bundle/queries"
 	"qfleet/internal/compat/py"
@@ -15,20 +16,37 @@ var extraCurly = map[string]map[string]bool{
 	providerRule:     {"resource-template-jinja2": false, "resource-template-extracurlyjinja2": true},
 }
 
-func (m *maker) renderTemplate(ctx context.Context, index int, source, text string) (_ string, readSecret bool, err error) {
-	e := m.declared.Entries[index]
+func (e entry) isExtraCurly() (bool, error) {
 	curly, known := extraCurly[e.Provider][queries.Value(e.Type)]
 	if !known {
-		return "", false, fault.Permanentf("%s: the entry for %s: %q is not a type of %s", m.file, e.Resource.Path, queries.Value(e.Type), e.Provider)
+		return false, fmt.Errorf("%q is not a type of %s", queries.Value(e.Type), e.Provider)
+	}
+	return curly, nil
+}
+
+// templateOf prepares the template of the entry at an index.
+func (m *maker) templateOf(ctx context.Context, index int, source, text string) (t templates.Template, _ error) {
+	e := m.declared.Entries[index]
+	curly, err := e.isExtraCurly()
+	if err != nil {
+		return t, fault.Permanentf("%s: the entry for %s: %w", m.file, e.Resource.Path, err)
 	}
 	if m.variables == nil {
 		if m.variables, err = m.resourceVariables(ctx); err != nil {
-			return "", false, err
+			return t, err
 		}
 	}
-	result, err := templates.Render(ctx, templates.Template{
+	return templates.Template{
 		Path: source, Text: text, ExtraCurly: curly, Variables: queries.Value(e.Variables), Resource: m.variables[index], Now: m.step.Now(),
-	}, lookups{m.step.Lookups(), m})
+	}, nil
+}
+
+func (m *maker) renderTemplate(ctx context.Context, index int, source, text string) (_ string, readSecret bool, _ error) {
+	template, err := m.templateOf(ctx, index, source, text)
+	if err != nil {
+		return "", false, err
+	}
+	result, err := templates.Render(ctx, template, lookups{m.step.Lookups(), m})
 	if !result.Until.IsZero() {
 		m.set.Again = result.Until
 	}

@@ -53,3 +53,13 @@ func (e entry) validateAlertmanager(body *py.Dict) error {
 	}
 	return nil
 }
+
+// checkContent is what an entry asks for beyond a sound manifest.
+func (e entry) checkContent(body *py.Dict) error {
+	if queries.Value(e.ValidateJSON) {
+		if err := validateJSON(body); err != nil {
+			return err
+		}
+	}
+	return e.validateAlertmanager(body)
+}

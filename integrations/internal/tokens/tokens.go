@@ -34,6 +34,7 @@ var Integration = &integrations.Integration{
 	Desired: []compile.Reader{compile.Read(query, desired)},
 	Stamp:   name,
 	Render:  render,
+	Inspect: integrations.InspectRendered("openshiftServiceAccountTokens"),
 	Plan:    planTokens,
 }
 

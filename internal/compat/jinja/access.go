@@ -36,7 +36,11 @@ func (r *Run) getItem(v, key any, written bool) any {
 }
 
 func (r *Run) lacks(v, key any, written bool) *undefined {
-	return &undefined{strict: r.env.Strict, owner: TypeName(v), key: key, hidden: r.concealed && !written}
+	u := &undefined{strict: r.env.Strict, owner: TypeName(v), key: key, hidden: r.concealed && !written}
+	if r.trial != nil {
+		u.dict, _ = v.(*Dict)
+	}
+	return u
 }
 
 // Index is Python's v[key], and false where that raises.

@@ -44,21 +44,35 @@ func (r *Run) evalCompound(e *expr, f *frame) any {
 	case exprDict:
 		d := r.NewDict()
 		for pair := range slices.Chunk(r.operands(e, f), 2) {
+			r.spoils(pair[:1])
 			r.Set(d, pair[0], pair[1])
 		}
 		return d
 	case exprSlice:
 		v := r.operands(e, f)
+		if r.hasPlaceholders() && slices.ContainsFunc(v, r.isUnknown) {
+			return Placeholder
+		}
 		return r.slice(v[0], v[1], v[2], v[3])
 	case exprConcat:
 		return r.concat(e, r.operands(e, f))
 	}
 	first := r.operand(e, 0, f)
 	switch e.kind {
+	case exprAttr, exprUnary, exprNot, exprAnd, exprOr, exprIf:
+		if r.isUnknown(first) {
+			return Placeholder
+		}
+	}
+	switch e.kind {
 	case exprAttr:
 		return r.getAttr(first, e.text, true)
 	case exprItem:
-		return r.getItem(first, r.operand(e, 1, f), e.operands[1].kind == exprConst)
+		key := r.operand(e, 1, f)
+		if r.isUnknown(first) || r.isUnknown(key) {
+			return Placeholder
+		}
+		return r.getItem(first, key, e.operands[1].kind == exprConst)
 	case exprUnary:
 		return unary(e.text, first)
 	case exprNot:
@@ -73,6 +87,9 @@ func (r *Run) evalCompound(e *expr, f *frame) any {
 	case exprCompare:
 		for i, operator := range e.labels {
 			second := r.operand(e, i+1, f)
+			if r.eitherUnknown(first, second) {
+				return Placeholder
+			}
 			if !r.Compare(operator, first, second) {
 				return false
 			}
@@ -90,12 +107,18 @@ func (r *Run) evalCompound(e *expr, f *frame) any {
 	case exprCall:
 		args := Args{At: make([]any, 0, len(e.labels))}
 		r.evalArgs(e, f, &args)
+		if r.callIsUnknown(first, args) {
+			return Placeholder
+		}
 		return r.call(first, args)
 	}
 	return r.apply(e, first, f)
 }
 
 func (r *Run) binary(e *expr, left, right any) any {
+	if r.eitherUnknown(left, right) {
+		return Placeholder
+	}
 	// Jinja2 pastes a constant into Python source, where -2 ** n is -(2 ** n).
 	if e.text == "**" && e.operands[0].constant && !e.operands[1].constant && isNegative(left) {
 		return unary("-", r.Operate("**", unary("-", left), right))
@@ -126,6 +149,8 @@ func (r *Run) apply(e *expr, input any, f *frame) any {
 	}
 	r.evalArgs(e, f, &args)
 	switch {
+	case e.fn != nil && r.takesUnknown(args):
+		return Placeholder
 	case e.fn != nil:
 		return e.fn.call(r, args)
 	case e.kind == exprTest:
@@ -138,6 +163,9 @@ func (r *Run) evalArgs(e *expr, f *frame, args *Args) {
 	r.line = e.line
 	for i, label := range e.labels {
 		v, literal := r.operand(e, i+1, f), e.operands[i+1].kind == exprConst
+		if label == "*" || label == "**" {
+			r.spoils([]any{v})
+		}
 		switch label {
 		case "":
 			args.setPublic(len(args.At), literal)

@@ -1,6 +1,10 @@
 package jinja
 
 func (r *Run) capture(body []*stmt, f *frame) string {
+	if r.trial != nil {
+		r.trial.captures++
+		defer func() { r.trial.captures-- }()
+	}
 	start := len(r.out)
 	r.execAll(body, f)
 	return r.take(start)
@@ -19,20 +23,18 @@ func (r *Run) execAll(body []*stmt, f *frame) {
 func (r *Run) exec(s *stmt, f *frame) {
 	switch s.kind {
 	case stmtData:
+		r.mark(true)
 		r.write(s.text)
 	case stmtPrint:
 		v := r.eval(s.value, f)
-		if r.line = s.line; s.flag {
+		r.line = s.line
+		if v = r.printable(v); s.flag {
 			v = r.escape(v)
 		}
+		r.mark(false)
 		r.write(r.Str(v))
 	case stmtIf:
-		for _, b := range s.branches {
-			if b.condition == nil || r.holds(b.condition, f) {
-				r.execAll(b.body, f)
-				break
-			}
-		}
+		r.runIf(s, f)
 	case stmtFor:
 		r.runLoop(s, f, r.eval(s.value, f), 0)
 	case stmtSet:
@@ -72,10 +74,27 @@ func (r *Run) exec(s *stmt, f *frame) {
 	}
 }
 
-func (r *Run) holds(condition *expr, f *frame) bool {
-	v := r.eval(condition, f)
-	r.line = condition.line
-	return Truth(v)
+func (r *Run) runIf(s *stmt, f *frame) {
+	for i, b := range s.branches {
+		var met any = true
+		if b.condition != nil {
+			met = r.condition(b.condition, f)
+		}
+		if r.isUnknown(met) {
+			r.guessBranch(s, s.branches[i:], f)
+			return
+		}
+		if Truth(met) {
+			r.execAll(b.body, f)
+			return
+		}
+	}
+}
+
+func (r *Run) condition(e *expr, f *frame) any {
+	v := r.eval(e, f)
+	r.line = e.line
+	return v
 }
 
 // writeResult writes what a filter block or a call block gives, which Jinja2 does not convert.
@@ -84,6 +103,7 @@ func (r *Run) writeResult(v any) {
 	if !ok {
 		Fail("the block gives %s, not text", TypeName(v))
 	}
+	r.mark(false)
 	r.write(text)
 }
 

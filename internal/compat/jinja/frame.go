@@ -1,5 +1,7 @@
 package jinja
 
+import "slices"
+
 // absent fills a slot or an optional argument that has no value.
 type absent struct{}
 
@@ -111,7 +113,11 @@ func (r *Run) assign(target *expr, v any, f *frame) {
 	case exprName:
 		f.values[target.slot] = v
 	case exprAttr:
-		ns, ok := r.read(target.operands[0], f).(*namespace)
+		owner := r.read(target.operands[0], f)
+		if r.isUnknown(owner) {
+			return
+		}
+		ns, ok := owner.(*namespace)
 		if !ok {
 			Fail("'%s' is not a namespace, so its attributes cannot be set", target.operands[0].text)
 		}
@@ -124,6 +130,9 @@ func (r *Run) assign(target *expr, v any, f *frame) {
 }
 
 func (r *Run) unpack(v any, count int) []any {
+	if r.isUnknown(v) {
+		return slices.Repeat([]any{Placeholder}, count)
+	}
 	items := make([]any, 0, count)
 	for item := range r.iterate(v).all {
 		if len(items) == count {

@@ -55,6 +55,10 @@ type Error struct {
 	// Cause is set if the template is not at fault: it is the context's error,
 	// or one given to Abort.
 	Cause error
+	// Undefined is the variable or key that has no value, if that is the failure and no secret.
+	Undefined string
+	// Keys are those of the dict that lacks it; nil for a variable.
+	Keys []string
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }

@@ -18,6 +18,10 @@ type loop struct {
 
 func (r *Run) runLoop(s *stmt, f *frame, source any, depth int) {
 	r.line = s.line
+	if r.isUnknown(source) {
+		r.guess(s, func() { r.runLoop(s, f, r.NewList([]any{Placeholder}), depth) })
+		return
+	}
 	l := &loop{stmt: s, frame: f, env: r.env, source: source, items: r.iterate(source), depth: depth, index: -1, length: -1, ahead: absent{}}
 	if s.condition != nil {
 		l.source, l.items = nil, r.sift(s, f, l.items)
@@ -46,7 +50,7 @@ func (r *Run) sift(s *stmt, f *frame, items *iterator) *iterator {
 	return r.newIterator(func() (any, bool) {
 		for item := range items.all {
 			r.assign(s.target, item, sieve)
-			if r.holds(s.condition, sieve) {
+			if met := r.condition(s.condition, sieve); r.spoils([]any{met}) || Truth(met) {
 				return r.eval(s.target, sieve), true
 			}
 		}
@@ -141,6 +145,9 @@ func (r *Run) recurse(l *loop, a Args) any {
 	}
 	if len(a.At) != 1 || len(a.Named) > 0 {
 		Fail("loop takes one argument")
+	}
+	if r.isUnknown(a.At[0]) {
+		return Placeholder // Or the one item that is guessed would have no end of children.
 	}
 	start := len(r.out)
 	r.runLoop(l.stmt, l.frame, a.At[0], l.depth+1)

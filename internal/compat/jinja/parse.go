@@ -313,7 +313,11 @@ func (p *parser) addedTag(s *stmt, name string, ends []string) {
 	if transform, ok := p.env.BlockTags[name]; ok {
 		s.inner = p.block(s, "end"+name)
 		callee.value = Define(name+"(caller)", func(r *Run, a Args) any {
-			return transform(r.Str(r.call(a.At[0], Args{})))
+			body := r.Str(r.call(a.At[0], Args{}))
+			if r.isUnknown(body) {
+				return Placeholder
+			}
+			return transform(body)
 		})
 	} else if fn, ok := p.env.Tags[name]; ok {
 		s.value.operands, s.value.labels = append(s.value.operands, p.expression()), []string{""}

@@ -36,6 +36,8 @@ type Run struct {
 	imported  map[*py.Dict]*Dict
 	concealed bool
 	mutated   bool
+	// trial is nil in a real render.
+	trial *trial
 }
 
 // current is the part of a Run that a nested template has to itself.
@@ -45,6 +47,7 @@ type current struct {
 	line       int
 	depth      int
 	autoescape bool
+	nested     bool
 }
 
 // Nested renders another template, at the expense of r's budgets.
@@ -52,7 +55,7 @@ func (r *Run) Nested(t *Template, vars Vars) (text string, err error) {
 	outer, written := r.current, len(r.out)
 	defer func() { r.current, r.out = outer, r.out[:written] }()
 	defer catch(&err, &r.line)
-	r.current = current{env: t.env, vars: vars, line: 1, depth: outer.depth}
+	r.current = current{env: t.env, vars: vars, line: 1, depth: outer.depth, nested: outer.env != nil}
 	r.Enter()
 	return r.capture(t.root.body, r.newFrame(t.root, nil)), nil
 }

@@ -39,9 +39,27 @@ type undefined struct {
 	owner  string
 	key    any
 	hidden bool // key may be a secret
+	// dict is the owner, in a trial.
+	dict *Dict
 }
 
 func (u *undefined) failure() *Error {
+	e := u.describe()
+	if !u.hidden && (u.owner == "" || u.dict != nil) {
+		e.Undefined, _ = u.key.(string)
+	}
+	if u.dict != nil {
+		e.Keys = []string{}
+		for _, member := range u.dict.entries {
+			if key, isText := member.key.(string); isText {
+				e.Keys = append(e.Keys, key)
+			}
+		}
+	}
+	return e
+}
+
+func (u *undefined) describe() *Error {
 	key := brief(u.key)
 	if u.hidden {
 		key = words.Hidden

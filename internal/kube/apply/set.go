@@ -78,10 +78,13 @@ type Type struct {
 }
 
 // typeOf finds the type that an object comes under.
-func (s *Set) typeOf(o *manifest.Object) *Type {
-	kinds := []string{o.Kind()}
-	if o.Group() != "" {
-		kinds = []string{o.Kind() + "." + o.Group(), o.Kind()}
+func (s *Set) typeOf(o *manifest.Object) *Type { return s.TypeOf(o.Group(), o.Kind()) }
+
+// TypeOf finds the type that the objects of a kind come under, or nil.
+func (s *Set) TypeOf(group, kind string) *Type {
+	kinds := []string{kind}
+	if group != "" {
+		kinds = []string{kind + "." + group, kind}
 	}
 	for _, kind := range kinds {
 		if i := slices.IndexFunc(s.Types, func(t Type) bool { return t.Kind == kind }); i >= 0 {

@@ -31,6 +31,11 @@ func ParseBody(text []byte) (*py.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
+	return BodyOf(v)
+}
+
+// BodyOf is ParseBody for a document that has been parsed.
+func BodyOf(v any) (*py.Dict, error) {
 	if v == nil {
 		return nil, errors.New("the document is empty")
 	}
@@ -49,11 +54,8 @@ func New(body *py.Dict, source string) (*Object, error) {
 	if o.Kind() == "" {
 		return nil, errors.New("kind must be a non-empty string")
 	}
-	if o.Name() == "" {
-		return nil, fmt.Errorf("%s: metadata.name must be a non-empty string", o.Kind())
-	}
-	if !slices.Contains(freelyNamedKinds, o.Kind()) && len(validation.IsDNS1123Subdomain(o.Name())) > 0 {
-		return nil, fmt.Errorf("%s %q: metadata.name must be a DNS-1123 subdomain: at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at the ends of each part", o.Kind(), o.Name())
+	if err := o.CheckName(); err != nil {
+		return nil, err
 	}
 	if err := checkContainers(body); err != nil {
 		return nil, fmt.Errorf("%s %q: %w", o.Kind(), o.Name(), err)
@@ -63,6 +65,25 @@ func New(body *py.Dict, source string) (*Object, error) {
 }
 
 var freelyNamedKinds = []string{"Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}
+
+// CheckName reports why the object cannot have its name, if it cannot.
+func (o *Object) CheckName() error {
+	if o.Name() == "" {
+		return fmt.Errorf("%s: metadata.name must be a non-empty string", o.Kind())
+	}
+	if !slices.Contains(freelyNamedKinds, o.Kind()) && len(validation.IsDNS1123Subdomain(o.Name())) > 0 {
+		return fmt.Errorf("%s %q: metadata.name must be a DNS-1123 subdomain: at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at the ends of each part", o.Kind(), o.Name())
+	}
+	return nil
+}
+
+// CheckContainerName is CheckName for a container.
+func CheckContainerName(name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("the container name %q must be a DNS-1123 label: at most 63 lower-case letters, digits and '-', with a letter or digit at each end", name)
+	}
+	return nil
+}
 
 // checkContainers passes over any other shape of spec.template, which a custom resource may have.
 func checkContainers(body *py.Dict) error {
@@ -77,8 +98,8 @@ func checkContainers(body *py.Dict) error {
 		if !ok {
 			return fmt.Errorf("%s.containers[%d].name must be a string", path, i)
 		}
-		if len(validation.IsDNS1123Label(name)) > 0 {
-			return fmt.Errorf("the container name %q must be a DNS-1123 label: at most 63 lower-case letters, digits and '-', with a letter or digit at each end", name)
+		if err := CheckContainerName(name); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -42,6 +42,9 @@ var builtIn = sync.OnceValue(func() map[schema.GroupVersionKind]reflect.Type {
 	return own.AllKnownTypes()
 })
 
+// GoTypes returns the types of the built-in kinds. The map must not be changed.
+func GoTypes() map[schema.GroupVersionKind]reflect.Type { return builtIn() }
+
 // GoType returns the type of an object, or nil unless its kind is built in.
 func GoType(object manifest.Live) reflect.Type {
 	return builtIn()[schema.FromAPIVersionAndKind(object.APIVersion(), object.Kind())]
@@ -123,6 +126,21 @@ func (s shape) valueType() reflect.Type {
 		return s.typ.Elem()
 	}
 	return s.typ
+}
+
+var fieldTypes sync.Map // reflect.Type -> map[string]reflect.Type
+
+// FieldTypes returns the types of a struct's fields by their names in JSON. The map must not be changed.
+func FieldTypes(t reflect.Type) map[string]reflect.Type {
+	if cached, ok := fieldTypes.Load(t); ok {
+		return cached.(map[string]reflect.Type)
+	}
+	types := map[string]reflect.Type{}
+	for name, field := range fieldsOf(t) {
+		types[name] = field.typ
+	}
+	fieldTypes.Store(t, types)
+	return types
 }
 
 var structFields sync.Map // reflect.Type -> map[string]shape

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"qfleet/internal/base/diff"
+	"qfleet/internal/base/markdown"
 	"qfleet/internal/plan"
 )
 
@@ -47,7 +48,7 @@ func TestMarkdownIsCutToFit(t *testing.T) {
 		{reportOf(many...), "the last is refused", `\d+ changes`},
 	} {
 		text := c.report.Markdown()
-		assert.LessOrEqual(t, len(text), commentLimit)
+		assert.LessOrEqual(t, len(text), markdown.CommentLimit)
 		assert.Contains(t, text, c.kept)
 		assert.Regexp(t, "</details>\n\nLeft out to fit a comment: "+c.footer, text)
 		assert.Equal(t, strings.Count(text, "<details>"), strings.Count(text, "</details>"))

@@ -6,13 +6,10 @@ import (
 	"math"
 	"strings"
 
+	"qfleet/internal/base/markdown"
 	"qfleet/internal/base/words"
 	"qfleet/internal/plan"
 )
-
-// commentLimit is in bytes, so it holds however characters are counted.
-// GitHub takes 65,536.
-const commentLimit = 65_000
 
 // Markdown returns the report as a comment for a merge request. To fit, it
 // shortens the diffs first, and then the lists.
@@ -27,7 +24,7 @@ func (r *Report) Markdown() string {
 	var text string
 	for _, l := range limits {
 		text = (&comment{limit: l}).write(r)
-		if len(text) <= commentLimit {
+		if len(text) <= markdown.CommentLimit {
 			break
 		}
 	}
@@ -111,27 +108,12 @@ func (c *comment) fold(summary, language string, lines []string) {
 	c.WriteString("\n</details>\n")
 }
 
-// fence writes users' text. No line of it can close the fence, which is longer
-// than any run of backticks inside.
 func (c *comment) fence(language string, lines []string) {
-	if len(lines) == 0 {
-		return
+	clipped := make([]string, len(lines))
+	for i, line := range lines {
+		clipped[i] = c.clip(line)
 	}
-	var text strings.Builder
-	longest := 2
-	for _, line := range lines {
-		line = c.clip(line)
-		run := 0
-		for _, r := range line {
-			run++
-			if r != '`' {
-				run = 0
-			}
-			longest = max(longest, run)
-		}
-		text.WriteString(line + "\n")
-	}
-	fmt.Fprintf(c, "\n%s%s\n%s%[1]s\n", strings.Repeat("`", longest+1), language, text.String())
+	c.WriteString(markdown.Fence(language, clipped))
 }
 
 var markup = strings.NewReplacer("`", "&#96;", "@", "&#64;")

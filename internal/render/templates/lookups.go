@@ -35,6 +35,9 @@ func (s *rendering) vault(r *jinja.Run, a jinja.Args) any {
 	path := s.templated(r, a, 0, "the path of vault")
 	field := s.templated(r, a, 1, "the key of vault")
 	version, spelled := s.version(r, a)
+	if s.onTrial {
+		return r.Placeholder()
+	}
 	args := []argument{path}
 	if version > 0 {
 		args = append(args, spelled)
@@ -75,7 +78,7 @@ func (s *rendering) version(r *jinja.Run, a jinja.Args) (int, argument) {
 	if jinja.TypeName(a.At[2]) != "int" {
 		spelled = s.templated(r, a, 2, "the version of vault")
 	}
-	if spelled.text == "" || strings.EqualFold(spelled.text, "latest") {
+	if spelled.text == "" || strings.EqualFold(spelled.text, "latest") || s.onTrial && HasPlaceholder(spelled.text) {
 		return 0, spelled
 	}
 	version, err := strconv.Atoi(spelled.text)
@@ -89,6 +92,9 @@ func (s *rendering) github(r *jinja.Run, a jinja.Args) any {
 	args := make([]argument, 3)
 	for i := range args {
 		args[i] = s.templated(r, a, i, "an argument of github")
+	}
+	if s.onTrial {
+		return r.Placeholder()
 	}
 	return r.Import(lookUp(r, "github", args, func(ctx context.Context) (string, error) {
 		return s.lookups.GitHub(ctx, args[0].text, args[1].text, args[2].text)
@@ -109,6 +115,9 @@ func s3Arguments(a jinja.Args) []argument {
 
 func (s *rendering) s3(r *jinja.Run, a jinja.Args) any {
 	args := s3Arguments(a)
+	if s.onTrial {
+		return r.Placeholder()
+	}
 	return r.Import(lookUp(r, "s3", args, func(ctx context.Context) (string, error) {
 		return s.lookups.S3(ctx, args[0].text, args[1].text, args[2].text, args[3].text)
 	}))
@@ -116,6 +125,9 @@ func (s *rendering) s3(r *jinja.Run, a jinja.Args) any {
 
 func (s *rendering) s3List(r *jinja.Run, a jinja.Args) any {
 	args := s3Arguments(a)
+	if s.onTrial {
+		return r.Placeholder()
+	}
 	keys := lookUp(r, "s3_ls", args, func(ctx context.Context) ([]string, error) {
 		return s.lookups.S3List(ctx, args[0].text, args[1].text, args[2].text, args[3].text)
 	})
@@ -131,6 +143,9 @@ func (s *rendering) reachable(r *jinja.Run, a jinja.Args) any {
 	url.text = r.Str(r.Method(url.text, "strip"))
 	if url.text == "" {
 		return false
+	}
+	if s.onTrial {
+		return r.Placeholder()
 	}
 	return lookUp(r, "url", []argument{url}, func(ctx context.Context) (bool, error) {
 		return s.lookups.Reachable(ctx, url.text)

@@ -72,21 +72,27 @@ type rendering struct {
 	answers     map[string]any // by the text of the query
 	secretsRead int
 	until       time.Time
+	// onTrial has placeholders stand in for all lookups but query.
+	onTrial bool
 }
 
 func (s *rendering) render(ctx context.Context) (string, error) {
+	t, err := s.prepare()
+	if err != nil {
+		return "", err
+	}
+	return t.Render(ctx, s.variable, s)
+}
+
+func (s *rendering) prepare() (*jinja.Template, error) {
 	if err := s.readVariables(); err != nil {
-		return "", &jinja.Error{Line: 1, Message: err.Error()}
+		return nil, &jinja.Error{Line: 1, Message: err.Error()}
 	}
 	dialect := shortDialect
 	if s.template.ExtraCurly {
 		dialect = extraCurlyDialect
 	}
-	t, err := parsed.get(dialect, s.template.Text)
-	if err != nil {
-		return "", err
-	}
-	return t.Render(ctx, s.variable, s)
+	return parsed.get(dialect, s.template.Text)
 }
 
 func (s *rendering) readVariables() error {
