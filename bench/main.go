@@ -63,6 +63,12 @@ func run() error {
 			return err
 		}
 	}
+	if o.wants(rowValidate) {
+		s := &section{title: "qfleet validate"}
+		if err := errors.Join(validateAlone(ctx, o, s), s.print(os.Stdout)); err != nil {
+			return err
+		}
+	}
 	progress("done")
 	return nil
 }

@@ -14,14 +14,15 @@ import (
 
 // The rows that -rows chooses from.
 const (
-	rowChange = "change"
-	rowLarge  = "large"
-	rowSync   = "sync"
-	rowResync = "resync"
-	rowBusy   = "busy"
-	rowMemory = "memory"
-	rowScale  = "scale"
-	rowQueue  = "queue"
+	rowChange   = "change"
+	rowLarge    = "large"
+	rowSync     = "sync"
+	rowResync   = "resync"
+	rowBusy     = "busy"
+	rowMemory   = "memory"
+	rowScale    = "scale"
+	rowQueue    = "queue"
+	rowValidate = "validate"
 )
 
 // The choices of integrations.
@@ -69,7 +70,7 @@ func parseOptions(args []string) (*options, error) {
 			return nil
 		})
 	}
-	choice(&o.rows, "rows", "what to measure", rowChange, rowLarge, rowSync, rowResync, rowBusy, rowMemory, rowScale, rowQueue)
+	choice(&o.rows, "rows", "what to measure", rowChange, rowLarge, rowSync, rowResync, rowBusy, rowMemory, rowScale, rowQueue, rowValidate)
 	choice(&o.passes, "integrations", "a pass for each; core is namespaces and resources", coreIntegrations, allIntegrations)
 	choice(&o.sources, "sources", "where changes come from", fromFile, fromServer)
 	number(&o.namespaces, "namespaces", 1000, "namespaces in the estate")

@@ -46,13 +46,14 @@ func TestConformanceTemplates(t *testing.T) {
 			variables, _ := orNone(c.Variables).(string)
 			outside := file.world
 			outside.exchanges = c.GraphQL
-			result, err := Render(t.Context(), Template{
+			template := Template{
 				Path: path, Text: c.Template, ExtraCurly: strings.HasSuffix(kind, "extracurlyjinja2"), Variables: variables, Now: file.Now,
 				Resource: py.DictOf(
 					"provider", "resource-template", "resource", py.DictOf("content", c.Template, "path", path, "schema", nil),
 					"type", orNone(c.Type), "variables", orNone(c.Variables), "validate_alertmanager_config", nil,
 					"alertmanager_config_key", nil, "enable_query_support", nil, "namespace", namespace),
-			}, &outside)
+			}
+			result, err := Render(t.Context(), template, &outside)
 			if c.Error != nil {
 				require.Error(t, err)
 				assert.Regexp(t, `^`+path+`:[1-9]\d*: .+$`, err.Error())
@@ -63,6 +64,10 @@ func TestConformanceTemplates(t *testing.T) {
 			require.NoError(t, err)
 			require.NotNil(t, c.Output)
 			require.Equal(t, *c.Output, result.Text)
+			outside.exchanges = c.GraphQL
+			for _, failure := range Try(t.Context(), template, &outside).Failures {
+				assert.True(t, failure.Doubtful, "with placeholders: %v", failure)
+			}
 			if c.SHA256Sum == "" {
 				return
 			}
