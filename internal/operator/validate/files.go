@@ -15,16 +15,21 @@ type files struct {
 	bundle *bundle.Bundle
 	// errors has the checker's, by file name.
 	errors map[string][]diagnostic.Diagnostic
+	// mistaken has the paths that a $ref to the wrong kind of file leads to.
+	mistaken map[string]bool
 	// last is the datafile whose lines were last looked for.
 	last    string
 	locator bundle.Locator
 }
 
 func newFiles(b *bundle.Bundle, checked []diagnostic.Diagnostic) *files {
-	f := &files{bundle: b, errors: map[string][]diagnostic.Diagnostic{}}
+	f := &files{bundle: b, errors: map[string][]diagnostic.Diagnostic{}, mistaken: map[string]bool{}}
 	for _, d := range checked {
 		if d.IsError() {
 			f.errors[d.File] = append(f.errors[d.File], d)
+		}
+		if d.Code == diagnostic.WrongRef {
+			f.mistaken[d.Subject] = true
 		}
 	}
 	return f

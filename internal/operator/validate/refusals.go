@@ -18,7 +18,7 @@ import (
 func (f *files) problems(problems []spec.Problem) (found []diagnostic.Diagnostic) {
 	for _, problem := range problems {
 		p, message := f.placeOf(problem.Error, problem.File)
-		if f.errors[datafileName(p.path)] == nil && !f.refersToFaulty(p) {
+		if f.errors[datafileName(p.path)] == nil && !f.mistaken[p.path] && !f.refersToFaulty(p) {
 			found = append(found, f.refusedAt(p, message))
 		}
 	}

@@ -44,11 +44,14 @@ func TestEachTypoIsAnErrorInTheFileToMend(t *testing.T) {
 func TestValidRepositoriesHaveNoDiagnostics(t *testing.T) {
 	assert.Empty(t, validated(t, edited(t)))
 	assert.Empty(t, validated(t, filepath.Join(localcluster.Root(), "examples", "app-interface")))
-	for _, r := range release.All(t) {
+	release.Each(t, func(t *testing.T, r release.Release) {
 		dir := t.TempDir()
 		r.Estate(t).Checkout(t, dir, "checkout")
-		assert.Empty(t, validated(t, dir))
-	}
+		// The estate has one broken resource on purpose, for a dead letter.
+		for _, d := range validated(t, dir) {
+			assert.Equal(t, "resources/broken.yml", d.File, d)
+		}
+	})
 }
 
 func TestSlipsInResourcesAndTemplates(t *testing.T) {
@@ -95,12 +98,12 @@ func TestSlipsInResourcesAndTemplates(t *testing.T) {
 		{"a line after a loop", edit{config, "data:\n  ENV", "{% for i in range(5) %}\n# {{ i }}\n{% endfor -%}\ndta:\n  ENV"}, config + `:9: error: unknown field dta; did you mean "data"?`},
 		{"a shared resource", edit{"resources/shared/netpol.yml", "policyTypes", "policyType"}, `resources/shared/netpol.yml:6: error: unknown field spec.policyType; did you mean "policyTypes"?`},
 		{"a shared resource's kind", edit{"resources/shared/logging.yml", "", "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}"}, "resources/shared/logging.yml:1: error: ServiceAccount is not in managedResourceTypes (for "},
-		{"a shared entry twice", edit{shared, "netpol.yml}", "netpol.yml}\n- {provider: resource, path: /shared/logging.yml}"}, "resources/shared/logging.yml:4: error: ConfigMap/logging is wanted twice"},
+		{"a shared entry twice", edit{shared, "netpol.yml}", "netpol.yml}\n- {provider: resource, path: /shared/logging.yml}"}, shared + ":8: error: resources/shared/logging.yml:4: ConfigMap/logging is wanted twice"},
 		{"a managed type", edit{prod, "Service,", "Servce,"}, prod + ":13: error: " + service + `:2: Service is not in managedResourceTypes, which has "Servce"; did you mean "Service"?`},
 		{"a variable's name", edit{prod, "{workers:", "{worker:"}, prod + ":24: error: " + config + `:9: 'workers' is undefined, but the variables have "worker"`},
 		{"a route that is none", edit{prod, "resource, path: /pay/flags", "route, path: /pay/flags"}, prod + ":30: error: " + flags + ":2: the provider route is only for Route, not for a ConfigMap"},
 		{"a Secret's name", edit{prod, "app/pay/prod/db", "app/pay/prod/my_db"}, prod + `:17: error: secret app/pay/prod/my_db: Secret "my_db": metadata.name must be`},
-		{"a Secret's annotation", edit{prod, `recycle: "true"`, "recycle: true"}, prod + ":20: error: annotations.qontract.recycle is true, but must be text"},
+		{"a Secret's annotation", edit{prod, "qontract.recycle:", "qontract recycle:"}, prod + ":20: error: annotations.qontract recycle: this is no key"},
 		{"a quota", edit{"data/quota/small.yml", "4Gi", "4GB"}, "data/quota/small.yml:"},
 		{"a source on another cluster", edit{prod, "/services/web/prod.yml", "/services/web/stage.yml"}, prod + ":11: error: networkPoliciesAllow: web is on another cluster"},
 		{"a retired field", edit{service, "  selector:", "  topologyKeys: []\n  selector:"}, service + ":5: warning: spec.topologyKeys is not a field in today's Kubernetes"},
