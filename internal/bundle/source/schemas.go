@@ -1,7 +1,11 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 
 	"qfleet/internal/bundle/schema"
 	"qfleet/internal/bundle/validator"
@@ -9,23 +13,41 @@ import (
 
 // readSchemas returns the GraphQL schema and the JSON Schemas of files that come with neither.
 func (o Options) readSchemas() (confs *schema.Schema, jsonSchemas []byte, err error) {
-	confs = schema.Builtin()
-	if o.Schema != "" {
-		if confs, err = schema.ReadFile(o.Schema); err != nil {
-			return nil, nil, fmt.Errorf("schema: %w", err)
-		}
-	}
+	graphQLFile := o.Schema
 	if o.Schemas != "" {
-		if jsonSchemas, err = validator.ReadDir(o.Schemas); err != nil {
+		dir, besideDir := layoutOf(o.Schemas)
+		if jsonSchemas, err = validator.ReadDir(dir); err != nil {
 			return nil, nil, fmt.Errorf("schemas: %w", err)
 		}
+		graphQLFile = cmp.Or(graphQLFile, besideDir)
+	}
+	if graphQLFile == "" {
+		return schema.Builtin(), jsonSchemas, nil
+	}
+	if confs, err = schema.ReadFile(graphQLFile); err != nil {
+		return nil, nil, fmt.Errorf("schema: %w", err)
 	}
 	return confs, jsonSchemas, nil
 }
 
+// layoutOf takes qontract-schemas' directory "schemas", or the top of that repository. It
+// returns the former, and the GraphQL schema that goes with it; "" if there is none.
+func layoutOf(dir string) (jsonSchemasDir, graphQLFile string) {
+	if info, err := os.Stat(filepath.Join(dir, "schemas")); err == nil && info.IsDir() {
+		dir = filepath.Join(dir, "schemas")
+	}
+	graphQLFile = filepath.Join(dir, "..", "graphql-schemas", "schema.yml")
+	if _, err := os.Lstat(graphQLFile); err != nil {
+		return dir, ""
+	}
+	return dir, graphQLFile
+}
+
+var noSchemas = regexp.MustCompile(`^(null|\{\s*\}|\[\s*\])$`)
+
 // JSONSchemas returns them as the member "schemas" of a bundle.json; nil if there are none.
 func (s *Snapshot) JSONSchemas() []byte {
-	if string(s.jsonSchemas) == "{}" {
+	if noSchemas.Match(s.jsonSchemas) {
 		return nil
 	}
 	return s.jsonSchemas
