@@ -138,7 +138,7 @@ func TestAFileThatCannotBeReadIsLeftOutWithItsLine(t *testing.T) {
 		{"data/x.yml", datafile + "ratio: .nan\n", ":2:8: JSON has no NaN"},
 		{"data/x.yml", datafile + "key: !!binary aGk=\n", ":2:6: "},
 		{"data/x.json", "{\n\"a\": }", ":2:6: "},
-		{"data/x.json", "", ":1:1: "},
+		{"data/x.json", "", ":1: the file is empty"},
 		{"resources/x.txt", "fine\n\xff", ":2:1: skipped: a resource must be UTF-8 text"},
 	} {
 		c := newCheckout(t, map[string]string{"data/ok.yml": datafile, test.name: test.text})

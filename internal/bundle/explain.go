@@ -18,11 +18,20 @@ var (
 	indentingTab   = regexp.MustCompile(`^[ -]*\t`)
 )
 
+var syntaxHints = map[string]string{
+	"did not find expected key":                      "is the line indented like its neighbours?",
+	"did not find expected '-' indicator":            "is the line indented like its neighbours?",
+	"mapping values are not allowed in this context": `is the line indented too far, or does text with ": " need quotes?`,
+}
+
 // explainSyntax replaces a parser's complaint where it has a common cause.
 func explainSyntax(text []byte, err error) error {
 	syntax, ok := errors.AsType[*py.SyntaxError](err)
 	if !ok {
 		return err
+	}
+	if hint, ok := syntaxHints[syntax.Problem]; ok {
+		err = &py.SyntaxError{Line: syntax.Line, Column: syntax.Column, Problem: syntax.Problem + "; " + hint}
 	}
 	number := 0
 	for line := range bytes.Lines(text) {

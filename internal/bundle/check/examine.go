@@ -58,15 +58,21 @@ func (p *pass) examine(id fileID) *examined {
 	return f
 }
 
-// bounded keeps one more fault than is shown, and all that may yet be excused.
+// MostKept is how many faults of one code are kept of a file. That is more than are shown,
+// as those of references may yet be excused.
+const MostKept = 10 * diagnostic.MostPerFile
+
 func bounded(faults []diagnostic.Diagnostic) (kept []diagnostic.Diagnostic) {
-	counts := map[diagnostic.Severity]int{}
+	type class struct {
+		diagnostic.Code
+		diagnostic.Severity
+	}
+	counts := map[class]int{}
 	for _, d := range faults {
-		if _, isReference := targetOf(d); !isReference {
-			counts[d.Severity]++
-			if counts[d.Severity] > diagnostic.MostPerFile+1 {
-				continue
-			}
+		c := class{d.Code, d.Severity}
+		counts[c]++
+		if counts[c] > MostKept {
+			continue
 		}
 		d.Message = words.Printable(words.Shorten(d.Message, diagnostic.LongestMessage))
 		kept = append(kept, d)

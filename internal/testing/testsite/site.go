@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -73,17 +74,27 @@ func (s *Site) Configure(format string, args ...any) {
 
 // Settings writes the settings file.
 func (s *Site) Settings(lines ...string) {
-	s.Write("data/settings.yml", append([]string{"$schema: /app-interface/app-interface-settings-1.yml", "repoUrl: https://git.example.com/site", "hashLength: 7"}, lines...)...)
+	s.Write("data/settings.yml", overridden([]string{"$schema: /app-interface/app-interface-settings-1.yml", "repoUrl: https://git.example.com/site", "hashLength: 7"}, lines)...)
 }
 
-// Cluster writes a cluster file, and its tokens into config.toml. Later lines
-// override earlier keys.
+// overridden returns the defaults whose keys the lines do not set, and then the lines.
+func overridden(defaults, lines []string) []string {
+	text := "\n" + strings.Join(lines, "\n")
+	kept := slices.DeleteFunc(defaults, func(line string) bool {
+		key, _, _ := strings.Cut(line, ":")
+		return strings.Contains(text, "\n"+key+":")
+	})
+	return append(kept, lines...)
+}
+
+// Cluster writes a cluster file, and its tokens into config.toml. The lines
+// override the keys that it writes by itself.
 func (s *Site) Cluster(name, url string, lines ...string) {
-	s.Write("data/clusters/"+name+".yml", append([]string{
+	s.Write("data/clusters/"+name+".yml", overridden([]string{
 		"$schema: /openshift/cluster-1.yml", "name: " + name, "serverUrl: " + url, "insecureSkipTLSVerify: true", "auth: []",
 		"automationToken: {path: clusters/" + name + "/bot, field: token}",
 		"clusterAdminAutomationToken: {path: clusters/" + name + "/admin, field: token}",
-	}, lines...)...)
+	}, lines)...)
 	if config, _ := os.ReadFile(s.Config); !strings.Contains(string(config), "[clusters."+name+".bot]") {
 		s.Configure("[clusters.%[1]s.bot]\nserver = %[2]q\ntoken = %[3]q\n[clusters.%[1]s.admin]\nserver = %[2]q\ntoken = %[4]q", name, url, testenv.BotToken, testenv.AdminToken)
 	}
@@ -96,9 +107,9 @@ func NamespaceFile(cluster, name string) string {
 
 // Namespace writes a namespace file.
 func (s *Site) Namespace(cluster, name string, lines ...string) {
-	s.Write("data"+NamespaceFile(cluster, name), append([]string{
+	s.Write("data"+NamespaceFile(cluster, name), overridden([]string{
 		"$schema: /openshift/namespace-1.yml", "name: " + name, "cluster: {$ref: /clusters/" + cluster + ".yml}", "environment: {$ref: /env.yml}",
-	}, lines...)...)
+	}, lines)...)
 }
 
 // Resources writes a namespace that manages the types, given as a YAML list's

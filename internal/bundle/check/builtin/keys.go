@@ -16,17 +16,20 @@ func (w *walk) checkKey(key string, in *level) (meant []string) {
 	if w.isFull() || in.shape.accepts(key) {
 		return nil
 	}
-	isAbsent := func(key string) bool { return in.value.Get(key) == nil }
+	if end := strings.IndexAny(key, ":.= "); end > 0 && (key[:end] == refKey || in.lacks(key[:end])) {
+		w.unknownKey(key, []string{key[:end]}, fmt.Sprintf("did you mean %q, followed by a colon and a space?", key[:end]))
+		return []string{key[:end]}
+	}
 	if in.outer != nil && len(in.shape.schemas) > 0 && isNearRef(key) {
 		w.unknownKey(key, []string{refKey}, `did you mean "$ref"?`)
 		return []string{refKey}
 	}
-	if meant = in.shape.keys.near(key, isAbsent); meant != nil {
+	if meant = in.shape.keys.near(key, in.lacks); meant != nil {
 		w.unknownKey(key, meant, fmt.Sprintf("did you mean %s? qfleet reads these here: %s", quoted(meant), in.shape.keys))
 		return meant
 	}
 	if hint := misplaced(key, in); hint != "" {
-		w.unknownKey(key, []string{key}, hint)
+		w.unknownKey(key, nil, hint)
 	}
 	return nil
 }
@@ -56,25 +59,24 @@ func misplaced(key string, in *level) (hint string) {
 			return "it belongs further out; is it indented too far?"
 		}
 	}
-	for _, m := range in.value.Members {
-		if f := in.shape.fields[m.Key]; f != nil && f.shape != nil && holdsOneLacking(key, m.Value, f.shape) {
-			return fmt.Sprintf("it belongs inside %q; is it indented too little?", m.Key)
+	for _, name := range in.shape.keys.names {
+		inner := in.shape.fields[name].shape
+		if inner != nil && inner.mayHave(key) && holdsOneLacking(key, in.get(name), inner) {
+			return fmt.Sprintf("it belongs inside %q; is it indented too little?", name)
 		}
 	}
 	return ""
 }
 
-func (l *level) lacks(key string) bool { return l.shape.fields[key] != nil && l.value.Get(key) == nil }
-
 // holdsOneLacking reports whether v, or one of its items, is a mapping that could have the key.
 func holdsOneLacking(key string, v *bundle.Value, s *shape) bool {
-	if v.Kind == bundle.List {
+	if v.Is(bundle.List) {
 		return slices.ContainsFunc(v.Members, func(item bundle.Member) bool { return holdsOneLacking(key, item.Value, s) })
 	}
-	if kind := v.Get(s.by); s.members != nil && kind != nil && s.members[kind.Text] != nil {
+	if kind := v.Get(s.by); kind != nil && s.members[kind.Text] != nil {
 		s = s.members[kind.Text]
 	}
-	return !isRef(v) && (&level{value: v, shape: s}).lacks(key)
+	return v != nil && !isRef(v) && s.fields[key] != nil && v.Get(key) == nil
 }
 
 // otherKindsWith returns the other members of a closed family that have the key.
@@ -107,7 +109,7 @@ func (w *walk) lacksKind(v *bundle.Value, family *shape) {
 func (w *walk) checkNeeded(in *level, meant []string) {
 	has := func(key string) bool { return in.value.Get(key) != nil || slices.Contains(meant, key) }
 	// Of a file's content that is written in another file, most readers want only the name.
-	onlyName := in.outer != nil && len(in.shape.schemas) > 0 && undeclaredFiles[in.shape.name] == ""
+	onlyName := in.outer != nil && in.shape.isFile
 	for _, key := range in.shape.needed {
 		if !has(key) && (key == "name" || !onlyName) {
 			w.fault(diagnostic.MissingField, key, "the field %q is missing", key)
@@ -115,7 +117,8 @@ func (w *walk) checkNeeded(in *level, meant []string) {
 	}
 	for _, rule := range companions[in.shape.name] {
 		if in.value.Get(rule.key) != nil && !slices.ContainsFunc(rule.oneOf, has) {
-			w.fault(diagnostic.MissingField, rule.oneOf[0], "%q needs the field %s beside it", rule.key, quoted(rule.oneOf))
+			message := fmt.Sprintf("%q does nothing without the field %s beside it", rule.key, quoted(rule.oneOf))
+			w.add(diagnostic.Diagnostic{Severity: rule.severity, Code: diagnostic.MissingField, Subject: rule.oneOf[0], Message: message}, w.at)
 		}
 	}
 }

@@ -28,6 +28,8 @@ type shape struct {
 	needed []string
 	// schemas has the $schemas of the files of this kind.
 	schemas []string
+	// isFile is set for a kind that is referred to, and seldom if ever written in place.
+	isFile bool
 
 	// An interface has members, by the value of its key by. Those that only the site has are nil.
 	by      string
@@ -49,7 +51,7 @@ func newModel(site *schema.Schema) *model {
 	m := &model{shapes: map[string]*shape{}, files: map[string]*shape{}, siteSchemas: map[string]bool{}}
 	types := typesOf(schema.Builtin())
 	for _, t := range types {
-		m.shapes[t.Name] = &shape{name: t.Name, fields: map[string]*field{}, unread: map[string]bool{}}
+		m.shapes[t.Name] = &shape{name: t.Name, isFile: t.Datafile != "" && !slices.Contains(oftenInPlace, t.Name), fields: map[string]*field{}, unread: map[string]bool{}}
 	}
 	for _, t := range types {
 		m.addFields(t, site.Type(t.Name))
@@ -150,3 +152,13 @@ func (m *model) addFile(name string, t *schema.Type) {
 }
 
 func (s *shape) accepts(key string) bool { return s.fields[key] != nil || s.unread[key] }
+
+// mayHave reports whether the key is a field of s, or of one of its members.
+func (s *shape) mayHave(key string) bool {
+	for _, member := range s.members {
+		if member != nil && member.fields[key] != nil {
+			return true
+		}
+	}
+	return s.fields[key] != nil
+}

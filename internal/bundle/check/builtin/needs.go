@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"qfleet/internal/bundle/schema"
+	"qfleet/internal/core/diagnostic"
 )
 
 // What the built-in schema cannot say of its types.
@@ -56,21 +57,25 @@ func isNeeded(t *schema.Type, f *schema.Field) bool {
 
 // companion says that a key does nothing without one of some others.
 type companion struct {
-	key   string
-	oneOf []string
+	key      string
+	oneOf    []string
+	severity diagnostic.Severity
 }
 
 var companions = map[string][]companion{
 	"Access_v1": {
-		{"namespace", []string{"role", "clusterRole"}},
-		{"cluster", []string{"clusterRole", "group"}},
-		{"role", []string{"namespace"}},
-		{"clusterRole", []string{"cluster", "namespace"}},
-		{"group", []string{"cluster"}},
+		{"namespace", []string{"role", "clusterRole"}, diagnostic.Error},
+		{"cluster", []string{"clusterRole", "group"}, diagnostic.Error},
+		{"role", []string{"namespace"}, diagnostic.Error},
+		{"clusterRole", []string{"cluster", "namespace"}, diagnostic.Error},
+		{"group", []string{"cluster"}, diagnostic.Error},
+	},
+	"Namespace_v1": {
+		{"externalResources", []string{"managedExternalResources"}, diagnostic.Warning},
 	},
 	"NamespaceOpenshiftResourceRoute_v1": {
-		{"vault_tls_secret_path", []string{"vault_tls_secret_version"}},
-		{"vault_tls_secret_version", []string{"vault_tls_secret_path"}},
+		{"vault_tls_secret_path", []string{"vault_tls_secret_version"}, diagnostic.Error},
+		{"vault_tls_secret_version", []string{"vault_tls_secret_path"}, diagnostic.Error},
 	},
 }
 
@@ -81,6 +86,10 @@ var (
 	everydayKeys = []string{"description", "labels", "name", "path"}
 	// closedFamilies are the interfaces of whose members the built-in schema has every field.
 	closedFamilies = []string{"NamespaceOpenshiftResource_v1"}
+	// onlyReferred are found by the $refs to them, so that one written in place has no effect.
+	onlyReferred = []string{"Role_v1"}
+	// oftenInPlace are types of files that qontract-schemas also allows in place of the reference.
+	oftenInPlace = []string{"SaasFileAuthentication_v1"}
 	// amounts are text fields that people write as numbers, which mean the same however YAML respells them.
 	amounts = []string{"cpu", "memory", "storage_throughput", "expr"}
 	// textMappings are free-form fields whose values must be text.

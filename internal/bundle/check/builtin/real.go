@@ -12,6 +12,8 @@ var realFields = map[string][]string{
 	"SlackWorkspace_v1":                {"token"},
 }
 
+var realSchemas = []string{"/openshift/lean-namespace-1.yml"}
+
 // Integrations has the names of qfleet's. A test of the package that lists them holds it to that.
 var Integrations = []string{
 	"external-resources", "external-resources-secrets-sync", "ocm-machine-pools", "openshift-cluster-bots",

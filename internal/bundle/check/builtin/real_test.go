@@ -45,18 +45,22 @@ type prober struct {
 
 func newProber(t *testing.T) *prober { return &prober{T: t, rules: New(schema.Builtin())} }
 
+// deepest ends the types that hold themselves.
+const deepest = 6
+
 func (p *prober) file(name string, forms []form) {
-	p.expectNoAlarm(object{"$schema": name}, name)
+	p.expectNoAlarm(object{"$schema": name})
+	depth := deepest
 	if p.rules.model.files[name] != nil {
-		p.forms(forms, 0, func(content object) object {
-			content["$schema"] = name
-			return content
-		})
+		depth = 0
 	}
+	p.forms(forms, depth, func(content object) object {
+		content["$schema"] = name
+		return content
+	})
 }
 
 func (p *prober) forms(forms []form, depth int, wrap func(object) object) {
-	const deepest = 6
 	for _, f := range forms {
 		content := object{}
 		for key, m := range f.members {
@@ -110,8 +114,8 @@ func (p *prober) expectNoAlarm(content object, names ...string) {
 	w.local = -len(raw) // Wrong types are expected, and must not use up the limit.
 	w.file(b.Datafiles.Get("/a.yml"))
 	for _, d := range w.found {
-		isAboutName := slices.Contains([]diagnostic.Code{diagnostic.UnknownField, diagnostic.UnknownSchema, diagnostic.UnknownValue}, d.Code)
-		if isAboutName && slices.Contains(names, d.Subject) {
+		isAboutName := d.Code == diagnostic.UnknownField || d.Code == diagnostic.UnknownValue
+		if d.Code == diagnostic.UnknownSchema || (isAboutName && slices.Contains(names, d.Subject)) {
 			p.Errorf("%s: %.160s", content["$schema"], d.Message)
 		}
 	}
@@ -169,7 +173,9 @@ func TestNoNameOfTheRealGraphQLSchemaIsAnAlarm(t *testing.T) {
 		}
 	}
 	for _, root := range full.Type("Query").Fields {
-		p.file(root.DatafileSchema, nil)
+		if root.DatafileSchema != "" {
+			p.file(root.DatafileSchema, formsOfType(full, full.Type(root.Type)))
+		}
 	}
 	assert.Greater(t, p.probes, 2000)
 }

@@ -93,7 +93,7 @@ func (w *walk) notAMapping(v *bundle.Value, s *shape) {
 	switch {
 	case len(s.schemas) > 0 && isPath:
 		w.fault(diagnostic.WrongType, "", "must be a reference, but is text; write {$ref: %s}", words.Shorten(v.Text, 200))
-	case len(s.schemas) > 0 && undeclaredFiles[s.name] == "":
+	case s.isFile:
 		w.wrongType(v, "a reference, {$ref: PATH}")
 	case len(s.schemas) > 0:
 		w.wrongType(v, "a mapping or a reference")

@@ -32,7 +32,6 @@ var textRules = map[string]textRule{
 	"DisableClusterAutomations_v1.integrations":          integrationName,
 	"Environment_v1.servicePhase":                        usually("dev", "stage", "prod"),
 	"LimitRangeItem_v1.type":                             usually("Container", "Pod", "PersistentVolumeClaim"),
-	"NamespaceOpenshiftResourcePrometheusRule_v1.tests":  resourcePath,
 	"NamespaceOpenshiftResourcePrometheusRule_v1.type":   oneOf("resource", "resource-template-jinja2", "resource-template-extracurlyjinja2"),
 	"NamespaceOpenshiftResourceResourceTemplate_v1.type": oneOf("jinja2", "extracurlyjinja2"),
 	"NamespaceOpenshiftResourceVaultSecret_v1.type": usually("Opaque", "kubernetes.io/basic-auth", "kubernetes.io/dockercfg",
@@ -89,7 +88,7 @@ func integrationName(w *walk, name string) {
 	case ownIntegrations.has(name), slices.Contains(otherIntegrations, name), w.isFull():
 	case ownIntegrations.near(name, always) != nil:
 		w.unknownValue(name, ownIntegrations)
-	case len(w.found) <= diagnostic.MostPerFile:
+	default:
 		message := fmt.Sprintf("%s disables nothing in qfleet, whose integrations are: %s", words.Quote(name), ownIntegrations)
 		w.add(diagnostic.Diagnostic{Severity: diagnostic.Warning, Code: diagnostic.UnknownValue, Subject: name, Message: message}, w.at)
 	}

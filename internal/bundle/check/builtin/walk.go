@@ -16,8 +16,8 @@ type walk struct {
 	others check.Others
 	at     diagnostic.Path
 	found  []diagnostic.Diagnostic
-	// local counts the errors found that do not depend on other files.
-	local int
+	// local counts the errors found that do not depend on other files, and other the rest.
+	local, other int
 }
 
 // level is a mapping that the walk is in.
@@ -26,7 +26,26 @@ type level struct {
 	shape *shape
 	// outer is nil at the top of the file.
 	outer *level
+	// written has the members that are fields of the shape, once get was called.
+	written map[string]*bundle.Value
 }
+
+// get returns the value of one of the shape's fields, or nil. Unlike Value.Get it may be
+// called for each member of a huge mapping.
+func (l *level) get(key string) *bundle.Value {
+	if l.written == nil {
+		l.written = map[string]*bundle.Value{}
+		for _, m := range l.value.Members {
+			if l.shape.fields[m.Key] != nil {
+				l.written[m.Key] = m.Value
+			}
+		}
+	}
+	return l.written[key]
+}
+
+// lacks reports whether the mapping could have the key, and has not.
+func (l *level) lacks(key string) bool { return l.shape.fields[key] != nil && l.get(key) == nil }
 
 func (w *walk) enterKey(key string) { w.at = append(w.at, diagnostic.Step{Key: key}) }
 func (w *walk) enterItem(i int)     { w.at = append(w.at, diagnostic.Step{Index: i, InList: true}) }
@@ -41,11 +60,13 @@ func (w *walk) add(d diagnostic.Diagnostic, holder diagnostic.Path) {
 	if d.Severity == "" {
 		d.Severity = diagnostic.Error
 	}
-	if !d.Code.SpansFiles() && w.isFull() {
-		return
-	}
-	if !d.Code.SpansFiles() && d.IsError() {
+	switch isLocal := d.IsError() && !d.Code.SpansFiles(); {
+	case isLocal && !w.isFull():
 		w.local++
+	case !isLocal && w.other < check.MostKept && (d.IsError() || !w.onlyRefs):
+		w.other++
+	default:
+		return
 	}
 	if len(holder) > 0 {
 		d.Message = words.Shorten(holder.String(), 300) + ": " + d.Message
@@ -65,10 +86,10 @@ func (w *walk) keyFault(d diagnostic.Diagnostic) { w.add(d, w.at[:len(w.at)-1]) 
 // file returns what it has examined.
 func (w *walk) file(f *bundle.File) *bundle.Value {
 	content := f.Value()
-	if s := w.model.files[f.Schema]; s != nil {
+	isSlip := !w.onlyRefs && w.checkSchema(f.Schema, content)
+	if s := w.model.files[f.Schema]; s != nil && !isSlip {
 		w.mapping(content, s, nil)
 	} else {
-		w.checkSchema(f.Schema)
 		w.freeForm(content)
 	}
 	return content
@@ -81,7 +102,7 @@ func (w *walk) mapping(v *bundle.Value, s *shape, outer *level) {
 			return
 		}
 	}
-	here := &level{v, s, outer}
+	here := &level{value: v, shape: s, outer: outer}
 	var meant []string
 	for _, m := range v.Members {
 		w.enterKey(m.Key)
@@ -96,9 +117,19 @@ func (w *walk) mapping(v *bundle.Value, s *shape, outer *level) {
 		}
 		w.leave()
 	}
-	if !slices.Contains(meant, refKey) {
+	switch {
+	case slices.Contains(meant, refKey):
+	case outer != nil && s.isFile && !standsForFile(here):
+		w.fault(diagnostic.WrongType, "", "must be a reference, {$ref: PATH}, but is a mapping without $ref")
+	default:
 		w.checkNeeded(here, meant)
 	}
+}
+
+// standsForFile reports whether a mapping that is written in place of a reference is read as a file would be.
+func standsForFile(l *level) bool {
+	isRead := func(m bundle.Member) bool { return l.shape.fields[m.Key] != nil }
+	return !slices.Contains(onlyReferred, l.shape.name) && slices.ContainsFunc(l.value.Members, isRead)
 }
 
 // memberOf returns the member of an interface that v is; nil if that is unknown.
