@@ -76,7 +76,8 @@ func (s *search) again(id fileID, best suggestion) suggestion {
 type missingPath struct{ whole, stem, base string }
 
 func missingPathOf(id fileID) missingPath {
-	whole := path.Clean("/" + strings.ReplaceAll(strings.TrimSpace(id.path), `\`, "/"))
+	whole, _, _ := strings.Cut(strings.TrimSpace(id.path), "#")
+	whole = path.Clean("/" + strings.ReplaceAll(whole, `\`, "/"))
 	if below, ok := strings.CutPrefix(whole, "/"+id.dir+"/"); ok {
 		whole = "/" + below
 	}

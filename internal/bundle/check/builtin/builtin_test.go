@@ -115,7 +115,7 @@ func TestWhatASitesSchemaHasIsNoAlarm(t *testing.T) {
 	for old, replacement := range map[string]string{
 		`{"name":"quota",`:            `{"name":"quotas","type":"json"},{"name":"quota",`,
 		`"fieldMap":{"prometh`:        `"fieldMap":{"resources":"NamespaceOpenshiftResourceRoute_v1","prometh`,
-		`"confs":[`:                   `"confs":[{"name":"Rule_v1","datafile":"/access/rule-1.yml","fields":[{"name":"name","type":"string"}]},`,
+		`"confs":[`:                   `"confs":[{"name":"Rule_v1","datafile":"/access/rule-1.yml","fields":[{"name":"schema","type":"string","isRequired":true},{"name":"path","type":"string","isRequired":true}]},`,
 		`/openshift/limitrange-1.yml`: `/openshift/limitrange-2.yml`,
 	} {
 		require.Contains(t, confs, old)

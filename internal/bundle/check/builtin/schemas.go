@@ -25,12 +25,12 @@ func (w *walk) checkSchema(name string, content *bundle.Value) bool {
 	}
 	kind := kindByKeys(content, own)
 	switch {
+	case kind != nil && (own != nil || spelt.isOwnDir) && !slices.Contains(spelt.near, kind.schema):
+		d.Meant = []string{kind.schema}
+		d.Message = fmt.Sprintf("the $schema %s does not go with %s; did you mean %q?", words.Quote(name), strings.Join(kind.keys, " and "), kind.schema)
 	case spelt.near != nil:
 		d.Meant = spelt.near
 		d.Message = fmt.Sprintf("unknown $schema %s; did you mean %s? qfleet reads: %s", words.Quote(name), quoted(d.Meant), strings.Join(w.model.schemas, ", "))
-	case kind != nil && (own != nil || spelt.isOwnDir):
-		d.Meant = []string{kind.schema}
-		d.Message = fmt.Sprintf("the $schema %s does not go with %s; did you mean %q?", words.Quote(name), strings.Join(kind.keys, " and "), kind.schema)
 	default:
 		return false
 	}

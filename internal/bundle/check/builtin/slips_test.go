@@ -44,7 +44,7 @@ var slips = map[diagnostic.Code][]slip{
 		{web, "  $ref: /cluster.yml", "  ref: /cluster.yml", 5, `did you mean "$ref"?`},
 		{web, "{$ref: /quota.yml}", "{$Ref: /quota.yml}", 8, `did you mean "$ref"?`},
 		{web, "{$ref: /quota.yml}", "{$ref:/quota.yml}", 8, `did you mean "$ref", followed by a colon and a space?`},
-		{web, "  vault_tls_secret_version: 1\n", "  vault_tls_secret_version: 1\nvariables: {}\n", 32, `it belongs inside "openshiftResources"`},
+		{web, "version: 1\n", "version: 1\n- provider: resource-template\n  path: /map.yml.j2\nvariables: {}\n", 34, `it belongs inside "openshiftResources"`},
 		{web, "  path: /map.yml\n", "  path: /map.yml\n  variables: {}\n", 19, `it is for the provider "prometheus-rule" or "resource-template", not "resource"`},
 		{web, "openshiftServiceAccountTokens:\n- namespace: {$ref: /shop/db.yml}\n  service", "  openshiftServiceAccountTokens:\n  - namespace: {$ref: /shop/db.yml}\n    service", 32, "indented too far"},
 		{db, "delete: false", "deleted: true", 5, `"delete"?`},
