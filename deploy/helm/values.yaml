@@ -7,6 +7,20 @@ imagePullSecrets: []
 
 # A qontract-server URL or s3://bucket/key. Default: [graphql] server in config.toml.
 bundle: ""
+# Or a Git repository, in place of `bundle`.
+git:
+  # https://git.example.com/app-interface.git or ssh://git@git.example.com/app-interface.git
+  url: ""
+  branch: ""      # default: the repository's own
+  directory: ""   # the one that has data/, if that is not the top
+  # For HTTPS, a Secret with the key `token`; none for a public repository. For SSH, with `ssh-privatekey` and `known_hosts`.
+  secret: ""
+  # Whose token it is, if the host asks.
+  user: ""
+  # A Secret with ca.crt.
+  caSecret: ""
+  # Each producer keeps a copy of the repository on its node's disk.
+  cacheSize: 4Gi
 # Default: the seventeen of the first release. A later one runs only when it is listed.
 integrations: []
 # Each as INTEGRATION.NAME=VALUE.
@@ -14,6 +28,15 @@ options: []
 # Shadow mode: write nothing, and show in `qfleet status` what would have been written.
 dryRun: false
 logLevel: info
+
+# One pod that is producer, worker and NATS. It takes the values of `producer`, but for replicas, and of
+# `worker` slots, drainSeconds, fieldValidation, configSecret and mountServiceAccountToken.
+small:
+  enabled: false
+  # For the queue.
+  storage:
+    size: 5Gi
+    className: ""
 
 # The chart reads these Secrets and never makes them.
 secrets:
@@ -135,6 +158,9 @@ networkPolicy:
   httpFrom: []
   # Who may reach NATS, besides this release.
   natsFrom: []
+  # Egress rules for producers and workers, besides DNS and this release's NATS: list the Git host, Vault,
+  # the clusters and the rest. Default: no limit.
+  egress: []
 
 podDisruptionBudgets: true
 

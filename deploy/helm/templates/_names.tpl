@@ -44,3 +44,8 @@ imagePullPolicy: {{ .pullPolicy }}
 {{- $name := print (include "qfleet.name" .) "-nats" -}}
 {{ $name }}-0.{{ $name }} {{ $name }}-1.{{ $name }} {{ $name }}-2.{{ $name }}
 {{- end }}
+
+{{/* Not empty if the release runs the three NATS nodes. */}}
+{{- define "qfleet.runsNATS" -}}
+{{- if not (or .Values.nats.external.url (.Values.small).enabled) }}true{{ end }}
+{{- end }}

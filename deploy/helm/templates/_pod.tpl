@@ -70,3 +70,13 @@ spec:
     matchLabels: {{- include "qfleet.selector" . | nindent 6 }}
 {{- end }}
 {{- end }}
+
+{{/* The spec of a volume claim. Takes size and className. */}}
+{{- define "qfleet.claim" -}}
+accessModes: [ReadWriteOnce]
+{{- with .className }}
+storageClassName: {{ quote . }}
+{{- end }}
+resources:
+  requests: {storage: {{ .size | quote }}}
+{{- end }}

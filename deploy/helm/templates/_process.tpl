@@ -1,12 +1,18 @@
-{{/* The containers and volumes of a producer or worker. Takes root, component, values and args. */}}
+{{/* The containers and volumes of a producer or worker. Takes root, component, values and args, and for small mode claim. */}}
 {{- define "qfleet.process" -}}
 {{- $all := .root.Values }}
 {{- $external := $all.nats.external }}
 {{- $auth := ternary "password" $external.auth (empty $external.url) }}
-{{- $args := list .component "--listen=:8080" "--config=/etc/qfleet/config/config.toml" (print "--log-level=" $all.logLevel) }}
+{{- $args := list (ternary .component "up" (not ($all.small).enabled)) "--listen=:8080" "--config=/etc/qfleet/config/config.toml" (print "--log-level=" $all.logLevel) }}
 {{- $mounts := dict "config" (.values.configSecret | default $all.secrets.config) }}
+{{- /* Writable volumes, by name: a path and a source. */}}
+{{- $disks := dict }}
 
-{{- if $external.url }}
+{{- if ($all.small).enabled }}
+  {{- $auth = "none" }}
+  {{- $args = append $args "--data-dir=/var/lib/qfleet/queue" }}
+  {{- $_ := set $disks "queue" (list "/var/lib/qfleet" (dict "persistentVolumeClaim" (dict "claimName" .claim))) }}
+{{- else if $external.url }}
   {{- $args = append $args (print "--nats=" $external.url) }}
   {{- if eq $auth "creds" }}
     {{- $args = append $args "--nats-creds=/etc/qfleet/nats-creds/nats.creds" }}
@@ -30,6 +36,27 @@
 {{- if eq $auth "password" }}
   {{- $args = append $args (print "--nats-user=" $all.nats.user) }}
 {{- end }}
+
+{{- /* Values that later releases added are absent after an upgrade with --reuse-values. */}}
+{{- $git := $all.git | default dict }}
+{{- $bundle := include "qfleet.bundle" $all }}
+{{- $readsGit := and (eq .component "producer") (hasPrefix "git+" $bundle) }}
+{{- $overSSH := hasPrefix "git+ssh://" $bundle }}
+{{- if $readsGit }}
+  {{- $args = append $args "--git-cache=/var/cache/qfleet/git" }}
+  {{- $_ := set $disks "git-cache" (list "/var/cache/qfleet" (dict "emptyDir" (dict "sizeLimit" $git.cacheSize))) }}
+  {{- if $overSSH }}
+    {{- $args = concat $args (list "--git-ssh-key=/etc/qfleet/git-ssh/ssh-privatekey" "--git-known-hosts=/etc/qfleet/git-ssh/known_hosts") }}
+    {{- $_ := set $mounts "git-ssh" (required "for SSH, git.secret must name a Secret with ssh-privatekey and known_hosts" $git.secret) }}
+  {{- end }}
+  {{- with $git.user }}
+    {{- $args = append $args (print "--git-user=" .) }}
+  {{- end }}
+  {{- with $git.caSecret }}
+    {{- $args = append $args "--git-ca=/etc/qfleet/git-ca/ca.crt" }}
+    {{- $_ := set $mounts "git-ca" . }}
+  {{- end }}
+{{- end }}
 {{- if $all.dryRun }}
   {{- $args = append $args "--dry-run" }}
 {{- end -}}
@@ -47,6 +74,9 @@ containers:
       {{- if eq .component "producer" }}
       {{- include "qfleet.secretEnv" (list "QFLEET_TOKEN" $all.secrets.tokens "token") | nindent 6 }}
       {{- include "qfleet.secretEnv" (list "QFLEET_WEBHOOK_TOKEN" $all.secrets.tokens "webhook-token") | nindent 6 }}
+      {{- end }}
+      {{- if and $readsGit $git.secret (not $overSSH) }}
+      {{- include "qfleet.secretEnv" (list "QFLEET_GIT_TOKEN" $git.secret "token") | nindent 6 }}
       {{- end }}
       {{- with .values.extraEnv }}
       {{- toYaml . | nindent 6 }}
@@ -79,12 +109,18 @@ containers:
       {{- range $name, $_ := $mounts }}
       - {name: {{ $name }}, mountPath: /etc/qfleet/{{ $name }}, readOnly: true}
       {{- end }}
+      {{- range $name, $disk := $disks }}
+      - {name: {{ $name }}, mountPath: {{ first $disk }}}
+      {{- end }}
       {{- with .values.extraVolumeMounts }}
       {{- toYaml . | nindent 6 }}
       {{- end }}
 volumes:
   {{- range $name, $secret := $mounts }}
   - {name: {{ $name }}, secret: {secretName: {{ $secret | quote }}}}
+  {{- end }}
+  {{- range $name, $disk := $disks }}
+  - {{ merge (dict "name" $name) (last $disk) | toJson }}
   {{- end }}
   {{- with .values.extraVolumes }}
   {{- toYaml . | nindent 2 }}

@@ -1,4 +1,4 @@
-{{- if not .Values.nats.external.url }}
+{{- if include "qfleet.runsNATS" . }}
 {{- $name := print (include "qfleet.name" .) "-nats" }}
 {{- $values := .Values.nats }}
 {{- $config := .Files.Get "files/nats.conf" }}
@@ -80,11 +80,6 @@ spec:
       kind: PersistentVolumeClaim
       metadata: {name: data}
       spec:
-        accessModes: [ReadWriteOnce]
-        {{- with $values.storage.className }}
-        storageClassName: {{ quote . }}
-        {{- end }}
-        resources:
-          requests: {storage: {{ $values.storage.size | quote }}}
+        {{- include "qfleet.claim" $values.storage | nindent 8 }}
 {{ include "qfleet.disruptionBudget" $it }}
 {{- end }}

@@ -1,5 +1,6 @@
 {{- if .Values.networkPolicy.enabled }}
-{{- $name := include "qfleet.name" . -}}
+{{- $name := include "qfleet.name" . }}
+{{- $nats := dict "root" . "name" (print $name "-nats") "component" "nats" -}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 {{ include "qfleet.metadata" (dict "root" . "name" $name) }}
@@ -8,14 +9,25 @@ spec:
     matchLabels: {{- include "qfleet.selector" (dict "root" .) | nindent 6 }}
     matchExpressions:
       - {key: app.kubernetes.io/component, operator: In, values: [producer, worker]}
-  policyTypes: [Ingress]
+  policyTypes: [Ingress{{ if .Values.networkPolicy.egress }}, Egress{{ end }}]
   ingress:
     - ports: [{port: 8080}]
       {{- with .Values.networkPolicy.httpFrom }}
       from: {{- toYaml . | nindent 8 }}
       {{- end }}
-{{- if not .Values.nats.external.url }}
-{{- $nats := dict "root" . "name" (print $name "-nats") "component" "nats" }}
+  {{- with .Values.networkPolicy.egress }}
+  egress:
+    {{- /* OpenShift's DNS pods listen on 5353. */}}
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}, {port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
+    {{- if include "qfleet.runsNATS" $ }}
+    - ports: [{port: 4222}]
+      to:
+        - podSelector:
+            matchLabels: {{- include "qfleet.selector" $nats | nindent 14 }}
+    {{- end }}
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- if include "qfleet.runsNATS" . }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

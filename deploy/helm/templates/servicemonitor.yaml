@@ -1,5 +1,6 @@
 {{- if .Values.monitoring.serviceMonitor.enabled }}
 {{- $name := include "qfleet.name" . }}
+{{- if not (.Values.small).enabled }}
 {{- $workers := dict "root" . "name" (print $name "-worker") "component" "worker" -}}
 apiVersion: v1
 kind: Service
@@ -10,6 +11,7 @@ spec:
   ports:
     - {name: http, port: 8080, targetPort: http}
 ---
+{{- end }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 {{ include "qfleet.metadata" (dict "root" . "name" $name "labels" .Values.monitoring.serviceMonitor.labels) }}

@@ -1,3 +1,4 @@
+{{- if not (.Values.small).enabled }}
 {{- $pools := dict "default" .Values.worker }}
 {{- range $pool, $own := .Values.worker.pools }}
   {{- $_ := set $pools $pool (mergeOverwrite (omit $.Values.worker "pools" "scope" "clusters" | deepCopy) $own) }}
@@ -5,10 +6,7 @@
 
 {{- range $pool, $values := $pools }}
 {{- $name := print (include "qfleet.name" $) "-worker" (ternary "" (print "-" $pool) (eq $pool "default")) }}
-{{- $args := list (print "--slots=" (int $values.slots)) (printf "--drain-timeout=%ds" (int $values.drainSeconds)) }}
-{{- if ne ($values.scope | default "all") "all" }}{{ $args = append $args (print "--" $values.scope) }}{{ end }}
-{{- if eq ($values.fieldValidation | default "warn") "strict" }}{{ $args = append $args "--field-validation=strict" }}{{ end }}
-{{- with $values.clusters }}{{ $args = append $args (print "--clusters=" (join "," .)) }}{{ end }}
+{{- $args := include "qfleet.workerArgs" $values | fromYamlArray }}
 {{- $it := dict "root" $ "name" $name "component" "worker" "pool" $pool "values" $values "args" $args }}
 ---
 apiVersion: apps/v1
@@ -29,5 +27,6 @@ spec:
 {{- if $values.autoscaling.enabled }}
 ---
 {{ include "qfleet.scaledObject" $it }}
+{{- end }}
 {{- end }}
 {{- end }}
