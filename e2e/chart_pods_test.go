@@ -29,6 +29,8 @@ type chartNode struct {
 	pods map[string][]*chartPod
 	// hosts are pairs of a pod's HOST:PORT and its loopback address.
 	hosts []string
+	// claims is a directory that stands for the volume claim. Empty gives each pod a new one.
+	claims string
 }
 
 type chartPod struct {
@@ -90,7 +92,13 @@ func (n *chartNode) start(program string, pod *chartPod) {
 		address := pod.ports[port.Name]
 		pairs = append(pairs, fmt.Sprint("0.0.0.0:", port.ContainerPort), address, fmt.Sprint("=:", port.ContainerPort), "="+address)
 	}
+	// The root file system is read-only, so without a volume there is no temporary directory.
+	temporary := filepath.Join(root, "absent")
 	for _, mount := range pod.container.VolumeMounts {
+		if mount.MountPath == "/tmp" {
+			temporary = filepath.Join(root, mount.Name)
+			continue
+		}
 		pairs = append(pairs, mount.MountPath, filepath.Join(root, mount.Name))
 	}
 	local := func(text string) string {
@@ -105,7 +113,7 @@ func (n *chartNode) start(program string, pod *chartPod) {
 	}
 
 	cmd := exec.Command(program)
-	cmd.Dir, cmd.Env = root, []string{"AWS_EC2_METADATA_DISABLED=true"}
+	cmd.Dir, cmd.Env = root, []string{"AWS_EC2_METADATA_DISABLED=true", "TMPDIR=" + temporary}
 	variables := map[string]string{}
 	expand := func(text string) string {
 		return variableInAPod.ReplaceAllStringFunc(local(text), func(reference string) string {
@@ -140,6 +148,10 @@ func (n *chartNode) start(program string, pod *chartPod) {
 }
 
 func (n *chartNode) mount(volume corev1.Volume, dir string, local func(string) string) {
+	if volume.PersistentVolumeClaim != nil && n.claims != "" {
+		require.NoError(n.t, os.Symlink(n.claims, dir))
+		return
+	}
 	require.NoError(n.t, os.Mkdir(dir, 0o700))
 	write := func(name, text string) {
 		require.NoError(n.t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o400))

@@ -58,6 +58,25 @@ worker:
 	},
 	"Route":  {values: `{openshift: true, route: {enabled: true}}`, has: []string{"Route/qfleet"}},
 	"shadow": {values: `{dryRun: true, integrations: [openshift-namespaces], options: [a.b=c], bundle: "s3://bucket/key"}`},
+	"Git over HTTPS": {
+		values: `
+git: {url: "https://git.example.com/site.git", branch: main, directory: site, secret: token, user: reader, caSecret: ca}
+networkPolicy: {egress: [{to: [{ipBlock: {cidr: 192.0.2.0/24}}], ports: [{port: 443}]}]}`,
+	},
+	"one pod": {
+		values: `
+small: {enabled: true, storage: {className: fast}}
+git: {url: "ssh://git@git.example.com/site.git", secret: key}
+worker: {fieldValidation: strict}
+route: {enabled: true}
+monitoring: {serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}}`,
+		has:   []string{"Deployment/qfleet", "PersistentVolumeClaim/qfleet", "Service/qfleet", "Route/qfleet", "ServiceMonitor/qfleet", "PrometheusRule/qfleet"},
+		lacks: []string{"Deployment/qfleet-producer", "Deployment/qfleet-worker", "StatefulSet/qfleet-nats", "NetworkPolicy/qfleet-nats"},
+	},
+	"the first release's values, reused": {values: `{git: null, small: null, networkPolicy: {egress: null}}`, has: []string{"StatefulSet/qfleet-nats"}},
+	"a /tmp of the site's own": {
+		values: `worker: {extraVolumes: [{name: tmp, emptyDir: {}}], extraVolumeMounts: [{name: tmp, mountPath: /tmp}]}`,
+	},
 	"tuned pods": {
 		values: `
 imagePullSecrets: [{name: pull}]
@@ -228,6 +247,13 @@ func TestChartRefusesBadValues(t *testing.T) {
 		`producer: {pollInterval: 30}`:                                    "pollInterval",
 		`producer: {enabled: false}`:                                      "nats.external.url",
 		`nats: {external: {url: "nats://user:pass@nats.example.com"}}`:    "url",
+		`git: {url: "https://me:token@git.example.com/site.git"}`:         "url",
+		`git: {url: "ssh://git@git.example.com/site.git"}`:                "git.secret",
+		`git: {branch: main}`:                                             "need git.url",
+		`{bundle: "s3://a/b", git: {url: "https://example.com/a"}}`:       "not both",
+		`{small: {enabled: true}, worker: {pools: {big: {}}}}`:            "worker.pools",
+		`{small: {enabled: true}, worker: {nodeSelector: {a: b}}}`:        "worker.nodeSelector",
+		`{small: {enabled: true}, nats: {external: {url: "nats://a"}}}`:   "nats.external.url",
 		`ingress: {enabled: true}`:                                        "ingress.host",
 		`monitoring: {prometheusRule: {enabled: true, disabled: [Typo]}}`: "no alert Typo",
 	} {

@@ -7,6 +7,12 @@
 {{- $mounts := dict "config" (.values.configSecret | default $all.secrets.config) }}
 {{- /* Writable volumes, by name: a path and a source. */}}
 {{- $disks := dict }}
+{{- /* A saas file's repository passes through a temporary file. A site may have mounted /tmp itself. */}}
+{{- $mountPaths := list }}
+{{- range .values.extraVolumeMounts }}{{ $mountPaths = append $mountPaths (clean .mountPath) }}{{ end }}
+{{- if and (or (eq .component "worker") ($all.small).enabled) (not (has "/tmp" $mountPaths)) }}
+  {{- $_ := set $disks "qfleet-tmp" (list "/tmp" (dict "emptyDir" dict)) }}
+{{- end }}
 
 {{- if ($all.small).enabled }}
   {{- $auth = "none" }}

@@ -31,7 +31,7 @@ func newOutside(step *integrations.Step, p policy) *outside {
 }
 
 func (o *outside) repository(ctx context.Context, url string) (*gitrepo.Repository, error) {
-	return credentials.Repository(ctx, o.step, integrations.Shared(o.step, gitrepo.New), url, o.CodeToken)
+	return credentials.OpenRepository(ctx, o.step, integrations.Shared(o.step, gitrepo.New), url, o.CodeToken)
 }
 
 // resolve asks once in a step, so that all who follow a branch get one commit.

@@ -1,4 +1,4 @@
-// Package gitrepo reads files of repositories on GitHub and GitLab, and keeps them by commit.
+// Package gitrepo reads files of repositories on GitHub, GitLab and any other Git host, and keeps them by commit.
 package gitrepo
 
 import (
@@ -38,6 +38,7 @@ type Files = map[string][]byte
 // Sources is safe for concurrent use.
 type Sources struct {
 	gitHubs *githubapi.Clients
+	mirrors *mirrors
 	cache   *remote.Cache[cacheKey, Files]
 }
 
@@ -49,7 +50,11 @@ type cacheKey struct {
 
 // New contacts nothing.
 func New() *Sources {
-	return &Sources{gitHubs: githubapi.NewClients(), cache: remote.NewCache[cacheKey, Files](4096).Weighing(cacheBytes, size)}
+	return &Sources{
+		gitHubs: githubapi.NewClients(),
+		mirrors: newMirrors(mostMirrors, mirrorBytes),
+		cache:   remote.NewCache[cacheKey, Files](4096).Weighing(cacheBytes, size),
+	}
 }
 
 func size(files Files) (bytes int) {
