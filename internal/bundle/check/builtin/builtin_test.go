@@ -166,7 +166,7 @@ func TestMessagesAndTheirNumberAreBounded(t *testing.T) {
 		{"/map.yml", "/" + huge},
 		{"provider: route", "provider: " + huge},
 		{"app: {$ref: /app.yml}", "app: /" + huge},
-		{"team: shop", "? " + huge + " : 1"},
+		{`qontract.recycle: "true"`, "? " + huge + " : 1"},
 		{"team: shop", "? " + huge + " : a, ? " + huge + " : b"},
 		{"[ConfigMap]", "[" + strings.Repeat("1,", 50_000) + "]"},
 		{"- $ref: /shared.yml\n", strings.Repeat("- $ref: /gone.yml\n", 5000)},

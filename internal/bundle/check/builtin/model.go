@@ -45,6 +45,8 @@ type field struct {
 	// shape is nil for a scalar or free-form field.
 	shape *shape
 	text  textRule
+	// hasOnlyText is set for a free-form mapping whose values must be text.
+	hasOnlyText bool
 }
 
 func newModel(site *schema.Schema) *model {
@@ -103,7 +105,7 @@ func (m *model) addFields(t, site *schema.Type) {
 			s.unread[f.Name] = true
 			continue
 		}
-		s.fields[f.Name] = &field{Field: f, shape: m.shapes[f.Type], text: textRuleOf(t, f)}
+		s.fields[f.Name] = &field{Field: f, shape: m.shapes[f.Type], text: textRuleOf(t, f), hasOnlyText: slices.Contains(textMappings[t.Name], f.Name)}
 		if own.IsRequired && isNeeded(t, f) {
 			s.needed = append(s.needed, f.Name)
 		}

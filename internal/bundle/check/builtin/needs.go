@@ -19,21 +19,19 @@ var undeclaredFiles = map[string]string{
 // neededOfFiles has the required fields of datafiles that qfleet always asks for. Others,
 // such as a cluster's consoleUrl, may be left out.
 var neededOfFiles = map[string][]string{
-	"App_v1":                                {"name"},
-	"AppInterfaceSettings_v1":               {"repoUrl", "vault"},
-	"AWSAccount_v1":                         {"name"},
-	"Cluster_v1":                            {"name", "serverUrl"},
-	"Environment_v1":                        {"name"},
-	"ExternalResourcesModule_v1":            {"provision_provider", "provider", "module_type", "default_channel", "channels"},
-	"ExternalResourcesSettings_v1":          {"state_dynamodb_account", "state_dynamodb_region", "state_dynamodb_table", "workers_cluster", "workers_namespace"},
-	"LimitRange_v1":                         {"name", "limits"},
-	"Namespace_v1":                          {"name", "cluster", "environment"},
-	"OpenShiftClusterManager_v1":            {"name"},
-	"OpenShiftClusterManagerEnvironment_v1": {"url"},
-	"ResourceQuota_v1":                      {"quotas"},
-	"SaasFile_v2":                           {"name", "app", "managedResourceTypes", "imagePatterns", "resourceTemplates"},
-	"SharedResources_v1":                    {"openshiftResources"},
-	"User_v1":                               {"org_username", "github_username"},
+	"App_v1":                       {"name"},
+	"AppInterfaceSettings_v1":      {"repoUrl", "vault"},
+	"Cluster_v1":                   {"name", "serverUrl"},
+	"Environment_v1":               {"name"},
+	"ExternalResourcesModule_v1":   {"provision_provider", "provider", "module_type", "default_channel", "channels"},
+	"ExternalResourcesSettings_v1": {"state_dynamodb_account", "state_dynamodb_region", "state_dynamodb_table", "workers_cluster", "workers_namespace"},
+	"LimitRange_v1":                {"name", "limits"},
+	"Namespace_v1":                 {"name", "cluster", "environment"},
+	"OpenShiftClusterManager_v1":   {"name"},
+	"ResourceQuota_v1":             {"quotas"},
+	"SaasFile_v2":                  {"name", "app", "managedResourceTypes", "imagePatterns", "resourceTemplates"},
+	"SharedResources_v1":           {"openshiftResources"},
+	"User_v1":                      {"org_username", "github_username"},
 }
 
 // wholeTypes are the parts of datafiles of which qfleet asks for every required field.
@@ -92,6 +90,6 @@ var (
 	oftenInPlace = []string{"SaasFileAuthentication_v1"}
 	// amounts are text fields that people write as numbers, which mean the same however YAML respells them.
 	amounts = []string{"cpu", "memory", "storage_throughput", "expr"}
-	// textMappings are free-form fields whose values must be text.
-	textMappings = []string{"labels", "annotations"}
+	// textMappings are the free-form fields that go into an object's metadata unchecked.
+	textMappings = map[string][]string{"NamespaceOpenshiftResourceVaultSecret_v1": {"labels", "annotations"}}
 )

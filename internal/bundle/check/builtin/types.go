@@ -58,7 +58,7 @@ func (w *walk) json(v *bundle.Value, f *field) {
 		w.wrongType(v, "a mapping")
 		return
 	}
-	if !slices.Contains(textMappings, f.Name) {
+	if !f.hasOnlyText {
 		return
 	}
 	for _, m := range v.Members {
