@@ -138,7 +138,7 @@ func TestKindStrings(t *testing.T) {
 	assert.Equal(t, []string{"create Gadget/g"}, actions(w.once(0)))
 	w.settled()
 
-	w.append(w.ns, "managedResourceTypeOverrides: [{resource: Secret, override: Secret}]")
+	w.Edit("data"+testsite.NamespaceFile("east", w.ns), "{resource: Gadget, override: Gadget.two.example.com}", "{resource: Secret, override: Secret}")
 	assert.Contains(t, failures(w.once(1)), "managedResourceTypeOverrides: Secret is not in managedResourceTypes")
 }
 
