@@ -29,6 +29,9 @@ func (b *Bundle) indexBackRefs(field schema.Synthetic) (backRefs, error) {
 	index := backRefs{}
 	keys := strings.Split(field.SubAttr+".$ref", ".")
 	for _, f := range b.Datafiles.OfSchema(field.Schema) {
+		if f.invalid != nil {
+			continue
+		}
 		if err := index.add(f, f.Value(), keys); err != nil {
 			return nil, err
 		}

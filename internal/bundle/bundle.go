@@ -41,6 +41,9 @@ type Bundle struct {
 	texts map[string][]byte
 	// leftOutSum covers the files of a checkout that are not in the bundle; empty if none.
 	leftOutSum string
+	// These are those of an Amendment.
+	unlisted   map[string]*File
+	unreadable map[string]bool
 
 	backRefs sync.Map // schema.Synthetic -> func() (backRefs, error)
 }
@@ -124,6 +127,8 @@ type File struct {
 	Raw    []byte // the file's JSON, a slice of the bundle
 
 	index, values int
+	// invalid is nil unless Invalidate made the file.
+	invalid []string
 	mu            sync.Mutex
 	// value is weak because a decoded file is four times its text, and most are read once.
 	value weak.Pointer[Value]
@@ -138,12 +143,10 @@ func (f *File) Value() *Value {
 	}
 	v := decode(f.Raw, f.values)
 	v.Text = f.Path
-	path := Value{Kind: String, Text: f.Path, parent: v}
-	if own := v.Get("path"); own != nil {
-		*own = path
-	} else {
-		v.Members = append(v.Members, Member{"path", new(path)})
+	for _, key := range f.invalid {
+		v.set(key, Value{Kind: Invalid})
 	}
+	v.set("path", Value{Kind: String, Text: f.Path})
 	f.value = weak.Make(v)
 	return v
 }

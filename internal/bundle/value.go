@@ -17,11 +17,13 @@ const (
 	String
 	List
 	Object
+	// Invalid stands in for a member that must not be read. See File.Invalidate.
+	Invalid
 )
 
 // String names the kind as a message would: "a list".
 func (k Kind) String() string {
-	return [...]string{"null", "a boolean", "a number", "text", "a list", "an object"}[k]
+	return [...]string{"null", "a boolean", "a number", "text", "a list", "an object", "invalid"}[k]
 }
 
 // Value is decoded JSON. Values of a bundle are shared and must not be changed.
@@ -53,6 +55,15 @@ func (v *Value) Get(key string) *Value {
 		}
 	}
 	return nil
+}
+
+func (v *Value) set(key string, member Value) {
+	member.parent = v
+	if old := v.Get(key); old != nil {
+		*old = member
+		return
+	}
+	v.Members = append(v.Members, Member{key, &member})
 }
 
 // Is reports whether v is there and of that kind.

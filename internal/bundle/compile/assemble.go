@@ -11,15 +11,18 @@ import (
 
 // assemble makes the specs of the dirty targets, or of all, and keeps the others.
 func (p *pass) assemble(integrations []Integration, previous map[spec.Target]*spec.Spec, all bool) *Result {
-	result := &Result{Blobs: p.blobs, Incremental: p.stale != nil, RepoURL: p.settings.RepoURL}
-	unreadable := p.reportBroken(result)
+	result := &Result{
+		Blobs: p.blobs, Incremental: p.stale != nil, RepoURL: p.settings.RepoURL,
+		Diagnostics: p.diagnostics, Files: p.files, Snapshot: p.snapshot,
+	}
+	p.report(result)
 
 	made := map[spec.Target]*spec.Spec{}
 	// These clusters have a changed namespace that names objects, which their others may name too.
 	mayShare := map[string]bool{}
 	build := func(target spec.Target) {
 		p.dirty[target] = true
-		s := p.specOf(target, integrations, previous[target], unreadable)
+		s := p.specOf(target, integrations, previous[target])
 		if s != nil {
 			made[target] = s
 		}
@@ -66,7 +69,7 @@ func (p *pass) cleanTargets(previous map[spec.Target]*spec.Spec) iter.Seq[spec.T
 }
 
 // specOf returns nil if nothing is wanted of the target.
-func (p *pass) specOf(target spec.Target, integrations []Integration, previous *spec.Spec, unreadable []unreadableFile) *spec.Spec {
+func (p *pass) specOf(target spec.Target, integrations []Integration, previous *spec.Spec) *spec.Spec {
 	fragments := p.fragments(target, previous)
 	if len(fragments) == 0 {
 		return nil
@@ -94,7 +97,7 @@ func (p *pass) specOf(target spec.Target, integrations []Integration, previous *
 			if old != nil {
 				part.Answers = old.Answers
 			}
-			part.Doubts = unreadableFilesOf(target, &part, old, integration, unreadable)
+			part.Doubts = p.doubts.of(target, &part, old, integration)
 			s.Parts = append(s.Parts, part)
 		}
 	}

@@ -3,10 +3,12 @@ package compile
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"time"
 
 	"qfleet/internal/base/panics"
+	"qfleet/internal/bundle/lastgood"
 	"qfleet/internal/bundle/source"
 	"qfleet/internal/core/diagnostic"
 	"qfleet/internal/core/fault"
@@ -28,11 +30,16 @@ type Result struct {
 	// Specs are not sealed yet, except those that are the very ones of previous.
 	Specs map[spec.Target]*spec.Spec
 	// Blobs has the large contents by sum. Those of last good fragments may not be among them.
-	Blobs    map[string]string
+	Blobs map[string]string
+	// Problems has one for each datafile that is invalid or cannot be compiled.
 	Problems []spec.Problem
-	// Diagnostics has all that the checks of the files have found. A file with an error
-	// among them is among the Problems too.
+	// Warnings has the faults of the other files.
+	Warnings []spec.Problem
+	// Diagnostics has all that the checks of the files have found.
 	Diagnostics []diagnostic.Diagnostic
+	// Files are the datafiles that the specs were made of, and Snapshot answers queries from them.
+	Files    *lastgood.Files
+	Snapshot *source.Snapshot
 	// Panics has the errors of those Problems that are our own bugs, with their stacks.
 	Panics []error
 	// RepoURL is that of the settings file.
@@ -41,34 +48,39 @@ type Result struct {
 	Incremental bool
 }
 
-// Compile reads a bundle. A file that cannot be read is a Problem, and goes on
-// wanting what it wanted in previous. An error means that nothing is known.
+// Compile reads a bundle that follows no other. A file that cannot be read is a Problem, and
+// goes on wanting what it wanted in previous. An error means that nothing is known.
 func Compile(ctx context.Context, snapshot *source.Snapshot, integrations []Integration, previous map[spec.Target]*spec.Spec) (*Result, error) {
-	return NewCompiler(integrations).Compile(ctx, snapshot, previous)
+	return NewCompiler(integrations, nil).Compile(ctx, snapshot, previous)
 }
 
 // Unchecked is Compile with each file taken as it is, valid or not.
 func Unchecked(ctx context.Context, snapshot *source.Snapshot, integrations []Integration) (*Result, error) {
-	return NewCompiler(integrations).compile(ctx, snapshot, nil)
+	c := &Compiler{integrations: integrations, unchecked: true}
+	return c.Compile(ctx, snapshot, nil)
 }
 
 // Compiler reads one source's bundles in turn, and of each only what may have changed.
 type Compiler struct {
 	integrations []Integration
+	unchecked    bool
+	checker      *source.Checker
+	// files are those of the last bundle that was compiled.
+	files *lastgood.Files
 	// last is nil until a pass has succeeded, and after one has failed.
 	last *pass
 }
 
-// NewCompiler returns a compiler whose first pass is a full one.
-func NewCompiler(integrations []Integration) *Compiler { return &Compiler{integrations: integrations} }
+// NewCompiler returns a compiler whose first pass is a full one. Files are those of the
+// bundle before, and stand in for invalid ones; nil if there was none.
+func NewCompiler(integrations []Integration, files *lastgood.Files) *Compiler {
+	return &Compiler{integrations: integrations, files: files}
+}
 
 // Compile is like the function. After the first call, previous must be what the
 // last call returned, sealed.
 func (c *Compiler) Compile(ctx context.Context, snapshot *source.Snapshot, previous map[spec.Target]*spec.Spec) (*Result, error) {
 	result, err := c.compile(ctx, snapshot, previous)
-	if err == nil {
-		result.Diagnostics, err = source.NewChecker(source.Everything).Check(snapshot)
-	}
 	if panics.Is(err) {
 		err = fault.Mark(fault.Permanent, err) // The same bundle would bring it out again.
 	}
@@ -79,13 +91,38 @@ func (c *Compiler) compile(ctx context.Context, snapshot *source.Snapshot, previ
 	defer panics.Recover(&err)
 	last := c.last
 	c.last = nil
-	p := &pass{
-		ctx: ctx, snapshot: snapshot, client: &tolerant{Client: snapshot.Client()},
-		answers: map[any]any{}, broken: map[string]brokenFile{}, dirty: map[spec.Target]bool{}, frozen: map[string]bool{},
+	if last != nil && time.Since(last.began) > longestMemory {
+		last = nil
 	}
-	if err := p.readSettings(); err != nil {
+	p := newPass(ctx, snapshot)
+	if err := c.admit(p, last); err != nil {
 		return nil, err
 	}
+	p.client = &tolerant{Client: p.snapshot.Client()}
+	if err := p.readSettings(); err != nil {
+		return nil, p.withFirstInvalid(err)
+	}
+	if err := p.read(c.integrations, last); err != nil {
+		return nil, err
+	}
+	p.doubts = p.gatherDoubts(c.integrations, previous)
+	// A file that breaks, or is mended, also affects the pruning of targets that it does not name.
+	allTargets := p.stale == nil || !reflect.DeepEqual(p.doubts, last.doubts)
+	result := p.assemble(c.integrations, previous, allTargets)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if p.files.HasUnproven() {
+		p.files.Confirm(doubtedFiles(result.Specs))
+	}
+	p.answers, p.changes, p.mentioned = nil, nil, nil
+	c.last, c.files = p, p.files
+	return result, nil
+}
+
+// read has each integration say what the files want that may have changed since last, which may be nil.
+func (p *pass) read(integrations []Integration, last *pass) (err error) {
+	p.markSuspects()
 	p.stale = p.staleSince(last)
 	if p.stale != nil {
 		p.memory = last.memory
@@ -93,51 +130,49 @@ func (c *Compiler) compile(ctx context.Context, snapshot *source.Snapshot, previ
 	} else {
 		p.memory = newMemory()
 		if p.clusters, err = p.readClusters(); err != nil {
-			return nil, fmt.Errorf("clusters: %w", oneLine(err))
+			return fmt.Errorf("clusters: %w", oneLine(err))
 		}
 	}
-	for _, integration := range c.integrations {
+	for _, integration := range integrations {
 		for _, reader := range integration.Readers {
 			if err := panics.Catch(func() error { return reader.read(p, integration) }); err != nil {
-				return nil, fmt.Errorf("%s: %w", integration.Name, oneLine(err))
+				return fmt.Errorf("%s: %w", integration.Name, oneLine(err))
 			}
 		}
 	}
-	p.answers, p.changes = nil, nil
-	// A file that breaks, or is mended, also affects the pruning of targets that it does not name.
-	allTargets := p.stale == nil || len(last.broken) > 0 || len(p.broken) > 0
-	result := p.assemble(c.integrations, previous, allTargets)
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	return nil
+}
+
+// changesSince asks the source only once. It reports false if they are not known.
+func (p *pass) changesSince(last *pass) ([]source.Change, bool) {
+	if last != nil && !p.compared {
+		p.compared = true
+		p.changes, p.changesKnown = p.snapshot.Changes(p.ctx, last.snapshot)
 	}
-	c.last = p
-	return result, nil
+	return p.changes, p.changesKnown
 }
 
 // staleSince says what each query must read again; nil if it takes a full pass.
 func (p *pass) staleSince(last *pass) map[*readSet]stale {
-	if last == nil || time.Since(last.began) > longestMemory || !reflect.DeepEqual(last.settings, p.settings) {
+	if last == nil || !reflect.DeepEqual(last.settings, p.settings) || !p.files.Comparable(last.files) {
 		return nil
 	}
-	changes, known := p.snapshot.Changes(p.ctx, last.snapshot)
+	changes, known := p.changesSince(last)
 	if !known {
 		return nil
 	}
-	p.changes = changes
 	all := map[*readSet]stale{}
 	for _, r := range last.reads {
-		s := r.staleAfter(changes, p.snapshot.Strict())
-		for path, file := range last.broken {
-			if file.root == r.root && !s.whole {
-				s.add(path)
-			}
-		}
+		all[r] = r.staleAfter(changes, p.snapshot.Strict())
+	}
+	stillBroken := carryBroken(last.broken, all, changes)
+	for r, s := range all {
 		seenByAnyFile := r.root == Clusters || r.lookedUp
 		if seenByAnyFile && !s.isEmpty() {
 			return nil
 		}
-		all[r] = s
 	}
+	maps.Copy(p.broken, stillBroken)
 	return all
 }
 

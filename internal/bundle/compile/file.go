@@ -58,7 +58,7 @@ func Lookup[T any](f *File, q *Query[T], path string) (*T, error) {
 	if !ok {
 		r := readSetOf(p, q)
 		var err error
-		if found, err = q.all(p.ctx, recording{p.client, r}, p.client); err != nil {
+		if found, err = q.all(p.ctx, recording{p.client, r}, p.client, nil); err != nil {
 			p.failure = err
 			return nil, err
 		}

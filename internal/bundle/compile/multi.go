@@ -46,7 +46,7 @@ func Combine(combine func(*MultiReader) error, roots ...*Root) Reader {
 			p.multiReaders[integration.Name] = m
 		}
 		for path, file := range m.broken {
-			p.markBroken(file.root, path, file.err)
+			p.markBroken(path, file)
 		}
 		p.frozen[integration.Name] = m.frozen
 		return nil
@@ -183,7 +183,7 @@ func (m *MultiReader) Disables(cluster, integration string) bool {
 
 // Break makes a file a broken one.
 func (m *MultiReader) Break(root *Root, path string, err error) {
-	m.broken[path] = brokenFile{root: root, err: fmt.Errorf("%s: %w", path, err)}
+	m.broken[path] = brokenFile{root: root, err: fmt.Errorf("%s: %w", path, err), combined: true}
 }
 
 // Broken lists the files of a root that could not be read so far.
@@ -193,8 +193,13 @@ func (m *MultiReader) Broken(root *Root) (paths []string) {
 			paths = append(paths, path)
 		}
 	}
+	for _, s := range m.pass.files.Suspects() {
+		if !s.Unproven && m.pass.schemaOf(s) == root.schema {
+			paths = append(paths, s.Path)
+		}
+	}
 	slices.Sort(paths)
-	return paths
+	return slices.Compact(paths)
 }
 
 // Freeze has the integration go on wanting what it last wanted. It is for when a

@@ -60,8 +60,9 @@ type answer[T any] struct {
 }
 
 // all reads every file of the root. It fails only if the trouble is no single
-// file's: a broken connection, or a schema that lacks a field.
-func (q *Query[T]) all(ctx context.Context, client, lister graphql.Client) (*answer[T], error) {
+// file's: a broken connection, or a schema that lacks a field. It may leave out
+// the files for which skip, unless nil, is true.
+func (q *Query[T]) all(ctx context.Context, client, lister graphql.Client, skip func(path string) bool) (*answer[T], error) {
 	items, err := q.run(ctx, client, nil)
 	result := &answer[T]{items: items, broken: map[string]error{}}
 	if fileErrors(err) == nil {
@@ -70,6 +71,9 @@ func (q *Query[T]) all(ctx context.Context, client, lister graphql.Client) (*ans
 	paths, err := q.root.paths(ctx, lister)
 	if err != nil {
 		return nil, err
+	}
+	if skip != nil {
+		paths = slices.DeleteFunc(paths, skip)
 	}
 	return result, q.narrow(ctx, client, paths, result)
 }
@@ -99,7 +103,9 @@ func (q *Query[T]) narrow(ctx context.Context, client graphql.Client, paths []st
 			split = int(index)
 		}
 	}
-	for _, some := range [][]string{paths[:split], paths[split : split+1], paths[split+1:]} {
+	// The rest is halved, or each of many broken files would cost a query for all after it.
+	rest := paths[split+1:]
+	for _, some := range [][]string{paths[:split], paths[split : split+1], rest[:len(rest)/2], rest[len(rest)/2:]} {
 		if err := q.narrow(ctx, client, some, into); err != nil {
 			return err
 		}

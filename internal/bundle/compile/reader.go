@@ -4,16 +4,11 @@
 package compile
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/Khan/genqlient/graphql"
-
 	"qfleet/internal/base/panics"
-	"qfleet/internal/bundle/source"
-	"qfleet/internal/core/spec"
 )
 
 // A content larger than this is stored once, and not in each spec that uses it.
@@ -35,42 +30,17 @@ func Read[T any](q *Query[T], read func(*File, *T) error) Reader {
 		}
 		by := reading{integration: integration.Name, reads: readSetOf(p, q)}
 		for path, err := range found.broken {
-			p.markBroken(q.root, path, err)
+			p.markBroken(path, brokenFile{root: q.root, err: err})
 		}
 		for i := range found.items {
 			f := &File{pass: p, reading: by, Path: q.path(&found.items[i])}
 			p.retract(f.Path, by, p.dirty)
 			if err := panics.Catch(func() error { return read(f, &found.items[i]) }); err != nil {
-				p.markBroken(q.root, f.Path, fmt.Errorf("%s: %w", f.Path, err))
+				p.markBroken(f.Path, brokenFile{root: q.root, err: fmt.Errorf("%s: %w", f.Path, err)})
 			}
 		}
 		return p.failure
 	}}
-}
-
-// pass is one reading of one bundle.
-type pass struct {
-	ctx      context.Context
-	snapshot *source.Snapshot
-	client   graphql.Client
-	settings Settings
-	*memory
-	// stale is nil in a full pass.
-	stale   map[*readSet]stale
-	changes []source.Change
-	// altered has the queries whose tables differ from the last pass's. It is nil
-	// until they have been brought up to date.
-	altered map[any]bool
-	// frozen has the integrations that go on wanting what they wanted.
-	frozen map[string]bool
-	// answers is keyed by query, so that integrations can share one.
-	answers map[any]any
-	// failure ends the pass. Unlike a broken file, it is not the bundle's fault.
-	failure error
-
-	// dirty has the targets whose wants were dropped or added.
-	dirty  map[spec.Target]bool
-	broken map[string]brokenFile
 }
 
 func readSetOf[T any](p *pass, q *Query[T]) *readSet {
@@ -92,11 +62,11 @@ func readStale[T any](p *pass, q *Query[T]) (found *answer[T], err error) {
 	if s, known := p.stale[r]; known && !s.whole {
 		// A resource's users include files that have gone since.
 		paths := slices.Sorted(maps.Keys(s.paths))
-		paths = slices.DeleteFunc(paths, func(path string) bool { return p.isGone(q.root, path) })
+		paths = slices.DeleteFunc(paths, func(path string) bool { return p.isGone(q.root, path) || p.isSkipped(path) })
 		found = &answer[T]{broken: map[string]error{}}
 		err = q.narrow(p.ctx, recording{p.client, r}, paths, found)
 	} else {
-		found, err = q.all(p.ctx, recording{p.client, r}, p.client)
+		found, err = q.all(p.ctx, recording{p.client, r}, p.client, p.isSkipped)
 	}
 	if err != nil {
 		return nil, err

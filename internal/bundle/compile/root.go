@@ -16,7 +16,7 @@ type Root struct {
 	// paths lists the files, broken ones included, in the order of the root list.
 	paths func(context.Context, graphql.Client) ([]string, error)
 	// reach guesses which targets a broken file might want something of.
-	reach func(ctx context.Context, client graphql.Client, path string) func(spec.Target) bool
+	reach func(ctx context.Context, client graphql.Client, path string) reach
 }
 
 var roots = []*Root{Clusters, Namespaces, Roles}
@@ -25,28 +25,24 @@ func isRootSchema(schema string) bool {
 	return slices.ContainsFunc(roots, func(root *Root) bool { return root.schema == schema })
 }
 
-func anywhere(spec.Target) bool { return true }
-
 // Clusters are the cluster files. A broken one freezes its cluster's specs, so it
 // need not turn pruning off anywhere else.
 var Clusters = &Root{
 	schema: "/openshift/cluster-1.yml",
 	paths:  pathsOf(queries.ClusterPaths, (*queries.ClusterPathsResponse).GetItems),
-	reach: func(context.Context, graphql.Client, string) func(spec.Target) bool {
-		return func(spec.Target) bool { return false }
-	},
+	reach:  func(context.Context, graphql.Client, string) reach { return reach{} },
 }
 
 // Namespaces are the namespace files.
 var Namespaces = &Root{
 	schema: "/openshift/namespace-1.yml",
 	paths:  pathsOf(queries.NamespacePaths, (*queries.NamespacePathsResponse).GetItems),
-	reach: func(ctx context.Context, client graphql.Client, path string) func(spec.Target) bool {
+	reach: func(ctx context.Context, client graphql.Client, path string) reach {
 		reply, err := queries.NamespaceName(ctx, client, path)
 		if err != nil || len(reply.Items) != 1 {
-			return anywhere
+			return reach{anywhere: true}
 		}
-		return func(t spec.Target) bool { return t.Cluster == "" || t.Namespace() == reply.Items[0].Name }
+		return reach{across: true, namespaces: []string{reply.Items[0].Name}}
 	},
 }
 
@@ -54,21 +50,21 @@ var Namespaces = &Root{
 var Roles = &Root{
 	schema: "/access/role-1.yml",
 	paths:  pathsOf(queries.RolePaths, (*queries.RolePathsResponse).GetItems),
-	reach: func(ctx context.Context, client graphql.Client, path string) func(spec.Target) bool {
+	reach: func(ctx context.Context, client graphql.Client, path string) reach {
 		reply, err := queries.RoleReach(ctx, client, path)
 		if err != nil || len(reply.Items) != 1 {
-			return anywhere
+			return reach{anywhere: true}
 		}
-		targets := map[spec.Target]bool{}
+		var r reach
 		for _, access := range reply.Items[0].Access {
 			if access.Namespace != nil {
-				targets[spec.NamespaceTarget(access.Namespace.Cluster.Name, access.Namespace.Name)] = true
+				r.targets = append(r.targets, spec.NamespaceTarget(access.Namespace.Cluster.Name, access.Namespace.Name))
 			}
 			if access.Cluster != nil {
-				targets[spec.ClusterTarget(access.Cluster.Name)] = true
+				r.targets = append(r.targets, spec.ClusterTarget(access.Cluster.Name))
 			}
 		}
-		return func(t spec.Target) bool { return targets[t] }
+		return r
 	},
 }
 
@@ -77,9 +73,7 @@ var Roles = &Root{
 func NewRoot[R, T any, P datafile[T]](schema string, paths func(context.Context, graphql.Client) (R, error), items func(R) []T) *Root {
 	return &Root{
 		schema: schema, paths: pathsOf[R, T, P](paths, items),
-		reach: func(context.Context, graphql.Client, string) func(spec.Target) bool {
-			return func(t spec.Target) bool { return t.Cluster == "" }
-		},
+		reach: func(context.Context, graphql.Client, string) reach { return reach{across: true} },
 	}
 }
 

@@ -39,7 +39,7 @@ func (t *table[T]) refresh(p *pass) (altered bool, err error) {
 		case p.isGone(t.query.root, path):
 			delete(t.rows, path)
 			altered = true
-		case s.whole || r.item == nil || s.paths[path]:
+		case s.whole || s.paths[path]:
 			paths = append(paths, path)
 		}
 	}
@@ -54,7 +54,7 @@ func (t *table[T]) refresh(p *pass) (altered bool, err error) {
 }
 
 func (t *table[T]) readAll(p *pass) error {
-	found, err := t.query.all(p.ctx, recording{p.client, readSetOf(p, t.query)}, p.client)
+	found, err := t.query.all(p.ctx, recording{p.client, readSetOf(p, t.query)}, p.client, nil)
 	t.rows = map[string]row[T]{}
 	if err == nil {
 		t.take(found)
@@ -99,7 +99,7 @@ func (t *table[T]) items(m *MultiReader) (items []*T) {
 		if r := t.rows[path]; r.item != nil {
 			items = append(items, r.item)
 		} else {
-			m.broken[path] = brokenFile{root: t.query.root, err: r.problem}
+			m.broken[path] = brokenFile{root: t.query.root, err: r.problem, combined: true}
 		}
 	}
 	return items

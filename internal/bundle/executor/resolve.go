@@ -93,6 +93,8 @@ func (r *run) stored(holder *bundle.Value, name string) (*bundle.Value, error) {
 		return null, nil
 	case v.Kind == bundle.Null:
 		return nil, writtenNull(v)
+	case v.Kind == bundle.Invalid:
+		return nil, invalid(v)
 	case isRef(v):
 		return r.follow(v)
 	case v.Kind != bundle.List:
@@ -123,6 +125,8 @@ func writtenNull(v *bundle.Value) error {
 	return fmt.Errorf("%s is null; give it a value or leave it out", v.Place(""))
 }
 
+func invalid(v *bundle.Value) error { return fmt.Errorf("%s is invalid", v.Place("")) }
+
 func isRef(v *bundle.Value) bool { return len(v.Members) == 1 && v.Members[0].Key == "$ref" }
 
 func (r *run) follow(ref *bundle.Value) (*bundle.Value, error) {
@@ -132,7 +136,10 @@ func (r *run) follow(ref *bundle.Value) (*bundle.Value, error) {
 	}
 	// The server ends the path at a $, and fails on the pointer that a $ or # starts.
 	path, _, cut := strings.Cut(target.Text, "$")
-	file := r.bundle.Datafiles.Get(path)
+	file, err := r.bundle.Referred(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", ref.Place(""), err)
+	}
 	if file == nil {
 		return dangling("%s: $ref %s does not exist", ref.Place(""), target.Text), nil
 	}
@@ -171,6 +178,9 @@ func (r *run) checkStrict(v *bundle.Value) error {
 	for _, item := range v.Members {
 		if isDangling(item.Value) {
 			return errors.New(item.Value.Text)
+		}
+		if item.Value.Is(bundle.Invalid) {
+			return invalid(item.Value)
 		}
 	}
 	return nil

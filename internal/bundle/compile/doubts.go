@@ -1,0 +1,160 @@
+package compile
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"qfleet/internal/core/spec"
+)
+
+// While it is not known what a datafile wants, pruning is off for the steps that it contributes
+// to. It is also off for any changed step that the file might contribute to. For example, a
+// broken role file stops the pruning of RoleBindings in the namespaces that it names.
+
+// A part names no more than this many of the files that reach far. One is enough to stop its pruning.
+const mostFarReaching = 10
+
+// reach is the targets that a file might contribute to.
+type reach struct {
+	anywhere bool
+	// across is all cross-cluster targets.
+	across bool
+	// namespaces are names, on any cluster.
+	namespaces []string
+	targets    []spec.Target
+}
+
+// doubts has the files whose wants are not known.
+type doubts struct {
+	// broken has those whose last good fragments stand in.
+	broken map[string]bool
+	// unproven has those that only keep the doubts that they have caused. See lastgood.Unrecorded.
+	unproven map[string]bool
+	byRoot   map[*Root]*reachIndex
+}
+
+// reachIndex has the paths of files, by what they reach.
+type reachIndex struct {
+	anywhere, across []string
+	byNamespace      map[string][]string
+	byTarget         map[spec.Target][]string
+}
+
+// gatherDoubts follows the reading of the files.
+func (p *pass) gatherDoubts(integrations []Integration, previous map[spec.Target]*spec.Spec) *doubts {
+	d := &doubts{broken: map[string]bool{}, unproven: map[string]bool{}, byRoot: map[*Root]*reachIndex{}}
+	p.memberTargets = p.targetsOfMembers(integrations, previous)
+	suspects := map[string]bool{}
+	for _, s := range p.files.Suspects() {
+		if s.Unproven && !p.upgrading {
+			d.unproven[s.Path] = true
+			continue
+		}
+		suspects[s.Path] = true
+		for root, r := range p.reachOfSuspect(s) {
+			d.add(s.Path, root, r)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(p.broken)) {
+		d.broken[path] = true
+		file := p.broken[path]
+		if suspects[path] {
+			continue
+		}
+		if file.reach == nil {
+			file.reach = new(file.root.reach(p.ctx, p.client, path))
+		}
+		d.add(path, file.root, *file.reach)
+	}
+	return d
+}
+
+func (d *doubts) add(path string, root *Root, r reach) {
+	index := d.byRoot[root]
+	if index == nil {
+		index = &reachIndex{byNamespace: map[string][]string{}, byTarget: map[spec.Target][]string{}}
+		d.byRoot[root] = index
+	}
+	if r.anywhere && len(index.anywhere) < mostFarReaching {
+		index.anywhere = append(index.anywhere, path)
+	}
+	if r.across && len(index.across) < mostFarReaching {
+		index.across = append(index.across, path)
+	}
+	for _, name := range r.namespaces {
+		index.byNamespace[name] = append(index.byNamespace[name], path)
+	}
+	for _, target := range r.targets {
+		index.byTarget[target] = append(index.byTarget[target], path)
+	}
+}
+
+func (index *reachIndex) reaching(target spec.Target) []string {
+	paths := slices.Concat(index.anywhere, index.byTarget[target], index.byNamespace[target.Namespace()])
+	if target.Cluster == "" {
+		paths = append(paths, index.across...)
+	}
+	return paths
+}
+
+// of lists the files that turn a part's pruning off. If the part is as a sound bundle left
+// it, only its own files count: their last good fragments may ask for a deletion that has
+// since been taken back. Old is the part in the last bundle, and may be nil.
+func (d *doubts) of(target spec.Target, part, old *spec.Part, integration Integration) []string {
+	if len(d.broken)+len(d.unproven)+len(d.byRoot) == 0 {
+		return nil
+	}
+	var paths []string
+	for _, path := range part.Files() {
+		if d.broken[path] {
+			paths = append(paths, path)
+		}
+	}
+	if old != nil {
+		for _, path := range old.Doubts {
+			if d.unproven[path] {
+				paths = append(paths, path)
+			}
+		}
+	}
+	asLeftBySoundBundle := old != nil && len(old.Doubts) == 0 && slices.EqualFunc(old.Pieces, part.Pieces, sameFragment)
+	for root, index := range d.byRoot {
+		if !asLeftBySoundBundle && integration.readsRoot(root) {
+			paths = append(paths, index.reaching(target)...)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func (i Integration) readsRoot(root *Root) bool {
+	return slices.ContainsFunc(i.Readers, func(r Reader) bool { return slices.Contains(r.roots, root) })
+}
+
+func sameFragment(a, b spec.Piece) bool { return a.File == b.File && bytes.Equal(a.Data, b.Data) }
+
+// doubtedFiles returns all that turn some part's pruning off.
+func doubtedFiles(specs map[spec.Target]*spec.Spec) map[string]bool {
+	doubted := map[string]bool{}
+	for _, s := range specs {
+		for i := range s.Parts {
+			for _, path := range s.Parts[i].Doubts {
+				doubted[path] = true
+			}
+		}
+	}
+	return doubted
+}
+
+// frozenSpec is a spec whose cluster's file is broken: as it was, and with pruning off.
+func frozenSpec(old *spec.Spec) *spec.Spec {
+	if old == nil || old.Cluster == nil {
+		return old
+	}
+	s := old.Clone()
+	for i := range s.Parts {
+		s.Parts[i].Doubts = []string{old.Cluster.File}
+	}
+	return s
+}
