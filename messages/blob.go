@@ -20,6 +20,11 @@ const chunkSize = 512 << 10
 // that refers to it has been replaced since it was read.
 var ErrNoBlob = errors.New("is not stored")
 
+// IsLost reports whether an error of Blob says that asking again will not help.
+func IsLost(err error) bool {
+	return errors.Is(err, ErrNoBlob) || errors.Is(err, errCorrupt) || errors.Is(err, ErrNewerFormat)
+}
+
 // A blob is the keys <sum>.0 to <sum>.<chunks-1>. The first is written last
 // and removed first, so it is only there when the others are.
 type chunk struct {

@@ -17,7 +17,8 @@ type Bundle struct {
 	Passed []string `json:"passed,omitempty"`
 	// Stored is set once all of the bundle's specs are in the bucket. Until then its commit
 	// is not applied, whatever the steps say.
-	Stored   bool           `json:"stored,omitempty"`
+	Stored bool `json:"stored,omitempty"`
+	// Problems has the first of the files that are invalid or cannot be compiled. Any fails the commit.
 	Problems []spec.Problem `json:"problems,omitempty"`
 	// Changed counts the targets that it changed, once it is stored.
 	Changed int `json:"changed,omitempty"`
@@ -25,6 +26,13 @@ type Bundle struct {
 	Budget *budget.Limits `json:"budget,omitempty"`
 	// RepoURL is app-interface's.
 	RepoURL string `json:"repoUrl,omitempty"`
+	// MoreProblems counts those that did not fit into Problems.
+	MoreProblems int `json:"moreProblems,omitempty"`
+	// Warnings has the first of the faults that fail nothing, such as a skipped file.
+	Warnings []spec.Problem `json:"warnings,omitempty"`
+	// LastGood is the sum of the content that lists the datafiles in force. It is empty if a
+	// release that checks no files wrote the record; the next bundle's faults then count as old.
+	LastGood string `json:"lastGood,omitempty"`
 
 	// Revision is the record's own; 0 if no bundle was ever accepted.
 	Revision uint64 `json:"-"`

@@ -66,7 +66,7 @@ func (q *Queue) EachTarget(ctx context.Context, shard Shard, visit func(spec.Tar
 		switch stored, err := q.decodeSpec(ctx, entry); {
 		case err == nil:
 			visit(stored.Target, nil)
-		case errors.Is(err, errCorrupt), errors.Is(err, ErrNewerFormat), errors.Is(err, ErrNoBlob):
+		case IsLost(err):
 			q.log.Warn("passing over a spec that cannot be read", "error", err)
 		default:
 			return err

@@ -15,9 +15,6 @@ import (
 	"qfleet/internal/core/spec"
 )
 
-// A bundle's record lists no more than this many of anything, so that it fits in a message.
-const mostListed = 500
-
 // accept compiles a bundle, stores the specs that it changes, and queues their targets.
 func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	start := time.Now()
@@ -29,10 +26,13 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 
 	l.loaded = false // A failure from here on leaves it unknown what was written.
 	before := l.bundle
+	if err := l.storeLastGood(ctx, wanted.Files); err != nil {
+		return err
+	}
 	if err := l.beginBundle(ctx, snapshot, wanted); err != nil {
 		return err
 	}
-	changed, err := l.changedSpecs(ctx, snapshot, previous, wanted.Specs)
+	changed, err := l.changedSpecs(ctx, wanted.Snapshot, previous, wanted.Specs)
 	if err != nil {
 		return err
 	}
@@ -60,12 +60,10 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 	if l.quiet {
 		return nil
 	}
-	for _, problem := range wanted.Problems {
-		l.Log.Error("cannot read a file; what it last wanted stands", "file", problem.File, "error", problem.Error)
-	}
+	l.logProblems()
 	took := time.Since(start).Round(100 * time.Microsecond)
 	l.Log.Info("bundle accepted", "commit", l.bundle.Commit, "number", l.bundle.Number, "targets", len(l.specs),
-		"incremental", wanted.Incremental, "changed", len(changed), "forgotten", forgotten, "took", took.String())
+		"incremental", wanted.Incremental, "changed", len(changed), "forgotten", forgotten, "unreadable", len(wanted.Problems), "took", took.String())
 	return nil
 }
 
@@ -74,7 +72,14 @@ func (l *leader) accept(ctx context.Context, snapshot *source.Snapshot) error {
 func (l *leader) beginBundle(ctx context.Context, snapshot *source.Snapshot, wanted *compile.Result) error {
 	next := successor(snapshot, l.bundle)
 	next.Stored = false
-	next.Problems = wanted.Problems[:min(len(wanted.Problems), mostListed)]
+	next.Problems = firstOf(wanted.Problems, mostListed)
+	next.MoreProblems = len(wanted.Problems) - len(next.Problems)
+	next.Warnings = firstOf(wanted.Warnings, mostWarnings)
+	// An upgrade that is cut short must start again as one, or the specs not yet stored would lack their doubts.
+	upgrading := l.bundle.Revision != 0 && l.bundle.LastGood == ""
+	if !upgrading {
+		next.LastGood = l.archive.Sum
+	}
 	next.Budget = cmp.Or(l.Budget, &budget.Default)
 	next.RepoURL = wanted.RepoURL
 
@@ -95,6 +100,7 @@ func (l *leader) beginBundle(ctx context.Context, snapshot *source.Snapshot, wan
 func (l *leader) finishBundle(ctx context.Context) error {
 	isFromBundle := func(part spec.Part) bool { return part.Since.Number == l.bundle.Number }
 	l.bundle.Stored = true
+	l.bundle.LastGood = l.archive.Sum
 	l.bundle.Changed = 0
 	for _, stored := range l.specs {
 		if slices.ContainsFunc(stored.Parts, isFromBundle) {

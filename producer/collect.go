@@ -60,6 +60,11 @@ func (l *leader) collectBlobs(ctx context.Context, listed messages.BlobListing) 
 
 func (l *leader) usedBlobs() map[string]bool {
 	used := map[string]bool{}
+	if l.archive != nil {
+		for _, sum := range l.archive.Sums() {
+			used[sum] = true
+		}
+	}
 	for _, stored := range l.specs {
 		used[stored.Blob] = true
 		for _, sum := range stored.Blobs() {

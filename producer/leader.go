@@ -11,6 +11,7 @@ import (
 	"qfleet/internal/base/panics"
 	"qfleet/internal/base/watchdog"
 	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/lastgood"
 	"qfleet/internal/core/spec"
 	"qfleet/messages"
 )
@@ -38,6 +39,10 @@ type leader struct {
 	shards   map[messages.Shard]messages.ShardConfig
 	blobs    map[string]bool
 	compiler *compile.Compiler
+	// archive has the datafiles in force; nil if none are stored.
+	archive *lastgood.Archive
+	// loggedProblems has the last bundle's problems and warnings.
+	loggedProblems map[spec.Problem]bool
 	// unreadableSpecs and unreadableStates have the records that are corrupt, or of a later release.
 	unreadableSpecs, unreadableStates messages.UnreadableSet
 	// justQueued has the targets that were queued since the last sweep.
@@ -98,6 +103,10 @@ func (l *leader) load(ctx context.Context) (err error) {
 	if l.shards, err = l.Queue.Shards(ctx); err != nil {
 		return err
 	}
+	lastGood, err := l.loadLastGood(ctx)
+	if err != nil {
+		return err
+	}
 	listed, err := l.Queue.ListBlobs(ctx)
 	if err != nil {
 		return err
@@ -108,7 +117,7 @@ func (l *leader) load(ctx context.Context) (err error) {
 	if err := l.queries.load(ctx); err != nil {
 		return err
 	}
-	l.compiler = compile.NewCompiler(l.Integrations)
+	l.compiler = compile.NewCompiler(l.Integrations, lastGood)
 	l.justQueued = map[spec.Target]bool{}
 	l.storedSHA = ""
 	l.loaded = true

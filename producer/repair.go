@@ -176,7 +176,7 @@ func (l *leader) withoutNewer(changed []*spec.Spec) []*spec.Spec {
 		return changed
 	}
 	// The compiler counts on being given back all that it returned.
-	l.compiler = compile.NewCompiler(l.Integrations)
+	l.compiler = compile.NewCompiler(l.Integrations, l.archive.Files())
 	return slices.DeleteFunc(changed, func(s *spec.Spec) bool {
 		record := l.unreadableSpecs.Of(s.Target)
 		return record != nil && record.Newer()

@@ -3,6 +3,7 @@ package compile_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -16,6 +17,7 @@ import (
 
 	"qfleet/integrations/all"
 	"qfleet/internal/bundle/compile"
+	"qfleet/internal/bundle/lastgood"
 	"qfleet/internal/bundle/source"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/testing/bundleserver"
@@ -38,10 +40,13 @@ type history struct {
 	compiler    *compile.Compiler
 	quick, full map[spec.Target]*spec.Spec
 	number      uint64
+	// The full passes get the last good files as a new leader would.
+	archive  *lastgood.Archive
+	contents map[string][]byte
 }
 
 func newHistory(t *testing.T, site *testsite.Site, served bool) *history {
-	f := &history{t: t, site: site, server: bundleserver.New()}
+	f := &history{t: t, site: site, server: bundleserver.New(), contents: map[string][]byte{}}
 	location := site.Bundle
 	if served {
 		listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -63,7 +68,7 @@ func newHistory(t *testing.T, site *testsite.Site, served bool) *history {
 	require.NoError(t, err)
 	f.list, err = all.List().Select(nil, nil)
 	require.NoError(t, err)
-	f.compiler = compile.NewCompiler(f.list)
+	f.compiler = compile.NewCompiler(f.list, nil)
 	return f
 }
 
@@ -76,11 +81,12 @@ func (f *history) commit(what string) (*compile.Result, int64) {
 	snapshot, err := f.source.Latest(t.Context())
 	require.NoError(t, err)
 
-	full, err := compile.Compile(t.Context(), snapshot, f.list, f.full)
+	full, err := compile.NewCompiler(f.list, f.unpacked()).Compile(t.Context(), snapshot, f.full)
 	require.NoError(t, err, what)
 	f.queries.Store(0)
 	quick, err := f.compiler.Compile(t.Context(), snapshot, f.quick)
 	require.NoError(t, err, what)
+	f.pack(quick.Files)
 	f.full, f.quick = f.seal(full, f.full), f.seal(quick, f.quick)
 
 	require.Equal(t, full.Problems, quick.Problems, "commit %d: %s", f.number, what)
@@ -94,6 +100,22 @@ func (f *history) commit(what string) (*compile.Result, int64) {
 		}
 	}
 	return quick, f.queries.Load()
+}
+
+func (f *history) pack(files *lastgood.Files) {
+	archive, contents, err := files.Pack(f.archive)
+	require.NoError(f.t, err)
+	f.archive = archive
+	maps.Copy(f.contents, contents)
+}
+
+func (f *history) unpacked() *lastgood.Files {
+	if f.archive == nil {
+		return nil
+	}
+	archive, err := lastgood.Unpack(f.archive.Sum, func(sum string) ([]byte, error) { return f.contents[sum], nil })
+	require.NoError(f.t, err)
+	return archive.Files()
 }
 
 func (f *history) seal(e *compile.Result, previous map[spec.Target]*spec.Spec) map[spec.Target]*spec.Spec {

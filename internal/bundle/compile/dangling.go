@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,7 +10,6 @@ import (
 	"qfleet/internal/bundle"
 	"qfleet/internal/bundle/source"
 	"qfleet/internal/core/diagnostic"
-	"qfleet/internal/core/spec"
 )
 
 // A qontract-server gives null for a dangling $ref in an optional field, and leaves a member
@@ -83,40 +81,61 @@ func (p *pass) searchField(field refField, paths []string, found map[string]dang
 	if len(paths) > 0 && len(strings.Join(paths, `","`)) <= pathBytesPerQuery {
 		filter["path"] = map[string]any{"in": paths}
 	}
-	var items []struct {
-		Path  string
-		Value json.RawMessage
+	items, err := askAbout[fieldValue](p, field, fmt.Sprintf("value: %s { %s }", field.name, field.selection), filter)
+	if err == nil && items == nil {
+		err = fmt.Errorf("the server gives no %s", field.list)
 	}
-	if err := p.askAbout(field, fmt.Sprintf("path value: %s { %s }", field.name, field.selection), filter, &items); err != nil {
+	if source.UnknownIn(err) != nil {
+		return nil // No file can have a field that the schema lacks.
+	}
+	if err != nil {
 		return err
 	}
+	items = slices.DeleteFunc(items, func(item fieldValue) bool { return !dangles(field, item.Value) })
+	names := map[string][]string{}
+	if len(items) > 0 && field.names != "" {
+		if names, err = p.memberNames(field, filter); err != nil {
+			return err
+		}
+	}
 	for _, item := range items {
-		if _, known := found[item.Path]; known || !dangles(field, item.Value) {
-			continue
+		if _, known := found[item.Path]; !known {
+			found[item.Path] = danglingRef{schema: field.schema, field: field.name, names: names[item.Path]}
 		}
-		ref := danglingRef{schema: field.schema, field: field.name}
-		if field.names != "" {
-			var members []map[string]string
-			if err := p.askAbout(field, field.names, map[string]any{"path": item.Path}, &members); err != nil {
-				return err
-			}
-			for _, member := range members {
-				ref.names = slices.AppendSeq(ref.names, maps.Values(member))
-			}
-		}
-		found[item.Path] = ref
 	}
 	return nil
 }
 
-// askAbout takes partial data: here an error is a finding. A schema without the field has no such files.
-func (p *pass) askAbout(field refField, selection string, filter map[string]any, items any) error {
-	query := fmt.Sprintf("query References($filter: JSON) { items: %s(filter: $filter) { %s } }", field.list, selection)
-	response, err := p.snapshot.Query(p.ctx, source.Request{Query: query, Variables: map[string]any{"filter": filter}})
-	if err != nil || len(response.Data) == 0 {
-		return err
+type fieldValue struct {
+	Path  string
+	Value json.RawMessage
+}
+
+// memberNames returns them by path. There are none if any member lacks a name.
+func (p *pass) memberNames(field refField, filter map[string]any) (map[string][]string, error) {
+	members, err := askAbout[map[string]string](p, field, field.names, filter)
+	names := map[string][]string{}
+	for _, member := range members {
+		path := member["path"]
+		delete(member, "path")
+		names[path] = slices.Collect(maps.Values(member))
 	}
-	return json.Unmarshal(response.Data, &struct{ Items any }{items})
+	return names, err
+}
+
+// askAbout takes partial data, as the errors are what is searched for.
+func askAbout[T any](p *pass, field refField, selection string, filter map[string]any) ([]T, error) {
+	query := fmt.Sprintf("query References($filter: JSON) { items: %s(filter: $filter) { path %s } }", field.list, selection)
+	response, err := p.snapshot.Query(p.ctx, source.Request{Query: query, Variables: map[string]any{"filter": filter}})
+	if err != nil {
+		return nil, err
+	}
+	if len(response.Data) == 0 {
+		return nil, source.Refusal(response)
+	}
+	var data struct{ Items []T }
+	err = json.Unmarshal(response.Data, &data)
+	return data.Items, err
 }
 
 // dangles judges the answer for a field that its file has.
@@ -145,54 +164,4 @@ func diagnosticsOf(dangling map[string]danglingRef) (list []diagnostic.Diagnosti
 		})
 	}
 	return list
-}
-
-// targetsOfMembers returns, for each user or bot with a dangling role, where it has had access.
-// A server keeps no last good version, so that is read from the last specs. Without any, it is unknown.
-func (p *pass) targetsOfMembers(integrations []Integration, previous map[spec.Target]*spec.Spec) map[string][]spec.Target {
-	targets := map[string][]spec.Target{}
-	byName := map[string][]string{}
-	for path, ref := range p.dangling {
-		if len(ref.names) == 0 || len(previous) == 0 {
-			continue
-		}
-		targets[path] = []spec.Target{}
-		for _, name := range ref.names {
-			byName[name] = append(byName[name], path)
-		}
-	}
-	if len(targets) == 0 {
-		return nil
-	}
-	delete(byName, "")
-	readsRoles := map[string]bool{}
-	for _, integration := range integrations {
-		readsRoles[integration.Name] = integration.readsRoot(Roles)
-	}
-	for _, target := range slices.SortedFunc(maps.Keys(previous), spec.Target.Compare) {
-		var members []string
-		for _, part := range previous[target].Parts {
-			if readsRoles[part.Integration] {
-				members = append(members, membersOf(part, byName)...)
-			}
-		}
-		slices.Sort(members)
-		for _, path := range slices.Compact(members) {
-			if targets[path] != nil {
-				targets[path] = append(targets[path], target)
-			}
-		}
-	}
-	return targets
-}
-
-// membersOf returns the files of the names that a part has, and those that it doubts, as it has lost their names.
-func membersOf(part spec.Part, byName map[string][]string) []string {
-	paths := slices.Clone(part.Doubts)
-	for _, fragment := range part.Pieces {
-		for text := range bytes.SplitSeq(fragment.Data, []byte(`"`)) {
-			paths = append(paths, byName[string(text)]...)
-		}
-	}
-	return paths
 }

@@ -194,7 +194,7 @@ func (m *MultiReader) Broken(root *Root) (paths []string) {
 		}
 	}
 	for _, s := range m.pass.files.Suspects() {
-		if !s.Unproven && m.pass.schemaOf(s) == root.schema {
+		if s.LeftOut && m.pass.schemaOf(s) == root.schema {
 			paths = append(paths, s.Path)
 		}
 	}

@@ -47,6 +47,9 @@ func (s *Snapshot) Changes(ctx context.Context, earlier *Snapshot) ([]Change, bo
 	return changes, true
 }
 
+// Refusal returns the errors of a query that was refused, as Client does.
+func Refusal(r *Response) error { return typedErrors(r.Errors) }
+
 // Strict reports whether Client refuses a dangling $ref, where a server gives null.
 func (s *Snapshot) Strict() bool { return s.server == nil }
 

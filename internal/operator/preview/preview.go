@@ -20,24 +20,24 @@ type Bundle struct {
 	snapshot *source.Snapshot
 }
 
-// Load reads the source's bundle. Broken files keep what they want in base, which may be nil.
+// Load reads the source's bundle. Invalid and broken files stay as they are in base, which may be nil.
 func Load(ctx context.Context, src *source.Source, list []compile.Integration, base *Bundle) (*Bundle, error) {
 	snapshot, err := src.Latest(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var previous map[spec.Target]*spec.Spec
+	before := &compile.Result{}
 	if base != nil {
-		previous = base.Specs
+		before = base.Result
 	}
-	compiled, err := compile.Compile(ctx, snapshot, list, previous)
+	compiled, err := compile.NewCompiler(list, before.Files).Compile(ctx, snapshot, before.Specs)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", src, err)
 	}
 	if base != nil {
 		maps.Copy(compiled.Blobs, base.Blobs)
 	}
-	return &Bundle{Result: compiled, snapshot: snapshot}, nil
+	return &Bundle{Result: compiled, snapshot: compiled.Snapshot}, nil
 }
 
 // Targets returns, in order, the targets for which pick is true.
