@@ -66,7 +66,7 @@ func pastKey(number uint64) string { return fmt.Sprint(pastKeys, number) }
 
 // PutPast remembers a bundle that is about to be replaced, and forgets the oldest.
 func (q *Queue) PutPast(ctx context.Context, b Bundle) error {
-	past := Bundle{Origin: b.Origin, Stored: b.Stored, Changed: b.Changed}
+	past := Bundle{Origin: b.Origin, Stored: b.Stored, Changed: b.Changed, MoreProblems: b.MoreProblems}
 	for _, problem := range b.Problems {
 		past.Problems = append(past.Problems, spec.Problem{File: problem.File})
 	}

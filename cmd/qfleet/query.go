@@ -53,6 +53,7 @@ answer has errors, and 2 if the query itself is refused.`,
 			if err != nil {
 				return err
 			}
+			warnOfLeftOut(g, snapshot)
 			response, err := snapshot.Query(cmd.Context(), request)
 			if err != nil {
 				return err
@@ -69,6 +70,16 @@ answer has errors, and 2 if the query itself is refused.`,
 	cmd.Flags().StringVar(&variables, "variables", "{}", "the query's variables, as a `JSON` object")
 	cmd.Flags().StringVar(&request.OperationName, "operation", "", "`name` of the operation to run, if there are several")
 	return cmd
+}
+
+// warnOfLeftOut names the files of a checkout that no answer can include.
+func warnOfLeftOut(g *globals, snapshot *source.Snapshot) {
+	if snapshot.Bundle() == nil {
+		return
+	}
+	for _, d := range snapshot.Bundle().Diagnostics {
+		g.Log.Warn("a file has a fault", "error", d.String())
+	}
 }
 
 func readQuery(arg string, stdin io.Reader) (string, error) {

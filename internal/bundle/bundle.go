@@ -129,7 +129,7 @@ type File struct {
 	index, values int
 	// invalid is nil unless Invalidate made the file.
 	invalid []string
-	mu            sync.Mutex
+	mu      sync.Mutex
 	// value is weak because a decoded file is four times its text, and most are read once.
 	value weak.Pointer[Value]
 }

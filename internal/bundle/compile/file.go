@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"qfleet/internal/base/words"
 	"qfleet/internal/core/spec"
 )
 
@@ -123,6 +124,9 @@ func (f *File) add(target spec.Target, fragment spec.Piece, data any) (err error
 	if data == nil && fragment.Scope == nil {
 		return fmt.Errorf("qfleet has a bug: %s wants %s with no data", f.integration, target)
 	}
+	if err := checkLength(target); err != nil {
+		return err
+	}
 	if data != nil {
 		if fragment.Data, err = json.Marshal(data); err != nil {
 			return err
@@ -137,5 +141,15 @@ func (f *File) add(target spec.Target, fragment spec.Piece, data any) (err error
 	f.keeps = nil
 	f.pass.dirty[target] = true
 	f.pass.remember(target, &want{reading: f.reading, fragment: fragment})
+	return nil
+}
+
+// A target's name is in NATS subjects, where a byte may take three and a line has 4 KiB.
+const longestName = 512
+
+func checkLength(target spec.Target) error {
+	if length := len(target.Cluster) + len(target.Name); length > longestName {
+		return fmt.Errorf("the name %s is too long: it has %d bytes, and the limit is %d", words.Shorten(target.String(), 80), length, longestName)
+	}
 	return nil
 }

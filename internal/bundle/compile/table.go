@@ -34,7 +34,7 @@ func (t *table[T]) refresh(p *pass) (altered bool, err error) {
 		return !reflect.DeepEqual(before, t.rows), err
 	}
 	var paths []string
-	for path, r := range t.rows {
+	for path := range t.rows {
 		switch {
 		case p.isGone(t.query.root, path):
 			delete(t.rows, path)

@@ -76,8 +76,9 @@ func (h History) mended(broken messages.Bundle) map[string]uint64 {
 	return numbers
 }
 
+// hasProblem takes any file for one of those that the record had no room for.
 func hasProblem(b messages.Bundle, file string) bool {
-	return slices.ContainsFunc(b.Problems, func(p spec.Problem) bool { return p.File == file })
+	return b.MoreProblems > 0 || slices.ContainsFunc(b.Problems, func(p spec.Problem) bool { return p.File == file })
 }
 
 // AmbiguousError says that an abbreviation fits more than one commit.

@@ -37,6 +37,10 @@ type Verdict struct {
 	Behind      []Step         `json:"behind"`
 	BehindTotal int            `json:"behindTotal"`
 	Problems    []spec.Problem `json:"problems"`
+	// MoreProblems counts those that are not listed.
+	MoreProblems int `json:"moreProblems,omitempty"`
+	// FileWarnings has the first faults of the newest bundle's files that fail nothing.
+	FileWarnings []spec.Problem `json:"fileWarnings,omitempty"`
 	// Unreadable lists specs that cannot be read. Nobody can tell whether the commit
 	// touched their targets, so it is not applied.
 	Unreadable []Unreadable `json:"unreadable,omitempty"`
@@ -135,6 +139,10 @@ func (v View) judge(verdict *Verdict, history, bundles History) {
 		if hasProblem(last, problem.File) {
 			verdict.Problems = append(verdict.Problems, problem)
 		}
+	}
+	if last.Number == v.Bundle.Number {
+		verdict.MoreProblems = v.Bundle.MoreProblems
+		verdict.FileWarnings = v.Bundle.Warnings
 	}
 	verdict.Unreadable = Describe(v.UnreadableSpecs())
 

@@ -168,7 +168,12 @@ components:
         problems: &problems
           type: array
           items: {type: object, properties: {file: {type: string}, error: {type: string}}}
-          description: Datafiles that cannot be read; at most 500.
+          description: Datafiles that are invalid or cannot be read; at most 500.
+        moreProblems: &moreProblems {type: integer, description: How many are not in problems.}
+        fileWarnings: &fileWarnings
+          type: array
+          items: {type: object, properties: {file: {type: string}, error: {type: string}}}
+          description: Faults of the newest bundle's files that fail nothing, such as a skipped file; at most 100.
         unreadable: &unreadable
           type: array
           items: {type: object, properties: {record: {type: string}, error: {type: string}}}
@@ -319,6 +324,8 @@ components:
             properties: {target: {type: string}, integration: {type: string}, text: {type: string}}
         warningsTotal: {type: integer, description: warnings has at most 100 of them.}
         problems: *problems
+        moreProblems: *moreProblems
+        fileWarnings: *fileWarnings
         unreadable: *unreadable
         sourceError: {type: string}
         rolledBackTo: {type: string, description: The older commit that an operator has had the fleet go back to.}

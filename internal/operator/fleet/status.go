@@ -22,6 +22,10 @@ type Status struct {
 	// SourceError is why the source's bundle is not that one.
 	SourceError string         `json:"sourceError,omitempty"`
 	Problems    []spec.Problem `json:"problems"`
+	// MoreProblems counts those that are not listed.
+	MoreProblems int `json:"moreProblems,omitempty"`
+	// FileWarnings has the first faults of files that fail nothing.
+	FileWarnings []spec.Problem `json:"fileWarnings,omitempty"`
 	// Unreadable lists the stored records that are corrupt, or of a later release.
 	Unreadable []status.Unreadable `json:"unreadable,omitempty"`
 	// Leader is the producer that leads, if one does.
@@ -138,6 +142,8 @@ func (s *Status) describe(v status.View) {
 	s.Budget = v.Bundle.Budget
 	s.RepoURL = v.Bundle.RepoURL
 	s.Problems = append([]spec.Problem{}, v.Bundle.Problems...)
+	s.MoreProblems = v.Bundle.MoreProblems
+	s.FileWarnings = v.Bundle.Warnings
 	s.Unreadable = status.Describe(v.Unreadable())
 	s.Pauses = append(messages.Pauses{}, v.Pauses...)
 	for _, key := range slices.Sorted(maps.Keys(v.Workers)) {

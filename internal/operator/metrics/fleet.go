@@ -52,7 +52,7 @@ func (c fleetCollector) Collect(out chan<- prometheus.Metric) {
 		gauge("qfleet_bundle_accepted_timestamp_seconds", "When the newest bundle was accepted.")(float64(b.Accepted.Unix()))
 	}
 	gauge("qfleet_bundle_refused", "1 while the source cannot be read, or its bundle is not accepted.")(one(status.SourceError != ""))
-	gauge("qfleet_unreadable_files", "Datafiles of the newest bundle that cannot be read.")(float64(len(status.Problems)))
+	gauge("qfleet_unreadable_files", "Datafiles of the newest bundle that are invalid or cannot be read.")(float64(len(status.Problems) + status.MoreProblems))
 	gauge("qfleet_unreadable_records", "Records in NATS that are corrupt, or of a later release.")(float64(len(status.Unreadable)))
 	gauge("qfleet_workers", "Workers that were heard from lately.")(float64(len(status.Workers)))
 	gauge("qfleet_pauses", "Pauses that stand.")(float64(len(status.Pauses)))

@@ -31,6 +31,10 @@ type Summary struct {
 	Waiting  []Remark       `json:"waiting"`
 	Notes    []Remark       `json:"notes"`
 	Problems []spec.Problem `json:"problems"`
+	// MoreProblems counts those that are not listed.
+	MoreProblems int `json:"moreProblems,omitempty"`
+	// FileWarnings has the first faults of files that fail nothing.
+	FileWarnings []spec.Problem `json:"fileWarnings,omitempty"`
 }
 
 // Action is a write that was made, or in a dry run would have been.
@@ -53,6 +57,7 @@ func (t *tally) summary(bundle messages.Bundle, took time.Duration) *Summary {
 	s := &Summary{
 		Commit: bundle.Commit, DryRun: t.dryRun, Seconds: took.Round(time.Millisecond).Seconds(), Targets: len(t.seen), Steps: len(t.steps),
 		Actions: []Action{}, Failed: []Remark{}, Waiting: []Remark{}, Notes: []Remark{}, Problems: append([]spec.Problem{}, bundle.Problems...),
+		MoreProblems: bundle.MoreProblems, FileWarnings: bundle.Warnings,
 	}
 	inOrder := func(a, b stepKey) int {
 		return cmp.Or(a.target.Compare(b.target), t.steps[a].Started.Compare(t.steps[b].Started))
@@ -79,6 +84,9 @@ func (t *tally) summary(bundle messages.Bundle, took time.Duration) *Summary {
 
 // Print writes all but the failures.
 func (s *Summary) Print(w io.Writer) {
+	for _, warning := range s.FileWarnings {
+		fmt.Fprintln(w, "warning:", words.Printable(warning.Error))
+	}
 	for _, line := range grouped(s.Notes) {
 		fmt.Fprintln(w, "note:", line)
 	}
@@ -102,7 +110,7 @@ func (s *Summary) Print(w io.Writer) {
 	}
 	fmt.Fprintf(w, "%s, %s in %.1fs: %d done, %d waiting, %d failed", words.Count(s.Targets, "target"), words.Count(s.Steps, "step"), s.Seconds, s.Done, len(s.Waiting), len(s.Failed))
 	if len(s.Problems) > 0 {
-		fmt.Fprintf(w, ", %s", words.Count(len(s.Problems), "unreadable file"))
+		fmt.Fprintf(w, ", %s", words.Count(len(s.Problems)+s.MoreProblems, "unreadable file"))
 	}
 	fmt.Fprintf(w, ". %s.\n", writes)
 }
@@ -111,7 +119,7 @@ func (s *Summary) Print(w io.Writer) {
 func (s *Summary) Failures() []string {
 	var lines []string
 	for _, problem := range s.Problems {
-		lines = append(lines, problem.Error)
+		lines = append(lines, words.Printable(problem.Error))
 	}
 	return append(lines, grouped(s.Failed)...)
 }

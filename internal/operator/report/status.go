@@ -32,6 +32,12 @@ func Status(w io.Writer, s fleet.Status) {
 	for _, problem := range s.Problems {
 		t.row("Unreadable", problem.Error)
 	}
+	if s.MoreProblems > 0 {
+		t.row("Unreadable", "and "+words.Count(s.MoreProblems, "more file"))
+	}
+	for _, warning := range s.FileWarnings {
+		t.row("Warning", warning.Error)
+	}
 	for _, record := range s.Unreadable {
 		t.row("Unreadable", record.Error)
 	}

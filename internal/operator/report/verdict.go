@@ -42,6 +42,9 @@ func Verdict(w io.Writer, v fleet.Verdict) {
 	for _, problem := range v.Problems {
 		Line(w, "  unreadable: %s", problem.Error)
 	}
+	if v.MoreProblems > 0 {
+		Line(w, "  and %s", words.Count(v.MoreProblems, "more file"))
+	}
 	for _, record := range v.Unreadable {
 		Line(w, "  unreadable: %s", record.Error)
 	}
@@ -59,6 +62,9 @@ func Verdict(w io.Writer, v fleet.Verdict) {
 	t.Flush()
 	if more := v.BehindTotal - len(v.Behind); more > 0 {
 		fmt.Fprintf(w, "  and %s\n", words.Count(more, "more step"))
+	}
+	for _, warning := range v.FileWarnings {
+		Line(w, "  warning: %s", warning.Error)
 	}
 	for _, warning := range v.Warnings {
 		Line(w, "  warning: %s %s: %s", warning.Target, warning.Integration, warning.Text)

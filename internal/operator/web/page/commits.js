@@ -43,6 +43,7 @@ async function commit(name) {
     verdict.holds.map(holdBar),
     verdict.unreadable && section("Unreadable records", h("ul.card.lines", verdict.unreadable.map((record) => h("li", record.error)))),
     verdict.problems.length > 0 && section("Unreadable files", h("ul.card.lines", verdict.problems.map((problem) => h("li", problem.error)))),
+    verdict.fileWarnings && section("Warnings about files", h("ul.card.lines", verdict.fileWarnings.map((warning) => h("li", warning.error)))),
     verdict.behind.length > 0 && section("Behind", stepTable(verdict.behind, (step) => (step.hold && step.phase === "waiting" ? "deleting " + heldNames(step) : step.error)),
       more > 0 && h("p.pager.dim", "and " + count(more, "more step"))),
     verdict.warnings.length > 0 && section("Warnings", h("ul.card.lines", verdict.warnings.map((warning) => h("li", `${warning.target} ${warning.integration}: ${warning.text}`))),

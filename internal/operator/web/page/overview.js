@@ -42,7 +42,7 @@ function obstacles(status, stuck) {
     !status.workers.length && line("failed", "No worker is running."),
     status.problems.slice(0, 3).map((problem) => line("failed", problem.error)),
     (status.unreadable ?? []).slice(0, 3).map((record) => line("failed", record.error)),
-    status.problems.length > 3 && line("failed", `${count(status.problems.length - 3, "more file")} cannot be read.`, route("commits", status.bundle.commit), "List"),
+    status.problems.length > 3 && line("failed", `${count(status.problems.length + (status.moreProblems ?? 0) - 3, "more file")} cannot be read.`, route("commits", status.bundle.commit), "List"),
     status.steps.dead > 0 && line("dead", count(status.steps.dead, "dead letter"), route("dead-letters"), "Replay"),
     status.holds.map((hold) => line("held", `${count(hold.deletions, "deletion")}, as ${short(hold.commit)} is over the deletion budget`, route("holds"), "Review")),
     quarantined.slice(0, 3).map((c) => line("quarantined", `${c.name}: ${c.quarantine}`, route("targets", "", {cluster: c.name}), "Targets")),
