@@ -11,7 +11,7 @@ import (
 type Amendment struct {
 	// Listed are like any datafile.
 	Listed map[string]*File
-	// Unlisted are reached only by a $ref.
+	// Unlisted are reached only by their paths, as in a $ref.
 	Unlisted map[string]*File
 	// Unreadable are left out, and a $ref to one is an error.
 	Unreadable map[string]bool
@@ -44,10 +44,11 @@ func (b *Bundle) Amend(a Amendment) *Bundle {
 	for _, f := range added {
 		files.add(f)
 	}
+	files.unlisted = a.Unlisted
 	return &Bundle{
 		SHA: b.SHA, Commit: b.Commit, Timestamp: b.Timestamp, Schema: b.Schema,
 		Datafiles: files, Resources: b.Resources,
-		texts: b.texts, unlisted: a.Unlisted, unreadable: a.Unreadable,
+		texts: b.texts, unreadable: a.Unreadable,
 	}
 }
 
@@ -67,10 +68,7 @@ func (b *Bundle) Referred(path string) (*File, error) {
 	if b.unreadable[path] {
 		return nil, fmt.Errorf("%s cannot be read", path)
 	}
-	if f := b.Datafiles.Get(path); f != nil {
-		return f, nil
-	}
-	return b.unlisted[path], nil
+	return cmp.Or(b.Datafiles.Get(path), b.Datafiles.unlisted[path]), nil
 }
 
 // Detach returns a copy of f that does not keep its bundle in memory.

@@ -41,8 +41,7 @@ type Bundle struct {
 	texts map[string][]byte
 	// leftOutSum covers the files of a checkout that are not in the bundle; empty if none.
 	leftOutSum string
-	// These are those of an Amendment.
-	unlisted   map[string]*File
+	// unreadable is that of an Amendment.
 	unreadable map[string]bool
 
 	backRefs sync.Map // schema.Synthetic -> func() (backRefs, error)
@@ -66,6 +65,8 @@ type Files struct {
 	all      []*File
 	byPath   map[string]*File
 	bySchema map[string][]*File
+	// unlisted is that of an Amendment.
+	unlisted map[string]*File
 }
 
 // All returns every file.
@@ -77,15 +78,15 @@ func (fs *Files) Get(path string) *File { return fs.byPath[path] }
 // OfSchema returns the files with that $schema.
 func (fs *Files) OfSchema(schema string) []*File { return fs.bySchema[schema] }
 
-// Select returns the files with that $schema that are at one of the paths.
+// Select returns the files with that $schema that are at one of the paths, unlisted ones too.
 func (fs *Files) Select(schema string, paths []string) []*File {
 	var found []*File
 	for _, path := range paths {
-		if f := fs.byPath[path]; f != nil && f.Schema == schema {
+		if f := cmp.Or(fs.byPath[path], fs.unlisted[path]); f != nil && f.Schema == schema {
 			found = append(found, f)
 		}
 	}
-	slices.SortFunc(found, func(a, b *File) int { return cmp.Compare(a.index, b.index) })
+	slices.SortFunc(found, func(a, b *File) int { return cmp.Or(cmp.Compare(a.index, b.index), cmp.Compare(a.Path, b.Path)) })
 	return slices.Compact(found)
 }
 

@@ -85,7 +85,7 @@ func TestABrokenClusterFreezesItsSpecs(t *testing.T) {
 	assert.Equal(t, good.Specs[web].Cluster, frozen.Specs[web].Cluster)
 	assert.Equal(t, good.Specs[web].Parts[0].Pieces, frozen.Specs[web].Parts[0].Pieces)
 	assert.Equal(t, []string{"/clusters/east.yml"}, frozen.Specs[web].Parts[0].Doubts)
-	assert.Contains(t, frozen.Problems[0].Error, "/clusters/east.yml: disable")
+	assert.Contains(t, frozen.Problems[0].Error, "data/clusters/east.yml:8:11: disable")
 	assert.Empty(t, mustCompile(t, site, nil).Specs)
 }
 

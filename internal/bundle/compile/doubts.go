@@ -98,9 +98,9 @@ func (index *reachIndex) reaching(target spec.Target) []string {
 	return paths
 }
 
-// of lists the files that turn a part's pruning off. If the part is as a sound bundle left
-// it, only its own files count: their last good fragments may ask for a deletion that has
-// since been taken back. Old is the part in the last bundle, and may be nil.
+// of lists the files that turn a part's pruning off. Its own broken files always do: their
+// last good fragments may ask for a deletion that has since been taken back. Others do not
+// while the part is as a sound bundle left it. Old is the part in the last bundle, and may be nil.
 func (d *doubts) of(target spec.Target, part, old *spec.Part, integration Integration) []string {
 	if len(d.broken)+len(d.unproven)+len(d.byRoot) == 0 {
 		return nil
@@ -118,7 +118,8 @@ func (d *doubts) of(target spec.Target, part, old *spec.Part, integration Integr
 			}
 		}
 	}
-	asLeftBySoundBundle := old != nil && len(old.Doubts) == 0 && slices.EqualFunc(old.Pieces, part.Pieces, sameFragment)
+	wasSound := len(paths) == 0 && old != nil && len(old.Doubts) == 0
+	asLeftBySoundBundle := wasSound && slices.EqualFunc(old.Pieces, part.Pieces, sameFragment)
 	for root, index := range d.byRoot {
 		if !asLeftBySoundBundle && integration.readsRoot(root) {
 			paths = append(paths, index.reaching(target)...)

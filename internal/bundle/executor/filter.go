@@ -23,7 +23,13 @@ func (e *unknownFilterField) Error() string {
 // datafiles returns the files that a root field lists.
 func (r *run) datafiles(f *field) ([]*bundle.File, error) {
 	files := r.bundle.Datafiles.OfSchema(f.conf.DatafileSchema)
-	if len(files) == 0 {
+	hasAny := len(files) > 0
+	if path := r.argument(f.node.Arguments, "path"); path != nil {
+		files = r.bundle.Datafiles.Select(f.conf.DatafileSchema, []string{path.Text})
+	} else if paths, ok := onlyPaths(r.argument(f.node.Arguments, "filter")); ok {
+		files = r.bundle.Datafiles.Select(f.conf.DatafileSchema, paths)
+	}
+	if !hasAny && len(files) == 0 {
 		return nil, nil
 	}
 	var tests []predicate
@@ -41,11 +47,6 @@ func (r *run) datafiles(f *field) ([]*bundle.File, error) {
 			return nil, err
 		}
 		tests = append(tests, test)
-	}
-	if path := r.argument(f.node.Arguments, "path"); path != nil {
-		files = r.bundle.Datafiles.Select(f.conf.DatafileSchema, []string{path.Text})
-	} else if paths, ok := onlyPaths(r.argument(f.node.Arguments, "filter")); ok {
-		files = r.bundle.Datafiles.Select(f.conf.DatafileSchema, paths)
 	}
 
 	if len(tests) == 0 {
