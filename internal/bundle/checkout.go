@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -36,20 +34,18 @@ type Checkout struct {
 	schema *schema.Schema
 	known  map[string]*listed
 	last   *Bundle // nil unless made of exactly the known entries
+	// nested has the directories of the last listing that are repositories of their own.
+	nested []string
+
+	head head
+	// commit is HEAD's if the known entries were exactly its files when Git stood at judgedAt.
+	commit   *git.Commit
+	judgedAt position
 
 	// pause is the first wait for a checkout to stop changing; each later one is twice as long.
 	pause    time.Duration
 	readFile func(name string) ([]byte, error)
 	largest  int64 // bytes of all files
-}
-
-// listed is one file of a checkout.
-type listed struct {
-	name string
-	// stamp is zero for a file that is not to be opened.
-	stamp stamp
-	// entry is nil until the file has been read.
-	entry *Entry
 }
 
 // NewCheckout returns a reader of the checkout in dir, whose data is of schema s.
@@ -70,6 +66,12 @@ func (c *Checkout) Read(ctx context.Context) (*Bundle, error) {
 	return c.last, nil
 }
 
+// Commit returns HEAD if what was last read is exactly what HEAD has, and otherwise nil.
+func (c *Checkout) Commit() *git.Commit { return c.commit }
+
+// Within returns the checkout's directory in its repository; empty at the top, or outside Git.
+func (c *Checkout) Within() string { return c.head.within }
+
 // Encode returns the bundle.json of the checkout in dir. It lacks what the real
 // bundler takes from JSON Schemas: schemas, backrefs and __identifier.
 func Encode(dir string, s *schema.Schema, commit string, timestamp time.Time) ([]byte, error) {
@@ -79,14 +81,6 @@ func Encode(dir string, s *schema.Schema, commit string, timestamp time.Time) ([
 		return nil, err
 	}
 	return encode(s, entriesOf(entries), commit, strconv.FormatInt(timestamp.Unix(), 10)), nil
-}
-
-func entriesOf(files []*listed) []*Entry {
-	entries := make([]*Entry, len(files))
-	for i, f := range files {
-		entries[i] = f.entry
-	}
-	return entries
 }
 
 // readStable reads until no file changes meanwhile. Half of a `git pull` is no commit at
@@ -110,6 +104,7 @@ func (c *Checkout) readStable(ctx context.Context) ([]*listed, error) {
 
 // readOnce fails for what may pass. A fault in a file's content is in its entry.
 func (c *Checkout) readOnce(ctx context.Context) ([]*listed, error) {
+	at := c.head.follow(c.dir)
 	entries, err := c.list()
 	if err != nil {
 		return nil, err
@@ -118,7 +113,7 @@ func (c *Checkout) readOnce(ctx context.Context) ([]*listed, error) {
 		return nil, err
 	}
 	var total atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
+	group, loading := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, e := range entries {
 		if e.entry != nil {
@@ -130,7 +125,7 @@ func (c *Checkout) readOnce(ctx context.Context) ([]*listed, error) {
 			continue
 		}
 		group.Go(func() error {
-			err := panics.Catch(func() error { return c.load(ctx, e) })
+			err := panics.Catch(func() error { return c.load(loading, e) })
 			if panics.Is(err) {
 				return fmt.Errorf("%s: %w", filepath.Join(c.dir, e.name), err)
 			}
@@ -152,22 +147,38 @@ func (c *Checkout) readOnce(ctx context.Context) ([]*listed, error) {
 		c.last = nil
 	}
 	c.known = known
-	if c.last != nil {
+	if c.last != nil && at == c.judgedAt {
 		return entries, nil
 	}
-	return entries, c.checkStill(entries)
+	if err := c.checkStill(entries, at); err != nil {
+		return nil, err
+	}
+	commit := c.head.commitOf(ctx, entries)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	c.commit, c.judgedAt = commit, at
+	return entries, nil
 }
 
-func (c *Checkout) checkStill(entries []*listed) error {
-	lock := filepath.Join(c.dir, ".git", "index.lock")
-	if _, err := os.Stat(lock); err == nil {
-		return fmt.Errorf("%s: git is changing the checkout (if it is not, remove %s)", c.dir, lock)
+// checkStill asks Git between two listings. If those agree, the files were as read when it was idle.
+func (c *Checkout) checkStill(entries []*listed, at position) error {
+	for _, dir := range append([]string{".", DataDir, ResourcesDir}, c.nested...) {
+		if work, _, found := git.FindWorkTree(filepath.Join(c.dir, dir)); found {
+			if err := work.Busy(); err != nil {
+				return fmt.Errorf("%s: %w", c.dir, err)
+			}
+		}
 	}
 	again, err := c.list()
-	if err == nil && !slices.EqualFunc(entries, again, func(a, b *listed) bool { return a.name == b.name && a.stamp.equal(b.stamp) }) {
+	if err != nil {
+		return err
+	}
+	sameFiles := slices.EqualFunc(entries, again, func(a, b *listed) bool { return a.name == b.name && a.stamp.equal(b.stamp) })
+	if !sameFiles || c.head.follow(c.dir).commit != at.commit {
 		return fmt.Errorf("%s: the checkout keeps changing while it is read", c.dir)
 	}
-	return err
+	return nil
 }
 
 func (c *Checkout) load(ctx context.Context, e *listed) error {
@@ -178,98 +189,11 @@ func (c *Checkout) load(ctx context.Context, e *listed) error {
 	if err != nil {
 		return err
 	}
-	if old := c.known[e.name]; old != nil && old.entry.sum == sumOf(text) {
+	e.blob = git.IDOf(text)
+	if old := c.known[e.name]; old != nil && old.blob == e.blob {
 		e.entry = old.entry
 	} else {
 		e.entry = NewEntry(e.name, text)
 	}
 	return nil
-}
-
-// list finds the files that belong in a bundle, in its order.
-func (c *Checkout) list() ([]*listed, error) {
-	now := time.Now()
-	for _, top := range []string{DataDir, ResourcesDir} {
-		if c.escapes(top) {
-			return nil, fmt.Errorf("%s: %w", filepath.Join(c.dir, top), git.ErrOutside)
-		}
-	}
-	entries, err := c.walk(nil, DataDir, now)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Lstat(filepath.Join(c.dir, ResourcesDir)); !errors.Is(err, fs.ErrNotExist) {
-		if entries, err = c.walk(entries, ResourcesDir, now); err != nil {
-			return nil, err
-		}
-	}
-	slices.SortFunc(entries, func(a, b *listed) int { return strings.Compare(a.name, b.name) })
-	return entries, nil
-}
-
-// walk follows links to files but not to directories, and skips dot files but not dot directories.
-func (c *Checkout) walk(entries []*listed, dir string, now time.Time) ([]*listed, error) {
-	children, err := os.ReadDir(filepath.Join(c.dir, dir))
-	if err != nil {
-		return nil, err
-	}
-	for _, child := range children {
-		name := dir + "/" + child.Name()
-		if child.IsDir() {
-			if entries, err = c.walk(entries, name, now); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		file, err := c.inspect(name, child.Type()&fs.ModeSymlink != 0, now)
-		if err != nil {
-			return nil, err
-		}
-		if file != nil {
-			entries = append(entries, file)
-		}
-	}
-	return entries, nil
-}
-
-// inspect returns nil for a file that is of no interest.
-func (c *Checkout) inspect(name string, isLink bool, now time.Time) (*listed, error) {
-	use := UseOf(name)
-	if use == Ignored && !isLink {
-		return nil, nil
-	}
-	info, err := os.Stat(filepath.Join(c.dir, name))
-	switch {
-	case err == nil && info.IsDir():
-		return &listed{name: name, entry: LinkedDirEntry(name)}, nil
-	case use == Ignored:
-		return nil, nil
-	case use == Misnamed:
-		return &listed{name: name, entry: MisnamedEntry(name)}, nil
-	case err != nil && isLink:
-		return &listed{name: name, entry: UnreadableEntry(name, ErrDanglingLink)}, nil
-	case err != nil:
-		return nil, err
-	case isLink && c.escapes(name):
-		return &listed{name: name, entry: UnreadableEntry(name, git.ErrOutside)}, nil
-	case !info.Mode().IsRegular():
-		return &listed{name: name, entry: UnreadableEntry(name, errors.New("not a regular file"))}, nil
-	case info.Size() > LargestFile:
-		return &listed{name: name, entry: UnreadableEntry(name, ErrFileTooLarge)}, nil
-	}
-	return &listed{name: name, stamp: stamp{info, now}}, nil
-}
-
-// escapes reports whether a name leads where a confined checkout may not be read.
-func (c *Checkout) escapes(name string) bool {
-	if !c.Confined {
-		return false
-	}
-	target, err := git.RealPath(filepath.Join(c.dir, name))
-	if err != nil {
-		return false // It cannot be read either.
-	}
-	top, _ := git.RealPath(c.dir)
-	within, err := filepath.Rel(top, target)
-	return err != nil || !filepath.IsLocal(within) || slices.Contains(strings.Split(filepath.ToSlash(within), "/"), ".git")
 }

@@ -64,8 +64,15 @@ func (c *Checkout) checkSizes(files []*listed) error {
 }
 
 func (c *Checkout) checkTotal(total int64) error {
-	if total > c.largest {
-		return fmt.Errorf("%s: %w", c.dir, tooLarge("the bundle", c.largest))
+	if err := checkTotal(total, c.largest); err != nil {
+		return fmt.Errorf("%s: %w", c.dir, err)
+	}
+	return nil
+}
+
+func checkTotal(total, limit int64) error {
+	if total > limit {
+		return tooLarge("the bundle", limit)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func gitDirOf(top string) (_ string, found bool) {
 	if named := pathsIn(top, ".git", "gitdir: "); len(named) > 0 {
 		gitDir = named[0]
 	}
-	return gitDir, exists(filepath.Join(gitDir, Head))
+	return gitDir, exists(gitDir)
 }
 
 // pathsIn reads a file that has a path on each line, which may be relative to dir.

@@ -54,14 +54,7 @@ func FindWorkTree(dir string) (_ WorkTree, within string, found bool) {
 // Open returns its repository.
 func (w WorkTree) Open() *Repository { return openGitDir(w.gitDir) }
 
-// Locked fails while Git may be writing files.
-func (w WorkTree) Locked() error {
-	if lock := filepath.Join(w.gitDir, "index.lock"); exists(lock) {
-		return fmt.Errorf("git is changing the checkout (if it is not, remove %s)", lock)
-	}
-	return nil
-}
-
+// operations can stop between their steps, when Git holds no lock.
 var operations = []struct{ marker, name string }{
 	{"rebase-merge", "a rebase"},
 	{"rebase-apply", "a rebase or 'git am'"},
@@ -71,14 +64,34 @@ var operations = []struct{ marker, name string }{
 	{"sequencer/todo", "a cherry-pick or a revert"},
 }
 
-// Unfinished fails between the steps of an operation, when Git holds no lock.
-func (w WorkTree) Unfinished() error {
+// Busy fails while the files may be on their way from one commit to another.
+func (w WorkTree) Busy() error {
+	if w.awaitsThisProcess() {
+		return nil
+	}
+	if lock := filepath.Join(w.gitDir, "index.lock"); exists(lock) {
+		return fmt.Errorf("git is changing the checkout (if it is not, remove %s)", lock)
+	}
 	for _, operation := range operations {
 		if exists(filepath.Join(w.gitDir, operation.marker)) {
 			return fmt.Errorf("git is in the middle of %s; finish or abort it", operation.name)
 		}
 	}
 	return nil
+}
+
+// awaitsThisProcess reports whether it is a hook of `git commit`, which holds the lock meanwhile.
+func (w WorkTree) awaitsThisProcess() bool {
+	index := os.Getenv("GIT_INDEX_FILE")
+	if index == "" {
+		return false
+	}
+	if !filepath.IsAbs(index) {
+		index = filepath.Join(w.Top, index)
+	}
+	its, _ := os.Stat(filepath.Dir(index))
+	ours, _ := os.Stat(w.gitDir)
+	return os.SameFile(its, ours)
 }
 
 // Index is Git's record of the files that it has checked out or added.

@@ -20,8 +20,11 @@ import (
 // Snapshot is one bundle. All queries on it see the same data, whatever the
 // source does meanwhile. It is safe for concurrent use.
 type Snapshot struct {
-	// SHA identifies the content. A checkout's Commit is its first 40 digits.
+	// SHA identifies the content and its commit. If a checkout's files are no commit's,
+	// Commit is its first 40 digits.
 	SHA, Commit string
+	// Author and Subject are the commit's, cut to a line's length. Only Git and a clean checkout have them.
+	Author, Subject string
 	// Time is that of the commit; zero for a checkout, or a bundle that names none.
 	Time time.Time
 	// Checkout says that it has no order, and is always accepted.

@@ -1,5 +1,5 @@
 // Package source gives one view of the places that bundles come from: a
-// qontract-server, a bundle.json on disk or in S3, and a checkout.
+// qontract-server, a bundle.json on disk or in S3, a checkout, and a Git repository.
 package source
 
 import (
@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
-	"qfleet/internal/base/git"
 	"qfleet/internal/bundle"
 )
 
@@ -19,13 +17,14 @@ import (
 type Options struct {
 	// Token is the Authorization header for a qontract-server, sent unchanged.
 	Token string
-	// Schema is the path of qontract-schemas' schema.yml, for a checkout. The
+	// Schema is the path of qontract-schemas' schema.yml, for a checkout or Git. The
 	// default is the built-in subset.
 	Schema string
-	// Schemas is the path of qontract-schemas' directory of JSON Schemas, for a checkout; empty for none.
+	// Schemas is the path of qontract-schemas' directory of JSON Schemas, for a checkout or Git; empty for none.
 	Schemas string
 	// Confined is for a checkout that is not trusted: a link that leads out of it is not followed.
 	Confined bool
+	Git      GitOptions
 }
 
 // Source is a place that bundles come from. It is safe for concurrent use.
@@ -37,15 +36,22 @@ type Source struct {
 	fetch func(ctx context.Context, last *Snapshot) (*Snapshot, error)
 	// turn has the last snapshot while no fetch runs. Unlike a mutex, a wait for it can be cancelled.
 	turn chan *Snapshot
+	// at opens a revision of the source's repository. It is nil for a kind that has none.
+	at func(revision string) (*Source, error)
 }
 
 var scheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
 
-// Open takes an http(s):// URL of a qontract-server, s3://bucket/key, or the
-// path of a bundle.json or a checkout. It does not use the network.
-func Open(location string, o Options) (*Source, error) {
-	s := &Source{name: location, turn: make(chan *Snapshot, 1)}
+func newSource(name string) *Source {
+	s := &Source{name: name, turn: make(chan *Snapshot, 1)}
 	s.turn <- nil
+	return s
+}
+
+// Open takes an http(s):// URL of a qontract-server, s3://bucket/key, git+URL#BRANCH:SUBDIR,
+// or the path of a bundle.json or a checkout. It does not use the network.
+func Open(location string, o Options) (*Source, error) {
+	s := newSource(location)
 	var err error
 	switch prefix := scheme.FindString(location); strings.ToLower(prefix) {
 	case "":
@@ -55,13 +61,33 @@ func Open(location string, o Options) (*Source, error) {
 		err = s.openServer(location, o.Token)
 	case "s3://":
 		err = s.openS3(location[len(prefix):])
+	case "git+https://", "git+http://", "git+ssh://", "git+file://":
+		err = s.openGit(location[len(gitPrefix):], o)
 	default:
-		err = fmt.Errorf("a bundle cannot come from %s; give an http(s) or s3 URL, a bundle.json or a checkout", prefix)
+		err = fmt.Errorf("a bundle cannot come from %s; give an http(s), s3, git+https, git+ssh or git+file URL, a bundle.json or a checkout", prefix)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// IsLocation reports whether text is a URL, or a path that exists.
+func IsLocation(text string) bool {
+	_, err := os.Lstat(text)
+	return err == nil || scheme.MatchString(text)
+}
+
+// ErrNoRevisions is for a source that is neither Git nor a checkout in a repository.
+var ErrNoRevisions = errors.New("it is not in a Git repository")
+
+// At returns the source of a revision, such as origin/main or HEAD~1, of the same
+// directory in the same repository. It does not use the network.
+func (s *Source) At(revision string) (*Source, error) {
+	if s.at == nil {
+		return nil, ErrNoRevisions
+	}
+	return s.at(revision)
 }
 
 // String returns the location without credentials.
@@ -92,7 +118,9 @@ func (s *Source) openPath(path string, o Options) error {
 		return errors.New("no bundle is given")
 	}
 	info, err := os.Stat(path)
-	if errors.Is(err, os.ErrNotExist) {
+	if errors.Is(err, os.ErrNotExist) && strings.HasPrefix(path, "git@") {
+		return errors.New("a Git repository over SSH is given as git+ssh://git@HOST/PATH")
+	} else if errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("bundle %s: %w", path, os.ErrNotExist)
 	} else if err != nil {
 		return err
@@ -107,34 +135,6 @@ func (s *Source) openPath(path string, o Options) error {
 			return nil, err
 		}
 		return s.snapshotOf(b, last)
-	}
-	return nil
-}
-
-func (s *Source) openCheckout(dir string, o Options) error {
-	info, err := os.Stat(filepath.Join(dir, "data"))
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	if err != nil || !info.IsDir() {
-		return fmt.Errorf("%s is not a checkout of app-interface: it has no data/ directory", dir)
-	}
-	confs, jsonSchemas, err := o.readSchemas()
-	if err != nil {
-		return err
-	}
-	checkout := bundle.NewCheckout(dir, confs)
-	checkout.Confined = o.Confined
-	_, within, _ := git.FindWorkTree(dir)
-	s.fetch = func(ctx context.Context, last *Snapshot) (*Snapshot, error) {
-		b, err := checkout.Read(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if last != nil && last.SHA == b.ID() {
-			return last, nil
-		}
-		return &Snapshot{SHA: b.ID(), Commit: b.ID()[:40], Checkout: true, Dir: within, bundle: b, jsonSchemas: jsonSchemas}, nil
 	}
 	return nil
 }
