@@ -12,6 +12,18 @@ import (
 type Bundle struct {
 	spec.Origin
 	SHA string `json:"sha"`
+	// Author and Subject are the commit's, if it came from Git or a clean checkout.
+	Author  string `json:"author,omitempty"`
+	Subject string `json:"subject,omitempty"`
+	// Uncommitted is set for a checkout whose files are no commit's.
+	Uncommitted bool `json:"uncommitted,omitempty"`
+	// ByAncestry is set for a Git source, whose Time says nothing of the order.
+	ByAncestry bool `json:"byAncestry,omitempty"`
+	// Rewritten says that its commit does not come from that of the bundle before.
+	Rewritten bool `json:"rewritten,omitempty"`
+	// Contains lists the nearest ancestors of its commit: those that the bundle before
+	// lacked or, if it is Rewritten or the first, any.
+	Contains []string `json:"contains,omitempty"`
 	// Passed lists earlier bundles with the same commit time. Time cannot tell that they are
 	// older, so they are refused by name. Empty if there are none.
 	Passed []string `json:"passed,omitempty"`
@@ -67,6 +79,8 @@ func pastKey(number uint64) string { return fmt.Sprint(pastKeys, number) }
 // PutPast remembers a bundle that is about to be replaced, and forgets the oldest.
 func (q *Queue) PutPast(ctx context.Context, b Bundle) error {
 	past := Bundle{Origin: b.Origin, Stored: b.Stored, Changed: b.Changed, MoreProblems: b.MoreProblems}
+	past.Author, past.Subject, past.Uncommitted = b.Author, b.Subject, b.Uncommitted
+	past.ByAncestry, past.Rewritten, past.Contains = b.ByAncestry, b.Rewritten, b.Contains
 	for _, problem := range b.Problems {
 		past.Problems = append(past.Problems, spec.Problem{File: problem.File})
 	}

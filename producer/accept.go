@@ -82,6 +82,9 @@ func (l *leader) beginBundle(ctx context.Context, snapshot *source.Snapshot, wan
 	}
 	next.Budget = cmp.Or(l.Budget, &budget.Default)
 	next.RepoURL = wanted.RepoURL
+	if err := addAncestry(ctx, &next, snapshot, l.bundle); err != nil {
+		return inputError{fmt.Errorf("%s: %w", l.Source, err)}
+	}
 
 	replacesOne := l.bundle.Revision != 0 && next.Number != l.bundle.Number
 	if replacesOne {

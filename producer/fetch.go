@@ -39,13 +39,17 @@ func (l *leader) fetch(ctx context.Context, allowOlder bool) (found bool, err er
 func (l *leader) acceptLatest(ctx context.Context, allowOlder bool) (found bool, err error) {
 	status := messages.Source{Refused: l.sourceStatus.Refused}
 	snapshot, err := l.latest(ctx)
+	older := ""
+	if err == nil && !allowOlder && snapshot.SHA != l.storedSHA {
+		older, err = whyOlder(ctx, snapshot, l.bundle)
+	}
 	switch {
 	case err != nil:
 		err = inputError{err}
 	case snapshot.SHA == l.storedSHA:
 		// Nothing is new.
-	case !allowOlder && isOlder(snapshot, l.bundle):
-		status = l.refuseOlder(snapshot)
+	case older != "":
+		status = l.refuseOlder(snapshot, older)
 	default:
 		found = true
 		err = l.accept(ctx, snapshot)
@@ -66,12 +70,12 @@ func (l *leader) latest(ctx context.Context) (_ *source.Snapshot, err error) {
 	return l.Source.Latest(ctx)
 }
 
-func (l *leader) refuseOlder(s *source.Snapshot) messages.Source {
+func (l *leader) refuseOlder(s *source.Snapshot, why string) messages.Source {
 	if l.ignoredSHA != s.SHA {
 		l.ignoredSHA = s.SHA
-		l.Log.Warn("ignoring an older bundle", "commit", s.Commit, "time", s.Time, "newest", l.bundle.Commit, "newest_time", l.bundle.Time)
+		l.Log.Warn("ignoring an older bundle", "commit", s.Commit, "time", s.Time, "newest", l.bundle.Commit, "newest_time", l.bundle.Time, "reason", why)
 	}
-	return l.refuse(s, fmt.Sprintf("%s: commit %s is older than the accepted %s", l.Source, s.Commit, l.bundle.Commit))
+	return l.refuse(s, fmt.Sprintf("%s: %s", l.Source, why))
 }
 
 // refuse returns the source's status with the snapshot among the refused.

@@ -1,6 +1,8 @@
 package producer
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -9,10 +11,20 @@ import (
 	"qfleet/messages"
 )
 
-// isOlder reports whether accepting the snapshot would take the fleet back. Bundles
-// are ordered by commit time, which a checkout does not have.
+// whyOlder says why accepting the snapshot would take the fleet back; "" if it would not.
+func whyOlder(ctx context.Context, s *source.Snapshot, newest messages.Bundle) (string, error) {
+	switch {
+	case s.ByAncestry():
+		return whyNotNext(ctx, s, newest)
+	case isOlder(s, newest):
+		return fmt.Sprintf("commit %s is older than the accepted %s", s.Commit, newest.Commit), nil
+	}
+	return "", nil
+}
+
+// isOlder orders bundles by commit time. A checkout has none, and a Git source's may be wrong.
 func isOlder(s *source.Snapshot, newest messages.Bundle) bool {
-	if s.Checkout || s.SHA == newest.SHA || newest.Time.IsZero() {
+	if s.Checkout || s.SHA == newest.SHA || newest.Time.IsZero() || newest.ByAncestry {
 		return false
 	}
 	if s.Time.Equal(newest.Time) {
@@ -30,8 +42,13 @@ func successor(s *source.Snapshot, newest messages.Bundle) messages.Bundle {
 		Origin:   spec.Origin{Number: newest.Number + 1, Commit: s.Commit, Time: s.Time, Accepted: time.Now()},
 		SHA:      s.SHA,
 		Revision: newest.Revision,
+
+		Author:      s.Author,
+		Subject:     s.Subject,
+		Uncommitted: s.Uncommitted(),
+		ByAncestry:  s.ByAncestry(),
 	}
-	if !s.Checkout && s.Time.Equal(newest.Time) {
+	if !s.FromFiles() && s.Time.Equal(newest.Time) {
 		next.Passed = append(lastOf(newest.Passed, mostListed), newest.SHA)
 	}
 	return next

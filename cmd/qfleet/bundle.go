@@ -71,7 +71,7 @@ func writeBundle(cmd *cobra.Command, g *globals, f *bundleCommandFlags) error {
 		JSONSchemas: snapshot.JSONSchemas(),
 		Commit:      cmp.Or(f.commit, snapshot.Commit),
 		// A producer takes no bundle that is older than its last, so the last resort is now.
-		Time: cmp.Or(committed, snapshot.Time, time.Now()),
+		Time: cmp.Or(committed, snapshot.CommitTime(), time.Now()),
 	}
 	found, err := source.NewChecker(source.Everything).Check(snapshot)
 	if err != nil {

@@ -78,7 +78,7 @@ with --full.`,
 	f.register(cmd)
 	cmd.Flags().BoolVar(&f.Full, "full", false, "run every step, even where a drift check would find no change")
 	cmd.Flags().BoolVar(&f.Rewrite, "rewrite", false, "also write what earlier applies have left wrong, and charts that now render differently; this may restart pods")
-	cmd.Flags().BoolVar(&f.AcceptOlder, "accept-older", false, "first accept the source's bundle, even if it is older than the last")
+	cmd.Flags().BoolVar(&f.AcceptOlder, "accept-older", false, "first accept the source's bundle, even if it is older than the last, or was force-pushed")
 	return orderCommand(g, cmd, &f, "Queued a resync of %s.")
 }
 

@@ -37,10 +37,11 @@ With --commit, the exit code is the verdict:
   3  still open: not seen yet, under way, paused, unreachable, blocked or held for approval`,
 		Example: `  qfleet status
   qfleet status prod-1/web
+  qfleet status --commit "$(git rev-parse HEAD)" --wait
   qfleet status --commit "$CI_COMMIT_SHA" --commit-time "$CI_COMMIT_TIMESTAMP" --wait --timeout 15m`,
 	}
 	cmd.Flags().StringVar(&commit, "commit", "", "give the verdict on the commit with this `sha`, which may be abbreviated")
-	cmd.Flags().StringVar(&commitTime, "commit-time", "", "its `time`, in Unix seconds or RFC 3339, to recognise it if a newer bundle overtook it")
+	cmd.Flags().StringVar(&commitTime, "commit-time", "", "its `time`, in Unix seconds or RFC 3339, to recognise it if a newer bundle overtook it; a Git source needs none")
 	wait.register(cmd, "the commit's verdict is final, or only a person can move it on")
 	return operator(cmd, func(ctx context.Context, client *api.Client, args []string) error {
 		switch {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"qfleet/internal/base/git"
 	"qfleet/internal/bundle"
@@ -52,4 +53,4 @@ func (s *Source) openCheckout(dir string, o Options) error {
 }
 
 // Uncommitted reports whether it is of a checkout whose files are no commit's.
-func (s *Snapshot) Uncommitted() bool { return s.Checkout && s.SHA == s.bundle.ID() }
+func (s *Snapshot) Uncommitted() bool { return s.Checkout && strings.HasPrefix(s.SHA, s.Commit) }

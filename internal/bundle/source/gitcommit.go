@@ -1,11 +1,13 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"qfleet/internal/base/git"
 )
@@ -24,10 +26,16 @@ func (s *Snapshot) setCommit(c git.Commit) {
 	s.Author = shortLine(c.Author, longestAuthor)
 	s.Subject = shortLine(c.Subject, longestSubject)
 	// JSON has no room for other years.
-	if !s.Checkout && c.Time.Year() >= 0 && c.Time.Year() <= 9999 {
-		s.Time = c.Time
+	if c.Time.Year() >= 0 && c.Time.Year() <= 9999 {
+		s.committed = c.Time
+	}
+	if !s.Checkout {
+		s.Time = s.committed
 	}
 }
+
+// CommitTime is Time or, for a clean checkout, that of its HEAD.
+func (s *Snapshot) CommitTime() time.Time { return cmp.Or(s.Time, s.committed) }
 
 func shortLine(text string, limit int) string {
 	line := fmt.Sprintf("%.*s", limit, text)

@@ -33,6 +33,8 @@ type Snapshot struct {
 	// at the top, and outside Git.
 	Dir string
 
+	// committed is Time, but a clean checkout has it too.
+	committed time.Time
 	// history is set for a Git source.
 	history     *git.Repository
 	jsonSchemas []byte

@@ -26,22 +26,29 @@ func (v View) History() History {
 	return append(history, v.Bundle)
 }
 
-// of returns the last run of bundles that were made of a commit, as one can be bundled again.
-func (h History) of(commit string) History {
-	if commit == "" {
-		return nil
-	}
-	for last, b := range slices.Backward(h) {
-		if b.Commit != commit {
-			continue
+// of returns the bundles that last brought a commit: a run of its own, as one can be bundled
+// again, or else the one that it came with. dropped says that a rewritten history lacks it.
+func (h History) of(commit string) (_ History, dropped bool) {
+	first, last := -1, -1
+	for i, b := range h {
+		switch {
+		case b.Commit == commit && commit != "":
+			if i == 0 || h[i-1].Commit != commit {
+				first = i
+			}
+			last, dropped = i, false
+		case slices.Contains(b.Contains, commit):
+			if first < 0 || dropped {
+				first, last, dropped = i, i, false
+			}
+		case b.Rewritten && first >= 0:
+			dropped = true
 		}
-		first := last
-		for first > 0 && h[first-1].Commit == commit {
-			first--
-		}
-		return h.untilStored(first, last)
 	}
-	return nil
+	if first < 0 {
+		return nil, false
+	}
+	return h.untilStored(first, last), dropped
 }
 
 // fromFirst returns the run that starts with the first bundle that passes a test.
@@ -54,7 +61,11 @@ func (h History) fromFirst(test func(messages.Bundle) bool) History {
 }
 
 // untilStored extends a run of bundles: what a producer did not live to store came with the next.
+// And a commit's changes may have come before it, as the uncommitted files of a checkout.
 func (h History) untilStored(first, last int) History {
+	for !h[last].Uncommitted && first > 0 && h[first-1].Uncommitted {
+		first--
+	}
 	for !h[last].Stored && last < len(h)-1 {
 		last++
 	}
@@ -122,6 +133,9 @@ func (v View) knownCommits() map[string]bool {
 	known := map[string]bool{}
 	for _, b := range v.History() {
 		known[b.Commit] = true
+		for _, commit := range b.Contains {
+			known[commit] = true
+		}
 	}
 	for _, refusal := range v.Source.Refused {
 		known[refusal.Commit] = true

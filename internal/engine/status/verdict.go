@@ -28,6 +28,9 @@ const mostBehind = 100
 type Verdict struct {
 	Commit  string  `json:"commit"`
 	Outcome Outcome `json:"outcome"`
+	// Author and Subject are known of a commit that had a bundle of its own, from Git or a clean checkout.
+	Author  string `json:"author,omitempty"`
+	Subject string `json:"subject,omitempty"`
 	// Via is the later commit whose bundle brought this one's changes.
 	Via string `json:"via,omitempty"`
 	// Targets counts those that the commit touched, and Done those that are at it or newer.
@@ -81,9 +84,12 @@ func (v View) Verdict(given string, committed time.Time) (*Verdict, error) {
 	}
 	verdict := newVerdict(cmp.Or(commit, given))
 	refusal, refused := v.refusalOf(commit)
-	bundles := history.of(commit)
+	bundles, _ := history.of(commit)
 	if bundles == nil {
 		bundles = history.fromFirst(func(b messages.Bundle) bool {
+			if b.ByAncestry {
+				return false // It would have named the commit.
+			}
 			if refused && b.Number > refusal.After {
 				return true
 			}
@@ -128,9 +134,12 @@ func (v View) judge(verdict *Verdict, history, bundles History) {
 	last := bundles[len(bundles)-1]
 	if last.Commit != verdict.Commit {
 		verdict.Via = last.Commit
+	} else {
+		verdict.Author, verdict.Subject = last.Author, last.Subject
 	}
-	rolledBack := !v.Bundle.Time.IsZero() && v.Bundle.Time.Before(last.Time)
-	if rolledBack {
+	_, dropped := history.of(verdict.Commit)
+	wentBackInTime := !v.Bundle.ByAncestry && !v.Bundle.Time.IsZero() && v.Bundle.Time.Before(last.Time)
+	if dropped || wentBackInTime {
 		verdict.Outcome = Failed
 		verdict.RolledBackTo = v.Bundle.Commit
 		return

@@ -62,7 +62,7 @@ paths:
       summary: The verdict on a commit, as of now.
       parameters:
         - {name: commit, in: path, required: true, schema: {type: string}, description: "A sha, or its first four digits or more. One that fits two known commits is refused with 404."}
-        - {name: time, in: query, schema: {type: string}, description: "The commit's time, in Unix seconds or RFC 3339. With it, a commit that a newer bundle overtook is recognised."}
+        - {name: time, in: query, schema: {type: string}, description: "The commit's time, in Unix seconds or RFC 3339. With it, a commit that a newer bundle overtook is recognised. A Git source needs none."}
       responses:
         "200": {description: The verdict., content: {application/json: {schema: {$ref: "#/components/schemas/Verdict"}}}}
         default: {$ref: "#/components/responses/Failure"}
@@ -164,6 +164,8 @@ components:
             commit: {type: string}
             time: &time {type: string, format: date-time}
             accepted: *time
+            author: &author {type: string, maxLength: 64, description: "The name of the commit's author, from Git or a clean checkout."}
+            subject: &subject {type: string, maxLength: 120, description: The first line of its message.}
         sourceError: {type: string}
         problems: &problems
           type: array
@@ -308,6 +310,8 @@ components:
       properties:
         commit: {type: string}
         outcome: {type: string, enum: [unseen, applying, blocked, failed, applied]}
+        author: *author
+        subject: *subject
         via: {type: string, description: The later commit whose bundle brought this one's changes.}
         targets: {type: integer}
         done: {type: integer}

@@ -11,9 +11,21 @@ import (
 	"qfleet/messages"
 )
 
+// Bundle is one that was accepted.
+type Bundle struct {
+	spec.Origin
+	// Author and Subject are the commit's, if it came from Git or a clean checkout.
+	Author  string `json:"author,omitempty"`
+	Subject string `json:"subject,omitempty"`
+}
+
+func bundleOf(b messages.Bundle) Bundle {
+	return Bundle{Origin: b.Origin, Author: b.Author, Subject: b.Subject}
+}
+
 // Commit is a bundle that was accepted, and how far it has come.
 type Commit struct {
-	spec.Origin
+	Bundle
 	Outcome status.Outcome `json:"outcome"`
 	Targets int            `json:"targets"`
 	Done    int            `json:"done"`
@@ -45,7 +57,7 @@ func (f *Fleet) Commits(ctx context.Context, before uint64, limit int) (Page[Com
 }
 
 func commitOf(b messages.Bundle, v *Verdict) Commit {
-	commit := Commit{Origin: b.Origin, Outcome: v.Outcome, Targets: v.Targets, Done: v.Done, Applied: v.Applied}
+	commit := Commit{Bundle: bundleOf(b), Outcome: v.Outcome, Targets: v.Targets, Done: v.Done, Applied: v.Applied}
 	for _, held := range v.Holds {
 		commit.HeldDeletions += held.Deletions
 	}

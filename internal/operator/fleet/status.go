@@ -18,7 +18,7 @@ import (
 type Status struct {
 	DryRun bool `json:"dryRun"`
 	// Bundle is the newest that was accepted; null if there is none.
-	Bundle *spec.Origin `json:"bundle"`
+	Bundle *Bundle `json:"bundle"`
 	// SourceError is why the source's bundle is not that one.
 	SourceError string         `json:"sourceError,omitempty"`
 	Problems    []spec.Problem `json:"problems"`
@@ -133,7 +133,7 @@ func (f *Fleet) Status(ctx context.Context) (*Status, error) {
 
 func (s *Status) describe(v status.View) {
 	if v.Bundle.Number > 0 {
-		s.Bundle = new(v.Bundle.Origin)
+		s.Bundle = new(bundleOf(v.Bundle))
 	}
 	if v.Leader.Alive(v.Now) {
 		s.Leader = v.Leader.ID

@@ -25,6 +25,9 @@ func Status(w io.Writer, s fleet.Status) {
 		t.row("Bundle", "none yet")
 	} else {
 		t.row("Bundle", fmt.Sprintf("%s, number %d, accepted %s", short(b.Commit), b.Number, when(b.Accepted)))
+		if line := byline(b.Subject, b.Author); line != "" {
+			t.row("Commit", line)
+		}
 	}
 	if s.SourceError != "" {
 		t.row("Refused", s.SourceError)

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"qfleet/internal/base/words"
 	"qfleet/internal/engine/status"
@@ -36,9 +37,20 @@ func Progress(v fleet.Verdict) string {
 	return commit + " is " + string(v.Outcome) + ": " + count
 }
 
+// byline says what a commit is, and whose; "" if neither is known.
+func byline(subject, author string) string {
+	if author == "" {
+		return subject
+	}
+	return strings.TrimSpace(subject + " (" + author + ")")
+}
+
 // Verdict writes a verdict, and names what is behind and why.
 func Verdict(w io.Writer, v fleet.Verdict) {
 	Line(w, "%s.", Progress(v))
+	if line := byline(v.Subject, v.Author); line != "" {
+		Line(w, "  %s", line)
+	}
 	for _, problem := range v.Problems {
 		Line(w, "  unreadable: %s", problem.Error)
 	}

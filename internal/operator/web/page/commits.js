@@ -1,16 +1,19 @@
 import {get} from "./api.js";
 import {h} from "./dom.js";
 import {holdBar, heldNames} from "./holds.js";
-import {badge, commitLink, count, duration, empty, hasCommits, heading, inRepository, pager, progress, section, short, stepTable, table, timeToApply, toneOf, when} from "./parts.js";
+import {badge, byline, commitLink, count, duration, empty, hasCommits, heading, inRepository, pager, progress, section, short, stepTable, table, timeToApply, toneOf, when} from "./parts.js";
 
 export async function commits(name, values) {
   if (name) return commit(name);
   const page = await get("commits", {limit: 25, after: values.after});
+  const described = page.items.some(byline);
+  const headings = described ? ["*Subject", "Verdict", "Targets done"] : ["Verdict", "*Targets done"];
   return () => [
     heading("Commits"),
     page.total === 0 ? empty("No bundle has been accepted yet.") : [
-      table(["Commit", "Verdict", "*Targets done", ">Commit to applied", ">Accepted"], page.items, (c) => c.number, (c) => [
+      table(["Commit", ...headings, ">Commit to applied", ">Accepted"], page.items, (c) => c.number, (c) => [
         commitLink(c.commit),
+        ...(described ? [byline(c)] : []),
         [badge(c.outcome), c.heldDeletions > 0 && h("span.dim", ` ${count(c.heldDeletions, "deletion")} held`)],
         c.targets ? progress(c) : h("span.dim", "It changes no target"),
         c.applied && c.targets ? duration(timeToApply(c)) : h("span.dim", "–"),
@@ -37,6 +40,7 @@ async function commit(name) {
   const moreWarnings = verdict.warningsTotal - verdict.warnings.length;
   return (status) => [
     heading("Commit " + short(verdict.commit), hasCommits(status) && inRepository(status, "commit/" + verdict.commit, verdict.commit)),
+    byline(verdict) && h("p.byline", byline(verdict)),
     h("div.card.summary." + toneOf(verdict.outcome),
       h("p", badge(verdict.outcome), " ", meaning, verdict.via && [" It came in the bundle of ", commitLink(verdict.via), "."], verdict.applied && [" That was ", when(verdict.applied), "."]),
       verdict.targets > 0 && progress(verdict)),

@@ -3,7 +3,7 @@
 import {scopeOf} from "./actions.js";
 import {get} from "./api.js";
 import {h} from "./dom.js";
-import {badge, commitLink, count, duration, empty, number, progress, route, section, short, stepTable, table, toneOf, when} from "./parts.js";
+import {badge, byline, commitLink, count, duration, empty, number, progress, route, section, short, stepTable, table, toneOf, when} from "./parts.js";
 import {plot} from "./plot.js";
 
 const unsettled = ["dead", "paused", "parked", "retrying", "waiting", "pending"];
@@ -28,7 +28,7 @@ function summary(status, newest) {
     : status.sourceError || status.problems.length ? ["warn", `${commit} is applied, but not all that the source has`]
     : ["good", `${commit} ${status.dryRun ? "has been planned" : "is"} everywhere`];
   return h("div.card.summary." + tone,
-    h("div", h("h1", title), h("p.dim", "The newest commit, ", commitLink(newest.commit), ", came ", when(newest.accepted),
+    h("div", h("h1", title), byline(newest) && h("p", byline(newest)), h("p.dim", "The newest commit, ", commitLink(newest.commit), ", came ", when(newest.accepted),
       `. The fleet has ${count(status.targets, "target")} on ${count(status.clusters.filter((c) => !c.spanning).length, "cluster")}.`)),
     newest.targets > 0 && progress(newest));
 }

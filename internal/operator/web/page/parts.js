@@ -52,8 +52,11 @@ export function inRepository(status, path, text) {
   return h("a.code", {href: base + "/" + path.split("/").map(encodeURIComponent).join("/"), target: "_blank", rel: "noopener noreferrer"}, text);
 }
 
-// A checkout has no commits, only hashes of its content.
-export const hasCommits = (status) => Boolean(status.bundle?.time);
+// byline isolates each text, so that one written from right to left reorders nothing around it.
+export const byline = ({subject, author}) => (subject || author) && [h("bdi", subject), author && h("span.dim", " by ", h("bdi", author))];
+
+// Unless a checkout is clean it has no commit, only a hash of its content.
+export const hasCommits = (status) => Boolean(status.bundle?.time || status.bundle?.author);
 export const fileLink = (status, file) => inRepository(status, `blob/${hasCommits(status) ? status.bundle.commit : "HEAD"}/${file}`, file);
 
 export const progress = ({done, targets, outcome}) =>
