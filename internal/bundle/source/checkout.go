@@ -31,7 +31,7 @@ func (s *Source) openCheckout(dir string, o Options) error {
 		if err != nil {
 			return nil, err
 		}
-		latest := &Snapshot{SHA: b.ID(), Commit: b.ID()[:40], Checkout: true, Dir: checkout.Within(), bundle: b, jsonSchemas: jsonSchemas}
+		latest := &Snapshot{SHA: b.ID(), Commit: b.ID()[:40], Checkout: true, Dir: checkout.Within(), bundle: b, jsonSchemas: &jsonSchemas}
 		if head := checkout.Commit(); head != nil {
 			latest.setCommit(*head)
 		}

@@ -147,7 +147,7 @@ func (r *repository) read(ctx context.Context, commits *bundle.Commits, id strin
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{Dir: r.dir, history: r.Repository, bundle: b, jsonSchemas: r.jsonSchemas}
+	s := &Snapshot{Dir: r.dir, history: r.Repository, bundle: b, jsonSchemas: &r.jsonSchemas}
 	s.setCommit(commit)
 	return s, nil
 }

@@ -47,8 +47,8 @@ var noSchemas = regexp.MustCompile(`^(null|\{\s*\}|\[\s*\])$`)
 
 // JSONSchemas returns them as the member "schemas" of a bundle.json; nil if there are none.
 func (s *Snapshot) JSONSchemas() []byte {
-	if noSchemas.Match(s.jsonSchemas) {
+	if s.jsonSchemas == nil || noSchemas.Match(*s.jsonSchemas) {
 		return nil
 	}
-	return s.jsonSchemas
+	return *s.jsonSchemas
 }

@@ -36,8 +36,9 @@ type Snapshot struct {
 	// committed is Time, but a clean checkout has it too.
 	committed time.Time
 	// history is set for a Git source.
-	history     *git.Repository
-	jsonSchemas []byte
+	history *git.Repository
+	// jsonSchemas is nil for a server. As a pointer it keeps a Snapshot comparable, as released.
+	jsonSchemas *[]byte
 
 	// One of these is set.
 	bundle *bundle.Bundle

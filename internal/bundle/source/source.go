@@ -148,5 +148,5 @@ func (s *Source) snapshotOf(b *bundle.Bundle, last *Snapshot) (*Snapshot, error)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s, err)
 	}
-	return &Snapshot{SHA: b.SHA, Commit: b.Commit, Time: committed, bundle: b, jsonSchemas: b.JSONSchemas}, nil
+	return &Snapshot{SHA: b.SHA, Commit: b.Commit, Time: committed, bundle: b, jsonSchemas: &b.JSONSchemas}, nil
 }
