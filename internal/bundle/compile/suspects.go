@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 
 // A suspect may not even parse, so what it might want is guessed from its text.
 var (
-	schemaInText = regexp.MustCompile(`\$schema["']?\s*:\s*["']?([^\s"',}]+)`)
+	schemaInText = regexp.MustCompile(`\$schema["']?\s*:\s*["']?([^\s"',}]+-\d+\.ya?ml)`)
 	nameInText   = regexp.MustCompile(`\bname["']?\s*:\s*["']?([\w.-]+)`)
 	pathInText   = regexp.MustCompile(`/[^"'\n{}\[\],]*?\.(?:ya?ml|json)\b`)
 )
@@ -66,7 +67,8 @@ func (p *pass) schemaOf(s lastgood.Suspect) string {
 	if p.snapshot.Bundle().Schema.DatafileType(written) != nil {
 		return written
 	}
-	return words.Nearest(written, []string{Namespaces.schema, Roles.schema, Clusters.schema, userSchema, botSchema})
+	nearest := words.Nearest(written, []string{Namespaces.schema, Roles.schema, Clusters.schema, userSchema, botSchema})
+	return cmp.Or(nearest, written)
 }
 
 func (p *pass) reachOfNamespace(s lastgood.Suspect) reach {
