@@ -16,6 +16,7 @@ import (
 var (
 	conflictMarker = regexp.MustCompile(`^(<{7}|={7}|>{7})(\s|$)`)
 	indentingTab   = regexp.MustCompile(`^[ -]*\t`)
+	noBreakSpace   = regexp.MustCompile(`^[ -]*([^\s:]+:)?\x{A0}`)
 )
 
 var syntaxHints = map[string]string{
@@ -42,11 +43,24 @@ func explainSyntax(text []byte, err error) error {
 		if number != syntax.Line {
 			continue
 		}
-		if indent := indentingTab.Find(line); indent != nil && syntax.Column <= len(indent) {
-			err = &py.SyntaxError{Line: number, Column: len(indent), Problem: "a tab cannot indent YAML; use spaces"}
+		if cause := causeOn(line, syntax.Column); cause != "" {
+			err = &py.SyntaxError{Line: number, Column: syntax.Column, Problem: cause}
 		}
 	}
 	return err
+}
+
+// causeOn looks at the line that a parser has refused at a column. It returns "" if nothing stands out.
+func causeOn(line []byte, column int) string {
+	switch {
+	case column <= len(indentingTab.Find(line)):
+		return "a tab cannot indent YAML; use spaces"
+	case bytes.HasPrefix(line, []byte("```")):
+		return "a Markdown fence is left here; remove it"
+	case noBreakSpace.Match(line):
+		return "a no-break space stands where a space must; type the line again"
+	}
+	return ""
 }
 
 // withoutSchema is for a datafile whose $schema is absent or no text.

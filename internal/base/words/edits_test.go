@@ -11,7 +11,7 @@ func TestEdits(t *testing.T) {
 		a, b string
 		want int
 	}{
-		{"", "", 0}, {"name", "name", 0}, {"name", "nmae", 1}, {"name", "names", 1}, {"name", "ame", 1}, {"name", "game", 1},
+		{"", "", 0}, {"name", "name", 0}, {"name", "naem", 1}, {"name", "names", 1}, {"name", "ame", 1}, {"name", "game", 1},
 		{"name", "anem", 2}, {"", "ab", 2}, {"cluster", "clstr", 2}, {"role", "quota", 4},
 	} {
 		for limit := range 5 {

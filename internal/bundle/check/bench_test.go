@@ -2,6 +2,7 @@ package check_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -71,10 +72,8 @@ func BenchmarkOneChange(b *testing.B) {
 		pair := commits(0)
 		for i := 0; b.Loop(); i++ {
 			before, after := pair[i%2], pair[(i+1)%2]
-			for range bundle.Different(&before.Datafiles, &after.Datafiles) {
-			}
-			for range bundle.Different(&before.Resources, &after.Resources) {
-			}
+			require.Len(b, maps.Collect(bundle.Different(&before.Datafiles, &after.Datafiles)), 1)
+			require.NotEmpty(b, maps.Collect(bundle.Different(&before.Resources, &after.Resources)))
 		}
 	})
 	for _, broken := range []int{0, 3000} {

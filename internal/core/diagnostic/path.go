@@ -22,7 +22,7 @@ func (p Path) Key(key string) Path { return append(slices.Clip(p), Step{Key: key
 // Index returns the path of an item of the list at p.
 func (p Path) Index(i int) Path { return append(slices.Clip(p), Step{Index: i, InList: true}) }
 
-// String is "openshiftResources[2].path".
+// String is "openshiftResources[2].path". It has only the start of a very long key.
 func (p Path) String() string {
 	var text strings.Builder
 	for i, step := range p {
@@ -30,10 +30,18 @@ func (p Path) String() string {
 		case step.InList:
 			text.WriteString("[" + strconv.Itoa(step.Index) + "]")
 		case i > 0:
-			text.WriteString("." + step.Key)
+			text.WriteString("." + shortKey(step.Key))
 		default:
-			text.WriteString(step.Key)
+			text.WriteString(shortKey(step.Key))
 		}
 	}
 	return text.String()
+}
+
+func shortKey(key string) string {
+	const longest = 400
+	if len(key) <= longest {
+		return key
+	}
+	return strings.ToValidUTF8(key[:longest], "") + "..."
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"qfleet/internal/base/words"
 	"qfleet/internal/bundle"
@@ -28,7 +29,9 @@ func (w *walk) checkKey(key string, in *level) (meant []string) {
 		w.unknownKey(key, meant, fmt.Sprintf("did you mean %s? qfleet reads these here: %s", quoted(meant), in.shape.keys))
 		return meant
 	}
-	if hint := misplaced(key, in); hint != "" {
+	if strings.ContainsFunc(key, isInvisible) {
+		w.unknownKey(key, nil, "it has a no-break space or another invisible character")
+	} else if hint := misplaced(key, in); hint != "" {
 		w.unknownKey(key, nil, hint)
 	}
 	return nil
@@ -38,6 +41,9 @@ func (w *walk) unknownKey(key string, meant []string, hint string) {
 	message := fmt.Sprintf("unknown field %s; %s", words.Quote(key), hint)
 	w.keyFault(diagnostic.Diagnostic{Code: diagnostic.UnknownField, Subject: key, Meant: meant, Message: message})
 }
+
+// isInvisible finds what a web page or a chat leaves in pasted text. YAML takes it for a letter.
+func isInvisible(r rune) bool { return r != ' ' && unicode.In(r, unicode.Zs, unicode.Cf) }
 
 func isNearRef(key string) bool {
 	_, isNear := words.Edits(strings.ToLower(key), refKey, 1)
@@ -95,7 +101,7 @@ func otherKindsWith(key string, s *shape) (kinds []string) {
 // lacksKind reports a mapping without the key that picks a member of its interface.
 func (w *walk) lacksKind(v *bundle.Value, family *shape) {
 	for _, m := range v.Members {
-		if slices.Contains(family.keys.near(m.Key, nil), family.by) && !family.accepts(m.Key) {
+		if slices.Contains(family.keys.near(m.Key, always), family.by) && !family.accepts(m.Key) {
 			w.enterKey(m.Key)
 			w.unknownKey(m.Key, []string{family.by}, fmt.Sprintf("did you mean %q?", family.by))
 			w.leave()

@@ -37,7 +37,7 @@ func (v *vocabulary) String() string { return strings.Join(v.names, ", ") }
 func (v *vocabulary) has(name string) bool { return slices.Contains(v.names, name) }
 
 // near returns the names that are nearest to a slip, if any is near. What is only a guess,
-// such as a name with a word left out, is returned if mayGuess allows it. That may be nil.
+// as it is two edits away or has a word left out, is returned if mayGuess allows it. That may be nil.
 func (v *vocabulary) near(slip string, mayGuess func(name string) bool) (nearest []string) {
 	if len(slip) > longestName {
 		return nil
@@ -45,7 +45,7 @@ func (v *vocabulary) near(slip string, mayGuess func(name string) bool) (nearest
 	typed, least := termOf(slip), far
 	for i, name := range v.names {
 		distance := typed.distanceTo(v.terms[i])
-		if distance == guess && (mayGuess == nil || !mayGuess(name)) {
+		if distance > 1 && distance < far && (mayGuess == nil || !mayGuess(name)) {
 			continue
 		}
 		if distance < least {
