@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"qfleet/internal/base/logging"
+	"qfleet/internal/bundle/compile"
 	"qfleet/internal/core/budget"
 	"qfleet/internal/kube"
 	"qfleet/internal/operator/once"
@@ -48,7 +50,7 @@ would be refused or something cannot be checked; changes alone give 0.`,
 			return showPlan(cmd.Context(), g, &f)
 		},
 	}
-	cmd.Flags().StringVar(&f.base, "base", "", "`source` of the bundle before the change (default: visit every target)")
+	cmd.Flags().StringVar(&f.base, "base", "", "`source` or Git revision of the bundle before the change (default: visit every target)")
 	cmd.Flags().StringVar(&suffix, "dry-run-job-suffix", "", "run the modules of changed external resources as dry-run Jobs, with this `text` in their names, and show their logs")
 	cmd.Flags().BoolVar(&f.rewrite, "rewrite", false, "also show what 'qfleet resync --rewrite' would write")
 	f.register(cmd)
@@ -58,23 +60,39 @@ would be refused or something cannot be checked; changes alone give 0.`,
 }
 
 func showPlan(ctx context.Context, g *globals, f *planFlags) error {
+	report, stopped := f.plan(ctx, g)
+	if stopped != nil && g.output == "text" {
+		return stopped
+	}
+	if stopped != nil {
+		// A job posts or parses what is printed, whatever the exit code.
+		report = preview.Stopped(exitFor(ctx, stopped).Error())
+	}
+	err := show(g, report, func(w io.Writer) {
+		if g.output == "markdown" {
+			fmt.Fprint(w, report.Markdown())
+		} else {
+			report.Print(w, logging.IsTerminal(w) && os.Getenv("NO_COLOR") == "")
+		}
+	})
+	if err = cmp.Or(stopped, err); err == nil && report.Failed() {
+		return exit{code: exitFailed, messages: []string{"the plan fails: " + report.Totals.String()}}
+	}
+	return err
+}
+
+func (f *planFlags) plan(ctx context.Context, g *globals) (*preview.Report, error) {
 	src, list, env, err := f.prepare(g)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var base *preview.Bundle
-	if f.base != "" {
-		baseSource, err := f.bundle.openBase(f.base, f.file)
-		if err == nil {
-			base, err = preview.Load(ctx, baseSource, list, nil)
-		}
-		if err != nil {
-			return fmt.Errorf("--base: %w", err)
-		}
-	}
-	bundle, err := preview.Load(ctx, src, list, base)
+	base, err := f.loadBase(ctx, list)
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("--base: %w", err)
+	}
+	bundle, err := preview.Load(ctx, src, list, base.Bundle)
+	if err != nil {
+		return nil, err
 	}
 	// The report names an unreachable cluster; the log need not.
 	env.Clusters = kube.NewPool(slog.New(slog.DiscardHandler))
@@ -82,22 +100,25 @@ func showPlan(ctx context.Context, g *globals, f *planFlags) error {
 	env.Strict, env.Rewrite = f.validation.strict, f.rewrite
 	report, err := bundle.Plan(ctx, env, base, f.filter)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	report.CheckBudget(f.limits)
 	found := len(bundle.Targets(f.filter.Match)) + len(report.Left) + len(bundle.Problems)
 	if found == 0 && !f.filter.Empty() {
-		return once.ErrNoTarget
+		return nil, once.ErrNoTarget
 	}
-	err = show(g, report, func(w io.Writer) {
-		if g.output == "markdown" {
-			fmt.Fprint(w, report.Markdown())
-		} else {
-			report.Print(w, logging.IsTerminal(w) && os.Getenv("NO_COLOR") == "")
-		}
-	})
-	if err == nil && report.Failed() {
-		return exit{code: exitFailed, messages: []string{"the plan fails: " + report.Totals.String()}}
+	return report, nil
+}
+
+// loadBase fails only for a base that is not there. One that is broken must not keep its repair from being merged.
+func (f *planFlags) loadBase(ctx context.Context, list []compile.Integration) (base preview.Base, _ error) {
+	if f.base == "" {
+		return base, nil
 	}
-	return err
+	src, err := f.bundle.openBase(f.base, f.file)
+	if err != nil {
+		return base, err
+	}
+	base.Bundle, base.Failure = preview.Load(ctx, src, list, nil)
+	return base, context.Cause(ctx)
 }

@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"qfleet/integrations"
 	"qfleet/internal/base/config"
+	"qfleet/internal/base/words"
 	"qfleet/internal/bundle/compile"
 	"qfleet/internal/bundle/source"
 	"qfleet/internal/core/spec"
@@ -60,14 +62,16 @@ read. The exit code is 1 if something cannot be rendered.`,
 		Example: `  qfleet render --bundle ./app-interface prod-1/web
   qfleet render --bundle ./app-interface --config config.toml --namespace web -o json`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return render(cmd.Context(), g, &f, args, showSecrets) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return render(cmd.Context(), g, cmd.ErrOrStderr(), &f, args, showSecrets)
+		},
 	}
 	f.register(cmd)
 	cmd.Flags().BoolVar(&showSecrets, "show-secrets", false, "print secret values, which are hidden otherwise")
 	return cmd
 }
 
-func render(ctx context.Context, g *globals, f *previewFlags, args []string, showSecrets bool) error {
+func render(ctx context.Context, g *globals, stderr io.Writer, f *previewFlags, args []string, showSecrets bool) error {
 	src, list, env, err := f.prepare(g)
 	if err != nil {
 		return err
@@ -87,6 +91,9 @@ func render(ctx context.Context, g *globals, f *previewFlags, args []string, sho
 		return fmt.Errorf("the bundle wants nothing of a target %q; a namespace is CLUSTER/NAMESPACE, and --cluster picks all of a cluster", args[0])
 	case !f.filter.Empty():
 		return once.ErrNoTarget
+	}
+	for _, caution := range bundle.Cautions() {
+		fmt.Fprintln(stderr, "qfleet: warning:", words.Printable(caution))
 	}
 	rendering := bundle.Render(ctx, env, targets, showSecrets)
 	if err := show(g, rendering, rendering.Print); err != nil {

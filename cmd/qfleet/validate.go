@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -57,15 +55,15 @@ report). The exit code is 1 if there is an error; warnings alone give 0.`,
 }
 
 func runValidate(ctx context.Context, g *globals, f *validateFlags) error {
-	report, err := f.validate(ctx)
+	report, dir, err := f.validate(ctx)
 	if err != nil {
 		return err
 	}
 	switch g.output {
 	case "github":
-		report.Below(f.inRepository()).GitHub(g.stdout)
+		report.Below(dir).GitHub(g.stdout)
 	case "gitlab":
-		err = report.Below(f.inRepository()).GitLab(g.stdout)
+		err = report.Below(dir).GitLab(g.stdout)
 	case "markdown":
 		_, err = io.WriteString(g.stdout, report.Markdown())
 	default:
@@ -80,7 +78,8 @@ func runValidate(ctx context.Context, g *globals, f *validateFlags) error {
 	return exit{code: exitFailed, messages: []string{report.Summary()}}
 }
 
-func (f *validateFlags) validate(ctx context.Context) (validate.Report, error) {
+// validate also returns the directory of its Git repository that the checkout is in.
+func (f *validateFlags) validate(ctx context.Context) (_ validate.Report, dir string, _ error) {
 	if f.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, f.timeout, fmt.Errorf("validating takes longer than --timeout, %s", f.timeout))
@@ -88,35 +87,19 @@ func (f *validateFlags) validate(ctx context.Context) (validate.Report, error) {
 	}
 	list, err := f.integrations.selected()
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if strings.Contains(f.bundle.location, "://") && !strings.HasPrefix(f.bundle.location, "git+file://") {
-		return nil, errors.New("validate uses no network: give a checkout or a bundle.json")
+		return nil, "", errors.New("validate uses no network: give a checkout or a bundle.json")
 	}
-	src, err := source.Open(f.bundle.location, source.Options{Schema: f.bundle.schema, Schemas: f.bundle.schemas})
+	src, err := source.Open(f.bundle.location, source.Options{Schema: f.bundle.schema, Schemas: f.bundle.schemas, Confined: true})
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	snapshot, err := src.Latest(ctx)
 	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
+		return nil, "", cmp.Or(context.Cause(ctx), err)
 	}
-	return validate.Validate(ctx, snapshot, list, all.List())
-}
-
-// inRepository returns the checkout's directory as CI systems name it: from the top of its Git repository.
-func (f *validateFlags) inRepository() string {
-	dir, err := filepath.EvalSymlinks(f.bundle.location)
-	if err == nil {
-		dir, err = filepath.Abs(dir)
-	}
-	if _, statErr := os.Stat(filepath.Join(dir, "data")); err != nil || statErr != nil {
-		return ""
-	}
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			return filepath.ToSlash(strings.TrimPrefix(strings.TrimPrefix(dir, top), string(filepath.Separator)))
-		}
-	}
-	return ""
+	report, err := validate.Validate(ctx, snapshot, list, all.List())
+	return report, snapshot.Dir, err
 }

@@ -14,6 +14,9 @@ import (
 
 // Plan is what a step would do.
 type Plan struct {
+	// MissingRoles is filled in only for a preview.
+	MissingRoles []MissingRole
+
 	Actions []Action
 	// InOrder makes each action rest on those before it.
 	InOrder bool

@@ -37,3 +37,6 @@ const (
 	NewNamespace = "its namespace does not exist yet"
 	OnProject    = "OpenShift does not promise to honour a dry run on a project"
 )
+
+// MissingRole is a Role or ClusterRole that a file binds, and that the cluster lacks.
+type MissingRole struct{ Source, Kind, Name string }

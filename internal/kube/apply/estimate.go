@@ -17,6 +17,7 @@ func estimate(live, body manifest.Live) plan.Preview {
 	// In a reset, the defaults would seem to go, as nothing fills them in again.
 	after := merge.Merge(live, body, merge.Options{}).Object
 	after["apiVersion"] = body.APIVersion()
+	live, after = merge.WithoutDefaults(live, after)
 	// Both sides are respelled or neither, so that only real differences remain.
 	typedBefore, typedAfter := throughType(live), throughType(after)
 	if typedBefore != nil && typedAfter != nil {

@@ -90,6 +90,9 @@ func Plan(ctx context.Context, view *kube.View, set *Set, otherOwner OtherOwner)
 		}
 	}
 	p.plan.Actions = p.actions()
+	if set.Previewing {
+		p.plan.MissingRoles = p.missingRoles(ctx)
+	}
 	return p.plan, errors.Join(p.errs...)
 }
 

@@ -29,7 +29,7 @@ func (v *visit) describe(ctx context.Context, t *trial) Change {
 	case fault.Waiting:
 		c.Unchecked = t.err.Error()
 	case fault.Permanent, fault.Retryable, fault.DependencyNotReady:
-		c.Refusal = t.err.Error()
+		c.Refusal, c.Before = t.err.Error(), t.before
 	}
 
 	redact := newRedactor(ctx, t)

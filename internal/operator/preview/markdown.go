@@ -46,7 +46,7 @@ func (c *comment) write(r *Report) string {
 
 	var problems, risks []string
 	for _, warning := range r.Warnings {
-		problems = append(problems, "warning: "+warning)
+		risks = append(risks, "warning: "+warning)
 	}
 	for _, remark := range r.Errors {
 		problems = append(problems, "error: "+remark.String())
@@ -58,7 +58,7 @@ func (c *comment) write(r *Report) string {
 		}
 		switch {
 		case change.Refusal != "":
-			problems = append(problems, "refused: "+change.Target+" "+change.Verb+" "+object+": "+change.Refusal)
+			problems = append(problems, "refused: "+change.Target+" "+change.Verb+" "+object+": "+markedOld(change.Refusal, change.Before))
 		case change.Recreates:
 			risks = append(risks, "recreates: "+change.Target+" "+object)
 		case change.Verb == plan.Delete:

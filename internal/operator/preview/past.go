@@ -25,6 +25,7 @@ func (p past) sensitive() bool {
 // other targets that list the object, as it may be cluster-scoped.
 func (v *visit) recall(ctx context.Context, kind, name string) (found past) {
 	if v.base == nil {
+		found.uncertain = v.baseFailure != nil
 		return found
 	}
 	search := func(old *spec.Spec, part *spec.Part) {

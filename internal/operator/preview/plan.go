@@ -23,22 +23,33 @@ const (
 // planner compares one bundle with the clusters.
 type planner struct {
 	bundle, base *Bundle
-	// env reaches the clusters. The other two do not, and read one bundle each.
-	env, offline, baseEnv *integrations.Env
+	// baseFailure is why there is no base, although one was named.
+	baseFailure error
+	// env and baseLive reach the clusters, and the other two do not. Each reads one bundle.
+	env, offline, baseLive, baseEnv *integrations.Env
 	// baseClusters has the base's specs by cluster.
 	baseClusters map[string][]*spec.Spec
 }
 
+// Base is the bundle before a change. It is zero if none is named.
+type Base struct {
+	*Bundle
+	// Failure is why it cannot be read, which the change may well repair.
+	Failure error
+}
+
 // Plan returns what the bundle would change on the targets that filter picks.
-// With a base, which may be nil, it visits only the steps that differ from it.
-// It permits no write.
-func (b *Bundle) Plan(ctx context.Context, env *integrations.Env, base *Bundle, filter spec.Filter) (*Report, error) {
+// With a base it visits only the steps that differ from it. It permits no write.
+func (b *Bundle) Plan(ctx context.Context, env *integrations.Env, before Base, filter spec.Filter) (*Report, error) {
+	base := before.Bundle
 	b.attach(env)
 	filter = filter.Widen(b.Specs)
 	env.Preview = true
 	env.Compared = base != nil
-	p := &planner{bundle: b, base: base, env: env, offline: b.offline(env)}
+	p := &planner{bundle: b, base: base, baseFailure: before.Failure, env: env, offline: b.offline(env)}
 	if base != nil {
+		p.baseLive = base.offline(env)
+		p.baseLive.Clusters, p.baseLive.Strict, p.baseLive.Rewrite = env.Clusters, env.Strict, env.Rewrite
 		p.baseEnv, p.baseClusters = base.offline(env), map[string][]*spec.Spec{}
 		for _, target := range slices.SortedFunc(maps.Keys(base.Specs), spec.Target.Compare) {
 			p.baseClusters[target.Cluster] = append(p.baseClusters[target.Cluster], base.Specs[target])
@@ -56,7 +67,7 @@ func (b *Bundle) Plan(ctx context.Context, env *integrations.Env, base *Bundle, 
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return p.report(visits, filter), nil
+	return p.report(ctx, visits, filter)
 }
 
 // visitCluster plans everything before it tries anything, as one target's
@@ -68,7 +79,8 @@ func (p *planner) visitCluster(ctx context.Context, name string, visits []*visit
 	around.learnDefinitions(visits)
 	each(visits, targetsAtOnce, func(v *visit) {
 		v.try(ctx, around, false)
-		v.finish(ctx)
+		v.finish(ctx, around)
+		v.dropProvidedRoles(ctx, around)
 	})
 }
 
@@ -81,15 +93,12 @@ func each[T any](items []T, atOnce int, do func(T)) {
 	_ = group.Wait() // Nothing fails.
 }
 
-func (p *planner) report(visits []*visit, filter spec.Filter) *Report {
-	r := &Report{Changes: []Change{}, Left: []string{}, Notes: []Remark{}, Errors: []Remark{}, Warnings: []string{}}
-	for _, problem := range p.bundle.Problems {
-		if p.base != nil && slices.Contains(p.base.Problems, problem) {
-			r.Notes = append(r.Notes, Remark{Text: "unreadable in the base too: " + problem.Error})
-		} else {
-			r.Errors = append(r.Errors, Remark{Text: problem.Error})
-		}
+func (p *planner) report(ctx context.Context, visits []*visit, filter spec.Filter) (*Report, error) {
+	r := newReport()
+	if p.baseFailure != nil {
+		r.Warnings = append(r.Warnings, "the base cannot be read, so every target is visited, and old values are hidden: "+p.baseFailure.Error())
 	}
+	p.reportFiles(r)
 	r.Errors = append(r.Errors, outages(visits)...)
 	visited := 0
 	for _, v := range visits {
@@ -105,9 +114,13 @@ func (p *planner) report(visits []*visit, filter spec.Filter) *Report {
 			r.Left = append(r.Left, target.String())
 		}
 	}
+	r.Warnings = append(r.Warnings, roleWarnings(visits)...)
+	if err := p.reportManifests(ctx, r, visits); err != nil {
+		return nil, err
+	}
 	r.Totals = tally(r.Changes)
 	r.Totals.Targets, r.Totals.Errors = visited, len(r.Errors)
-	return r
+	return r, nil
 }
 
 // outages gives one error for each cluster that could not be reached.

@@ -10,6 +10,7 @@ import (
 	"qfleet/integrations"
 	"qfleet/internal/base/diff"
 	"qfleet/internal/base/words"
+	"qfleet/internal/core/fault"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/kube/manifest"
 )
@@ -34,13 +35,15 @@ type Remark struct {
 	Target      string `json:"target,omitempty"`
 	Integration string `json:"integration,omitempty"`
 	Text        string `json:"text"`
+	// Before says that the base has the same fault.
+	Before bool `json:"before,omitempty"`
 }
 
 func (r Remark) String() string {
 	if r.Target == "" {
 		return r.Text
 	}
-	return r.Target + " " + r.Integration + ": " + r.Text
+	return r.Target + " " + r.Integration + ": " + markedOld(r.Text, r.Before)
 }
 
 // Render makes the objects of the targets. It contacts no cluster.
@@ -78,8 +81,8 @@ func remarks(run *integrations.Run, target spec.Target, part *spec.Part, texts .
 
 func (r *Rendering) add(ctx context.Context, run *integrations.Run, target spec.Target, part *spec.Part, showSecrets bool) {
 	fail := func(err error) {
-		if err != nil {
-			r.Errors = append(r.Errors, remarks(run, target, part, err.Error())...)
+		for _, one := range fault.Split(err) {
+			r.Errors = append(r.Errors, Remark{Target: target.String(), Integration: part.Step(), Text: run.Hide(one.Error())})
 		}
 	}
 	shown, err := run.Show(ctx, part)

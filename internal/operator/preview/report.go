@@ -19,8 +19,19 @@ type Report struct {
 	Left   []string `json:"left"`
 	Notes  []Remark `json:"notes"`
 	Errors []Remark `json:"errors"`
-	// Warnings say that the change is over the deletion budget.
+	// Warnings are of files, of bindings to missing roles, of the base and of the deletion budget.
 	Warnings []string `json:"warnings"`
+}
+
+func newReport() *Report {
+	return &Report{Changes: []Change{}, Left: []string{}, Notes: []Remark{}, Errors: []Remark{}, Warnings: []string{}}
+}
+
+// Stopped is the report of a plan that an error has ended before it visited anything.
+func Stopped(reason string) *Report {
+	r := newReport()
+	r.Errors, r.Totals.Errors = []Remark{{Text: reason}}, 1
+	return r
 }
 
 // CheckBudget warns of deletions that a fleet with these limits would hold.
@@ -67,6 +78,8 @@ type Change struct {
 	Unchecked string `json:"unchecked,omitempty"`
 	// Refusal is the error that the write would end in.
 	Refusal string `json:"refusal,omitempty"`
+	// Before says that the base's version would be refused in the same way.
+	Before bool `json:"before,omitempty"`
 	// Warnings are the server's, and name the fields that it would drop.
 	Warnings []string `json:"warnings,omitempty"`
 	// Object is what a create makes.

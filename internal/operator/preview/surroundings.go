@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -22,6 +23,8 @@ type surroundings struct {
 	changed []manifest.Live
 	// elsewhere returns the CRDs of the steps that are not visited.
 	elsewhere func() []manifest.Live
+	// named returns, as Kind/name, what the cluster's steps list that may be cluster-scoped.
+	named func() map[string]bool
 }
 
 type identity struct{ namespace, kind, name string }
@@ -55,7 +58,22 @@ func (p *planner) surroundings(ctx context.Context, cluster string, visits []*vi
 		}
 		return crds
 	})
+	s.named = sync.OnceValue(func() map[string]bool { return p.bundle.namedOn(cluster) })
 	return s
+}
+
+func (b *Bundle) namedOn(cluster string) map[string]bool {
+	named := map[string]bool{}
+	for _, target := range b.Targets(func(t spec.Target) bool { return t.Cluster == cluster }) {
+		for _, part := range b.Specs[target].Parts {
+			for _, piece := range part.Pieces {
+				for _, id := range cmp.Or(piece.Scope, &spec.Scope{}).Named {
+					named[id] = true
+				}
+			}
+		}
+	}
+	return named
 }
 
 // lists reports whether match holds for id and any Kind/name of the part that may be cluster-scoped.

@@ -75,7 +75,7 @@ func (c Change) heading() []diff.Line {
 		}
 	}
 	say(c.Recreates, '!', "recreates the object: an immutable field changes")
-	say(c.Refusal != "", '!', "refused: "+c.Refusal)
+	say(c.Refusal != "", '!', "refused: "+markedOld(c.Refusal, c.Before))
 	for _, warning := range c.Warnings {
 		say(true, '!', "warning: "+warning)
 	}

@@ -29,6 +29,7 @@ type visit struct {
 
 	changes       []Change
 	notes, errors []Remark
+	missingRoles  []plan.MissingRole
 	// dropped counts the first notes, which are of steps that only the base has.
 	dropped int
 	// outages has, by cluster, the first error that it gave as unreachable. Its two tokens may fail differently.
@@ -42,6 +43,8 @@ type trial struct {
 	past    past
 	preview plan.Preview
 	err     error
+	// before says that the base's version of the object gets the same error.
+	before bool
 }
 
 func (v *visit) plan(ctx context.Context) {
@@ -56,6 +59,7 @@ func (v *visit) plan(ctx context.Context) {
 		v.steps[part.Step()] = true
 		p, err := v.run.Plan(ctx, part)
 		v.fail(part, err)
+		v.missingRoles = append(v.missingRoles, p.MissingRoles...)
 		if p.Ends != nil && !slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Preview != nil }) {
 			p.Notef("%v", p.Ends)
 		}
@@ -81,7 +85,7 @@ func (v *visit) plan(ctx context.Context) {
 		}
 	}
 	if len(v.trials) == 0 {
-		v.finish(ctx) // Most of an estate is settled, and need not stay in memory.
+		v.finish(ctx, nil) // Most of an estate is settled, and need not stay in memory.
 	}
 }
 
@@ -96,13 +100,12 @@ func (v *visit) remark(part *spec.Part, text string) Remark {
 
 // fail files each of the errors that are joined in err. Waiting is no failure.
 func (v *visit) fail(part *spec.Part, err error) {
-	// A sentence that wraps two errors is one line, and stays whole.
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") {
-		for _, inner := range joined.Unwrap() {
-			v.fail(part, inner)
-		}
-		return
+	for _, failure := range fault.Split(err) {
+		v.file(part, failure)
 	}
+}
+
+func (v *visit) file(part *spec.Part, err error) {
 	switch class, _ := fault.Classify(err); class {
 	case fault.None:
 	case fault.Waiting:
@@ -147,10 +150,11 @@ func (v *visit) try(ctx context.Context, around *surroundings, crds bool) {
 }
 
 // finish turns what was found into what may be shown, and lets go of the rest.
-func (v *visit) finish(ctx context.Context) {
+func (v *visit) finish(ctx context.Context, around *surroundings) {
 	if v.run == nil {
 		return
 	}
+	v.markOldFailures(ctx, around)
 	for _, t := range v.trials {
 		v.changes = append(v.changes, v.describe(ctx, t))
 	}

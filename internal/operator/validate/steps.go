@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -38,28 +39,29 @@ type stepError struct {
 	datafile string
 }
 
-// Inspect returns what rendering the targets finds, beyond the result's own diagnostics.
-func (s Steps) Inspect(ctx context.Context, targets []spec.Target) ([]diagnostic.Diagnostic, error) {
-	found, err := s.inspect(ctx, newFiles(s.Snapshot.Bundle(), s.Result.Diagnostics), targets)
+// Inspect returns what rendering some specs finds, beyond the result's own diagnostics.
+func (s Steps) Inspect(ctx context.Context, specs []*spec.Spec) ([]diagnostic.Diagnostic, error) {
+	found, err := s.inspect(ctx, newFiles(s.Snapshot.Bundle(), s.Result.Diagnostics), specs)
 	return merged(found), err
 }
 
-func (s Steps) inspect(ctx context.Context, f *files, targets []spec.Target) ([]diagnostic.Diagnostic, error) {
+func (s Steps) inspect(ctx context.Context, f *files, specs []*spec.Spec) ([]diagnostic.Diagnostic, error) {
 	answers := &answers{snapshot: s.Snapshot}
 	// It has neither secrets nor clusters.
 	env := &integrations.Env{
 		Integrations: s.Integrations, Preview: true, Ask: answers.ask,
 		Blob: func(_ context.Context, sum string) (string, error) { return s.Result.Blobs[sum], nil },
 	}
-	results := make([]inspected, len(targets))
+	results := make([]inspected, len(specs))
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, target := range targets {
-		group.Go(func() error {
-			return panics.Catch(func() error {
-				results[i] = inspectTarget(ctx, env, s.Result.Specs[target])
-				return context.Cause(ctx)
-			})
+	var taken atomic.Int64
+	for range runtime.GOMAXPROCS(0) {
+		group.Go(func() (err error) {
+			defer panics.Recover(&err)
+			for i := int(taken.Add(1)) - 1; i < len(specs) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
+				results[i] = inspectTarget(ctx, env, specs[i])
+			}
+			return context.Cause(ctx)
 		})
 	}
 	if err := group.Wait(); err != nil {

@@ -40,7 +40,8 @@ func Validate(ctx context.Context, snapshot *source.Snapshot, list []compile.Int
 		return merged(checked, f.refusal(err)), nil
 	}
 	steps := Steps{Snapshot: snapshot, Result: compiled, Integrations: all}
-	rendered, err := steps.inspect(ctx, f, slices.SortedFunc(maps.Keys(compiled.Specs), spec.Target.Compare))
+	specs := slices.SortedFunc(maps.Values(compiled.Specs), func(a, b *spec.Spec) int { return a.Target.Compare(b.Target) })
+	rendered, err := steps.inspect(ctx, f, specs)
 	if err != nil {
 		return nil, err
 	}
