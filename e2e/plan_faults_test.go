@@ -79,7 +79,7 @@ func TestPlanWarnsOfABindingToAMissingRole(t *testing.T) {
 
 func TestPlanPassesForAChangeThatRepairsTheBase(t *testing.T) {
 	w := newWorld(t)
-	w.Resources("east", w.ns, "ConfigMap", configMap("x", "once-a-secret"))
+	w.Resources("east", w.ns, "ConfigMap", configMap("x", "what-was-once-taken-from-a-secret"))
 	w.once(0)
 	w.Resources("east", w.ns, "ConfigMap", configMap("x", 2))
 	for _, file := range []string{"data/settings.yml", "data/clusters/east.yml", "data/namespaces/east/" + w.ns + ".yml"} {
@@ -88,7 +88,7 @@ func TestPlanPassesForAChangeThatRepairsTheBase(t *testing.T) {
 		base := w.base()
 		w.Write(file, good)
 
-		r := w.planHides(0, []string{"once-a-secret"}, base)
+		r := w.planHides(0, []string{"what-was-once-taken-from-a-secret"}, base)
 		assert.Equal(t, []string{"update ConfigMap/x"}, planned(r), file)
 		if file == "data/settings.yml" {
 			assert.Contains(t, fmt.Sprint(r.Warnings), "the base cannot be read")

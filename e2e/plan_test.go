@@ -136,7 +136,7 @@ func TestPlanWithABaseVisitsOnlyWhatDiffers(t *testing.T) {
 	w.Resources("west", w.ns+"west", "ConfigMap", configMap("x", 1))
 	w.once(0)
 	w.east.Patch(t, "/api/v1/namespaces/"+w.ns+"drifted/configmaps/x", `{"data": {"value": "by hand"}}`)
-	w.Write("data/old.yml", "$schema: /openshift/namespace-1.yml", "name: old")
+	w.Write("data/old.yml", "$schema: /openshift/namespace-1.yml", "name: old", "environment: {$ref: /env.yml}")
 	base := w.base()
 
 	w.Resources("east", w.ns+"edited", "ConfigMap", configMap("x", 2))
