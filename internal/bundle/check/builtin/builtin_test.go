@@ -78,6 +78,7 @@ func TestWhatOthersRelyOnIsSet(t *testing.T) {
 		want             parts
 	}{
 		{"variables:", "variable:", parts{diagnostic.UnknownField, "openshiftResources[1].variable", "variable", []string{"variables"}}},
+		{"reader\n", "reader\nvalidate_json: true\n", parts{diagnostic.UnknownField, "validate_json", "validate_json", []string{"openshiftResources"}}},
 		{"  version: 2\n", "", parts{diagnostic.MissingField, "openshiftResources[2]", "version", nil}},
 		{"namespace-1", "namespaces-1", parts{diagnostic.UnknownSchema, "$schema", "/openshift/namespaces-1.yml", []string{"/openshift/namespace-1.yml"}}},
 		{"/quota.yml", "/limits.yml", parts{diagnostic.WrongRef, "quota.$ref", "/limits.yml", nil}},

@@ -31,8 +31,8 @@ func (w *walk) checkKey(key string, in *level) (meant []string) {
 	}
 	if strings.ContainsFunc(key, isInvisible) {
 		w.unknownKey(key, nil, "it has a no-break space or another invisible character")
-	} else if hint := misplaced(key, in); hint != "" {
-		w.unknownKey(key, nil, hint)
+	} else if hint, spoilt := misplaced(key, in); hint != "" {
+		w.unknownKey(key, spoilt, hint)
 	}
 	return nil
 }
@@ -52,26 +52,27 @@ func isNearRef(key string) bool {
 
 func quoted(names []string) string { return `"` + strings.Join(names, `" or "`) + `"` }
 
-// misplaced says where a key belongs, if that is nearby and it is missing there.
-func misplaced(key string, in *level) (hint string) {
+// misplaced says where a key belongs, if that is nearby and it is missing there. If that is
+// inside a key beside it, spoilt has that key.
+func misplaced(key string, in *level) (hint string, spoilt []string) {
 	if slices.Contains(everydayKeys, key) {
-		return ""
+		return "", nil
 	}
 	if kinds := otherKindsWith(key, in.shape); kinds != nil {
-		return fmt.Sprintf("it is for the %s %s, not %q", in.shape.family.by, quoted(kinds), in.shape.kind)
+		return fmt.Sprintf("it is for the %s %s, not %q", in.shape.family.by, quoted(kinds), in.shape.kind), nil
 	}
 	for outer := in.outer; outer != nil; outer = outer.outer {
 		if outer.lacks(key) {
-			return "it belongs further out; is it indented too far?"
+			return "it belongs further out; is it indented too far?", nil
 		}
 	}
 	for _, name := range in.shape.keys.names {
 		inner := in.shape.fields[name].shape
 		if inner != nil && inner.mayHave(key) && holdsOneLacking(key, in.get(name), inner) {
-			return fmt.Sprintf("it belongs inside %q; is it indented too little?", name)
+			return fmt.Sprintf("it belongs inside %q; is it indented too little?", name), []string{name}
 		}
 	}
-	return ""
+	return "", nil
 }
 
 // holdsOneLacking reports whether v, or one of its items, is a mapping that could have the key.
