@@ -16,7 +16,7 @@ func (o Options) readSchemas() (confs *schema.Schema, jsonSchemas []byte, err er
 	graphQLFile := o.Schema
 	if o.Schemas != "" {
 		dir, besideDir := layoutOf(o.Schemas)
-		if jsonSchemas, err = validator.ReadDir(dir); err != nil {
+		if jsonSchemas, err = validator.ReadDir(dir, o.Confined); err != nil {
 			return nil, nil, fmt.Errorf("schemas: %w", err)
 		}
 		graphQLFile = cmp.Or(graphQLFile, besideDir)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"qfleet/internal/base/words"
 	"qfleet/internal/core/diagnostic"
 )
 
@@ -27,7 +28,8 @@ func (e explainer) explainBranches(schemas []*jsonschema.Schema, failures []*jso
 		branches[i] = branch{dereference(schemas[i]), failures[i]}
 	}
 	mapping, _ := value.(map[string]any)
-	if key := discriminator(branches, mapping); key != "" {
+	isWritten := func(key string) bool { _, ok := mapping[key]; return ok }
+	if key := discriminator(schemas, isWritten); key != "" {
 		var valid []string
 		if branches, valid = selectedBy(branches, key, spell(mapping[key])); len(branches) == 0 {
 			return []fault{unknownValue(at.Key(key), mapping[key], valid)}
@@ -40,14 +42,30 @@ func (e explainer) explainBranches(schemas []*jsonschema.Schema, failures []*jso
 	return closest(outcomes, value, at)
 }
 
-// discriminator returns the key of the mapping that tells branches apart, such as
-// "provider": the one for which they list the most different sets of values. It is "" if
-// no key has two such sets.
-func discriminator(branches []branch, mapping map[string]any) string {
+// ambiguity is the fault of a value that fits several branches of a oneOf.
+func ambiguity(branches []*jsonschema.Schema, value any, at diagnostic.Path) fault {
+	problem := "fits more than one of the forms that the schema allows"
+	if mapping, ok := value.(map[string]any); ok {
+		key := discriminator(branches, func(key string) bool { return key != "$schema" })
+		if _, isWritten := mapping[key]; key != "" && !isWritten {
+			problem += "; say which with " + words.Quote(key)
+		}
+	}
+	return fault{Diagnostic: faultAt(at, diagnostic.Schema, "oneOf", problem), isAmbiguity: true}
+}
+
+// discriminator returns the key that tells branches apart, such as "provider": of those
+// that count, the one for which they list the most different sets of values. It is "" if
+// none has two such sets.
+func discriminator(branches []*jsonschema.Schema, counts func(key string) bool) string {
 	sets := map[string]map[string]bool{}
-	for _, b := range branches {
-		for key := range b.schema.Properties {
-			values := allowedAt(b.schema, key)
+	for _, s := range branches {
+		s = dereference(s)
+		for key := range s.Properties {
+			if !counts(key) {
+				continue
+			}
+			values := allowedAt(s, key)
 			if len(values) == 0 {
 				continue
 			}
@@ -59,7 +77,7 @@ func discriminator(branches []branch, mapping map[string]any) string {
 	}
 	best, most := "", 1
 	for _, key := range slices.Sorted(maps.Keys(sets)) {
-		if _, isThere := mapping[key]; isThere && len(sets[key]) > most {
+		if len(sets[key]) > most {
 			best, most = key, len(sets[key])
 		}
 	}

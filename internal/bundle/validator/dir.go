@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"qfleet/internal/bundle"
@@ -24,18 +23,23 @@ const unreadableKey = "$unreadable"
 
 // ReadDir returns a directory of JSON Schemas as the member "schemas" of a bundle.json.
 // A file that cannot be read is no error here: it has a stand-in, which Unreadable finds.
-func ReadDir(dir string) ([]byte, error) {
-	if info, err := os.Stat(dir); err != nil {
+// If confined is set, that is also so for a link that leads out of the directory.
+func ReadDir(dir string, confined bool) ([]byte, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
 		return nil, err
-	} else if !info.IsDir() {
-		return nil, fmt.Errorf("%s is not a directory", dir)
+	}
+	defer root.Close()
+	tree := os.DirFS(dir)
+	if confined {
+		tree = root.FS()
 	}
 	files := py.NewDict()
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || !isSchemaName(entry.Name()) {
 			return err
 		}
-		content, err := readFile(filepath.Join(dir, name))
+		content, err := readFile(tree, name)
 		if err != nil {
 			content = standInFor(err)
 		}
@@ -65,8 +69,8 @@ func isSchemaName(name string) bool {
 }
 
 // readFile returns nil for a file with nothing in it.
-func readFile(name string) (any, error) {
-	info, err := os.Stat(name)
+func readFile(tree fs.FS, name string) (any, error) {
+	info, err := fs.Stat(tree, name)
 	switch {
 	case err != nil:
 		return nil, err
@@ -75,7 +79,7 @@ func readFile(name string) (any, error) {
 	case info.Size() > bundle.LargestFile:
 		return nil, bundle.ErrFileTooLarge
 	}
-	text, err := os.ReadFile(name)
+	text, err := fs.ReadFile(tree, name)
 	if err != nil {
 		return nil, err
 	}

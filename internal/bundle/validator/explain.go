@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
+	"qfleet/internal/base/words"
 	"qfleet/internal/core/diagnostic"
 )
 
@@ -43,6 +45,34 @@ type explainer struct {
 }
 
 func (e explainer) explain(failure *jsonschema.ValidationError) []fault {
+	faults := e.explainKeyword(failure)
+	if key := dependencyAt(failure.SchemaURL); key != "" && len(failure.Causes) == 0 {
+		for i := range faults {
+			faults[i].Message += " (since " + words.Quote(key) + " is set)"
+		}
+	}
+	return faults
+}
+
+// dependencyAt returns the key whose presence brings in the schema at a location, or "".
+func dependencyAt(location string) string {
+	parsed, err := url.Parse(location)
+	if err != nil {
+		return ""
+	}
+	tokens := address{pointer: parsed.Fragment}.tokens()
+	for i := 0; i+1 < len(tokens); i++ {
+		if tokens[i] == "dependencies" {
+			return tokens[i+1]
+		}
+		if slices.Contains(keywordsOfMaps, tokens[i]) {
+			i++ // The next is a name, not a keyword.
+		}
+	}
+	return ""
+}
+
+func (e explainer) explainKeyword(failure *jsonschema.ValidationError) []fault {
 	value, at, _ := locate(e.document, failure.InstanceLocation)
 	s := e.library.at(failure.SchemaURL)
 	var faults []fault
@@ -55,7 +85,7 @@ func (e explainer) explain(failure *jsonschema.ValidationError) []fault {
 		faults = e.explainBranches(s.AnyOf, failure.Causes, value, at)
 	case *kind.OneOf:
 		if k.Subschemas != nil {
-			return []fault{ambiguity(at)}
+			return []fault{ambiguity(s.OneOf, value, at)}
 		}
 		faults = e.explainBranches(s.OneOf, failure.Causes, value, at)
 	case *kind.Type:
@@ -77,7 +107,7 @@ func (e explainer) explain(failure *jsonschema.ValidationError) []fault {
 		}
 	case *kind.Dependency:
 		for _, key := range k.Missing {
-			faults = append(faults, missingField(at, key, "; "+quote(k.Prop)+" needs it"))
+			faults = append(faults, missingField(at, key, " (since "+words.Quote(k.Prop)+" is set)"))
 		}
 	case *kind.UniqueItems:
 		problem := fmt.Sprintf("is the same as item [%d]", k.Duplicates[0])
@@ -91,11 +121,6 @@ func (e explainer) explain(failure *jsonschema.ValidationError) []fault {
 		keyword += " " + strings.Join(valuesOf(s.Contains), " ") // A list may lack several items.
 	}
 	return []fault{{Diagnostic: faultAt(at, diagnostic.Schema, keyword, describe(failure.ErrorKind, s))}}
-}
-
-func ambiguity(at diagnostic.Path) fault {
-	problem := "fits more than one of the forms that the schema allows; it must fit just one"
-	return fault{Diagnostic: faultAt(at, diagnostic.Schema, "oneOf", problem), isAmbiguity: true}
 }
 
 // distinct sorts faults, and drops those that only repeat or follow from another. A value

@@ -18,9 +18,9 @@ import (
 
 // Longest texts in a message, in bytes.
 const (
-	longestValue = 120
+	longestValue = 200
 	longestPath  = 200
-	longestList  = 800
+	longestList  = 1200
 )
 
 // faultAt returns an error whose message starts with the path, as a bundle.json has no lines.
@@ -42,8 +42,6 @@ func inFile(file string, list []diagnostic.Diagnostic) []diagnostic.Diagnostic {
 	return list
 }
 
-func quote(text string) string { return strconv.Quote(words.Shorten(text, longestValue)) }
-
 // spell is a scalar as it would be typed, without quotes.
 func spell(value any) string {
 	switch value := value.(type) {
@@ -61,7 +59,7 @@ func spell(value any) string {
 
 func show(value any) string {
 	if text, ok := value.(string); ok {
-		return quote(text)
+		return words.Quote(text)
 	}
 	return words.Shorten(spell(value), longestValue)
 }
@@ -114,11 +112,19 @@ func wrongType(at diagnostic.Path, value any, wanted []string) fault {
 }
 
 func unknownValue(at diagnostic.Path, value any, valid []string) fault {
-	problem := "unknown value " + show(value) + words.DidYouMean(spell(value), valid) + " (valid: " + listed(valid) + ")"
-	if _, isText := value.(string); slices.Contains(valid, spell(value)) && isText {
-		problem = show(value) + " must be written without quotes"
-	} else if slices.Contains(valid, spell(value)) {
-		problem = show(value) + " must be written in quotes"
+	problem := "unknown value " + show(value) + choices(spell(value), valid)
+	isOnlyMistyped := slices.Contains(valid, spell(value))
+	switch value.(type) {
+	case map[string]any, []any:
+		problem = "is " + typeOf(value) + ", and none of the valid values: " + listed(valid)
+	case string:
+		if isOnlyMistyped {
+			problem = show(value) + " must be written without quotes"
+		}
+	default:
+		if isOnlyMistyped {
+			problem = show(value) + " must be written in quotes"
+		}
 	}
 	f := fault{Diagnostic: faultAt(at, diagnostic.UnknownValue, words.Shorten(spell(value), longestValue), problem), valid: valid}
 	f.Meant = nearest(spell(value), valid)
@@ -126,17 +132,25 @@ func unknownValue(at diagnostic.Path, value any, valid []string) fault {
 }
 
 func unknownField(mapping diagnostic.Path, key string, valid []string) fault {
-	problem := "unknown field " + quote(key) + words.DidYouMean(key, valid)
-	if len(valid) > 0 {
-		problem += " (valid: " + listed(valid) + ")"
-	}
+	problem := "unknown field " + words.Quote(key) + choices(key, valid)
 	f := fault{Diagnostic: faultAt(mapping, diagnostic.UnknownField, key, problem), valid: valid}
 	f.At, f.Meant = mapping.Key(key), nearest(key, valid)
 	return f
 }
 
 func missingField(mapping diagnostic.Path, key, why string) fault {
-	return fault{Diagnostic: faultAt(mapping, diagnostic.MissingField, key, "the field "+quote(key)+" is missing"+why)}
+	return fault{Diagnostic: faultAt(mapping, diagnostic.MissingField, key, "the field "+words.Quote(key)+" is missing"+why)}
+}
+
+// choices ends a message about a word that is none of the valid ones.
+func choices(word string, valid []string) string {
+	if len(valid) == 0 {
+		return ""
+	}
+	if hint := words.DidYouMean(word, valid); hint != "" {
+		return hint + " The valid ones are: " + listed(valid)
+	}
+	return "; the valid ones are: " + listed(valid)
 }
 
 func nearest(word string, candidates []string) []string {
@@ -151,9 +165,9 @@ func describe(failed jsonschema.ErrorKind, s *jsonschema.Schema) string {
 	switch k := failed.(type) {
 	case *kind.Pattern:
 		if p, ok := s.Pattern.(*pattern); ok && p.givesUpOn(k.Got) {
-			return fmt.Sprintf("%s takes too long to match against the pattern %s", quote(k.Got), listed([]string{k.Want}))
+			return fmt.Sprintf("%s takes too long to match against the pattern %s", words.Quote(k.Got), listed([]string{k.Want}))
 		}
-		return fmt.Sprintf("%s does not match the pattern %s", quote(k.Got), listed([]string{k.Want}))
+		return fmt.Sprintf("%s does not match the pattern %s", words.Quote(k.Got), listed([]string{k.Want}))
 	case *kind.MinLength:
 		return fmt.Sprintf("must have at least %s, but has %d", words.Count(k.Want, "character"), k.Got)
 	case *kind.MaxLength:

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"qfleet/internal/base/words"
 	"qfleet/internal/core/diagnostic"
 )
 
@@ -115,7 +116,7 @@ func (p *preparer) link(s map[string]any, ref string, at address) {
 		becomeGap(s, why)
 		return
 	}
-	problem := quote(ref) + " is not among the schemas"
+	problem := words.Quote(ref) + " is not among the schemas"
 	_, path, _ := locate(p.documents[at.file], at.tokens())
 	warning := faultAt(path.Key("$ref"), diagnostic.Schema, ref, problem+"; a value that needs it will be an error")
 	warning.File, warning.Severity = schemasDir+at.file, diagnostic.Warning

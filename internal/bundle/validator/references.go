@@ -6,6 +6,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"qfleet/internal/base/words"
 	"qfleet/internal/bundle"
 	"qfleet/internal/bundle/check"
 	"qfleet/internal/bundle/walk"
@@ -19,6 +20,8 @@ type examination struct {
 	report check.Report
 	// items has those of each list that is being walked, as far as they can be repeated.
 	items map[*walk.Node][]*walk.Node
+	// names has where each unique name is first written.
+	names map[[2]string]*walk.Node
 	// identities has those of other datafiles, by path.
 	identities map[string]identity
 }
@@ -51,7 +54,7 @@ func (x *examination) fail(n *walk.Node, code diagnostic.Code, subject, problem 
 
 func (x *examination) checkResource(n *walk.Node) {
 	if path := n.Value.Text; n.Value.Kind == bundle.String && !x.others.HasResource(path) {
-		x.fail(n, diagnostic.MissingResource, path, "the resource "+quote(path)+" does not exist")
+		x.fail(n, diagnostic.MissingResource, path, words.Quote(path)+" does not exist below resources/")
 	}
 }
 
@@ -63,14 +66,14 @@ func (x *examination) checkRef(n *walk.Node) {
 	}
 	actual, found := x.others.SchemaOf(path)
 	if !found {
-		x.fail(n, diagnostic.DanglingRef, path, "$ref "+quote(path)+" does not exist")
+		x.fail(n, diagnostic.DanglingRef, path, "$ref "+words.Quote(path)+" does not exist below data/")
 		return
 	}
 	if n.Schema == nil || n.Schema.Target == nil || actual == "" {
 		return
 	}
 	if problem := x.misfit(n.Schema.Target, path, actual); problem != "" {
-		x.fail(n, diagnostic.WrongRef, path, "$ref "+quote(path)+" "+problem)
+		x.fail(n, diagnostic.WrongRef, path, "$ref "+words.Quote(path)+" "+problem)
 	}
 }
 
@@ -107,7 +110,7 @@ func (x *examination) misfit(schemaRef *bundle.Value, path, actual string) strin
 }
 
 func otherSchema(actual string, wanted []string) string {
-	return fmt.Sprintf("has the $schema %s, but must have %s", quote(actual), listed([]string{strings.Join(wanted, " or ")}))
+	return fmt.Sprintf("has the $schema %s, but must have %s", words.Quote(actual), listed([]string{strings.Join(wanted, " or ")}))
 }
 
 // content returns another datafile as it is written, or nil.

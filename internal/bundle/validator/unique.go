@@ -2,9 +2,11 @@ package validator
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
+	"qfleet/internal/base/words"
 	"qfleet/internal/bundle"
 	"qfleet/internal/bundle/check"
 	"qfleet/internal/bundle/walk"
@@ -15,8 +17,39 @@ func (x *examination) noteName(n *walk.Node) {
 	if n.Field == nil || n.Field.UniqueIn == nil {
 		return
 	}
-	group := fmt.Sprintf("%s of a %s", n.Field.Name, n.Field.UniqueIn.Name)
-	x.report.Names = append(x.report.Names, check.Name{At: n.Path(), Group: group, Value: spell(plain(n.Value))})
+	name := check.Name{At: n.Path(), Group: n.Field.Name + " of another " + x.nouns[n.Field.UniqueIn], Value: spell(plain(n.Value))}
+	key := [2]string{name.Group, name.Value}
+	if first := x.names[key]; first != nil {
+		x.fail(n, diagnostic.DuplicateName, name.Value, fmt.Sprintf("%s is also the %s, at %s", words.Quote(name.Value), name.Group, first.Path()))
+		return
+	}
+	x.names[key] = n
+	x.report.Names = append(x.report.Names, name)
+}
+
+var (
+	version = regexp.MustCompile(`_v\d+$`)
+	// capitalised matches a word of a type's name, unless it is an abbreviation.
+	capitalised = regexp.MustCompile(`[A-Z][a-z]+`)
+)
+
+// nounsOf gives each type its name in words: "AWS account" for AWSAccount_v1. Types that
+// would share one keep their own, as a noun also says among what a name is unique.
+func nounsOf(types []*walk.Type) map[*walk.Type]string {
+	nouns, uses := map[*walk.Type]string{}, map[string]int{}
+	for _, t := range types {
+		spaced := capitalised.ReplaceAllStringFunc(version.ReplaceAllString(t.Name, ""), func(word string) string {
+			return " " + strings.ToLower(word) + " "
+		})
+		nouns[t] = strings.Join(strings.Fields(spaced), " ")
+		uses[nouns[t]]++
+	}
+	for t, noun := range nouns {
+		if uses[noun] > 1 {
+			nouns[t] = t.Name
+		}
+	}
+	return nouns
 }
 
 // noteItem keeps a mapping for checkRepeats. As in qontract-validator, one that has selected
@@ -53,7 +86,7 @@ func (x *examination) checkRepeats(list *walk.Node) {
 		case earlier == nil:
 			first[id] = item
 		case refOf(item) != "" && refOf(item) == refOf(earlier):
-			x.fail(item, diagnostic.DuplicateName, refOf(item), fmt.Sprintf("%s is listed already, as item [%d]", quote(refOf(item)), earlier.Step.Index))
+			x.fail(item, diagnostic.DuplicateName, refOf(item), fmt.Sprintf("%s is listed already, as item [%d]", words.Quote(refOf(item)), earlier.Step.Index))
 		default:
 			x.fail(item, diagnostic.DuplicateName, id.values, fmt.Sprintf("has the same %s as item [%d]", id.fields, earlier.Step.Index))
 		}

@@ -25,6 +25,7 @@ type Validator struct {
 	walker  *walk.Walker
 	// paths are those of the JSON Schemas, sorted.
 	paths []string
+	nouns map[*walk.Type]string
 
 	targets sync.Map // *bundle.Value, a $schemaRef -> *target
 }
@@ -44,6 +45,7 @@ func New(jsonSchemas []byte, graphQL *schema.Schema) (*Validator, error) {
 		return nil, err
 	}
 	v.paths = v.library.paths()
+	v.nouns = nounsOf(v.walker.Types.All)
 	return v, nil
 }
 
@@ -62,7 +64,10 @@ func Decode(jsonSchemas []byte) (*bundle.Value, error) {
 // Datafile implements check.Rules.
 func (v *Validator) Datafile(f *bundle.File, others check.Others) check.Report {
 	top := written(f)
-	x := examination{Validator: v, others: others, items: map[*walk.Node][]*walk.Node{}, identities: map[string]identity{}}
+	x := examination{
+		Validator: v, others: others,
+		items: map[*walk.Node][]*walk.Node{}, names: map[[2]string]*walk.Node{}, identities: map[string]identity{},
+	}
 	v.walker.Datafile(top, f.Schema, x.visit)
 	x.report.Diagnostics = merge(v.checkDocument(plain(top)), x.report.Diagnostics)
 	return x.report
@@ -132,7 +137,7 @@ func (v *Validator) unknownSchema(at diagnostic.Path, name string) diagnostic.Di
 	if strings.Contains(name, "://") {
 		hint = "; schemas are not fetched"
 	}
-	d := faultAt(nil, diagnostic.UnknownSchema, name, "unknown $schema "+quote(name)+hint)
+	d := faultAt(nil, diagnostic.UnknownSchema, name, "unknown $schema "+words.Quote(name)+hint)
 	d.At, d.Meant = at, nearest(name, v.paths)
 	return d
 }
