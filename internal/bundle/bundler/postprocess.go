@@ -117,6 +117,9 @@ func (a *additions) datafile(f *bundle.File) []byte {
 
 func (a *additions) resource(f *bundle.File) []byte {
 	top := decode(f.Raw)
+	if known := top.Get("backrefs"); known != nil && len(known.Members) > 0 {
+		return f.Raw // It is from a bundle.json, and their order could not be found again.
+	}
 	set(top, "backrefs", backrefList(a.files, a.backrefs[f.Path]))
 	return appendJSON(nil, top)
 }

@@ -30,19 +30,13 @@ func plain(v *bundle.Value) any {
 	case bundle.Object:
 		members := make(map[string]any, len(v.Members))
 		for _, m := range v.Members {
-			if !isAdded(m) {
+			if !isBundlers(m.Key) {
 				members[m.Key] = plain(m.Value)
 			}
 		}
 		return members
 	}
 	return nil
-}
-
-const sha256Digits = 64
-
-func isAdded(m bundle.Member) bool {
-	return isBundlers(m.Key) && m.Value.Kind == bundle.String && len(m.Value.Text) == sha256Digits
 }
 
 func isBundlers(key string) bool { return key == walk.IdentifierKey || key == walk.ChecksumKey }

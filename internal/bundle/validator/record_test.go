@@ -14,18 +14,16 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"qfleet/internal/bundle/bundler"
 )
 
-// TestRecord needs qontract-bundler and qontract-validator on the PATH. It leaves the
-// revisions in the recording as they are, to be edited by hand.
+// TestRecord needs qontract-bundler and qontract-validator on the PATH. What -run leaves out
+// stays as it is recorded, and so do the revisions, which are edited by hand.
 func TestRecord(t *testing.T) {
-	r := recording{Revisions: recorded(t).Revisions, Zoo: map[string]verdict{}, Estate: map[string]verdict{}}
-	for _, s := range zooSlips {
-		r.Zoo[s.name] = realVerdict(t, zoo(t, s.edits...))
-	}
-	for _, s := range estateSlips {
-		r.Estate[s.name] = realVerdict(t, estate(t, s.edits...))
-	}
+	r := recorded(t)
+	r.Zoo = record(t, zooSlips, zoo, r.Zoo)
+	r.Estate = record(t, estateSlips, estate, r.Estate)
 	text, err := realBundle(estate(t))
 	require.NoError(t, err)
 	r.EstateSHA = fmt.Sprintf("%x", sha256.Sum256(text))
@@ -37,6 +35,17 @@ func TestRecord(t *testing.T) {
 	text, err = realBundle(zoo(t))
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(zooBundleFile, text, 0o644))
+}
+
+func record(t *testing.T, slips []slip, write func(testing.TB, ...edit) string, before map[string]verdict) map[string]verdict {
+	verdicts := map[string]verdict{}
+	for _, s := range slips {
+		if v, ok := before[s.name]; ok {
+			verdicts[s.name] = v
+		}
+		t.Run(s.name, func(t *testing.T) { verdicts[s.name] = realVerdict(t, write(t, s.edits...)) })
+	}
+	return verdicts
 }
 
 func realBundle(dir string) ([]byte, error) {
@@ -51,7 +60,11 @@ func realVerdict(t *testing.T, dir string) verdict {
 	require.NotErrorIs(t, err, exec.ErrNotFound)
 	if err != nil {
 		v.Crashed = append(v.Crashed, "qontract-bundler")
-		text = bundleOf(t, site(t, dir))
+		checkout := site(t, dir)
+		if bundler.Refusals(bundler.Input{Files: checkout.Bundle(), JSONSchemas: checkout.JSONSchemas()}) != nil {
+			return v
+		}
+		text = bundleOf(t, checkout)
 	}
 	out, err := exec.Command("qontract-validator", "--only-errors", saved(t, text)).Output()
 	require.NotErrorIs(t, err, exec.ErrNotFound)

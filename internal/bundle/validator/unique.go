@@ -21,6 +21,7 @@ func (x *examination) noteName(n *walk.Node) {
 	key := [2]string{name.Group, name.Value}
 	if first := x.names[key]; first != nil {
 		x.fail(n, diagnostic.DuplicateName, name.Value, fmt.Sprintf("%s is also the %s, at %s", words.Quote(name.Value), name.Group, first.Path()))
+		n.Parent.Identifying = nil // Its list need not say so again.
 		return
 	}
 	x.names[key] = n

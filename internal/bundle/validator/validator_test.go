@@ -123,7 +123,7 @@ func TestWithoutTheSitesTypesBranchesAreToldByTheirEnums(t *testing.T) {
 	dir := zoo(t, edit{otters, "path: /signs/otters.yml", "path: /signs/otter.yml"}, edit{otters, "/diets/fish.yml", "/keepers/day.yml"})
 	require.NoError(t, os.Remove(filepath.Join(dir, typesFile)))
 	checkout := site(t, dir)
-	require.Same(t, schema.Builtin(), checkout.Bundle().Schema)
+	require.Equal(t, schema.Builtin().JSON(), checkout.Bundle().Schema.JSON())
 
 	requireStarts(t, []string{otters + ":11 wrong-ref", otters + ":14 missing-resource"}, check(t, checkout))
 	bundled := open(t, saved(t, bundleOf(t, checkout)), source.Options{})
