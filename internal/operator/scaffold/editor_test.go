@@ -62,7 +62,7 @@ func TestTheEditorFlagsOnlyWhatIsSurelyWrong(t *testing.T) {
 		namespace + "cluster: /clusters/east.yml":                                "/cluster",
 		namespace + "managedResourceTypes: ConfigMap":                            "/managedResourceTypes",
 		namespace + "delete: 'true'":                                             "/delete",
-		namespace + "openshiftResources: [{provider: resouce}]":                  "/openshiftResources/0/provider",
+		namespace + "openshiftResources: [{provider: manifest}]":                 "/openshiftResources/0/provider",
 		namespace + "openshiftResources: [{provider: vault-secret, version: a}]": "/openshiftResources/0/version",
 		"$schema: /openshift/quota-1.yml\nquotas: [{resources: {pods: many}}]":   "/quotas/0/resources/pods",
 	} {

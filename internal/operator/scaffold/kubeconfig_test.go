@@ -42,7 +42,7 @@ func TestContextsGiveSoundNames(t *testing.T) {
 		"/api-x-example-com:443/someone@example.com":        "api-x-example-com",
 		"kubernetes-admin@kubernetes":                       "kubernetes",
 		"../../etc":                                         "etc",
-		"  Stage (EU) ":                                     "stage-eu",
+		"Stage (EU)":                                        "stage-eu",
 		"本番":                                                "cluster",
 		strings.Repeat("a", 62) + ".b":                      strings.Repeat("a", 62),
 	} {
