@@ -68,7 +68,7 @@ git: {branch: live, directory: site, %s}`, git))
 	operate := func(args ...string) string {
 		return qfleet(t, append([]string{"QFLEET_TOKEN=for-operators", "QFLEET_SERVER=http://" + pod.ports["http"]}, args...)...).exits(t, 0).stdout
 	}
-	operate("pause", "--integration", "openshift-routes", "--reason", "kept on the volume")
+	operate("pause", "--integration", "openshift-namespaces", "--reason", "kept on the volume")
 	pod.stop()
 
 	publish("third")

@@ -80,7 +80,7 @@ func runGuide(t *testing.T, steps []guideStep, env ...string) (outputs []string)
 
 func TestTheGettingStartedGuideDoesWhatItShows(t *testing.T) {
 	t.Parallel()
-	k := testenv.SharedCluster(t, 1)
+	k := testenv.Cluster(t) // The names on the page are fixed.
 	// As kind's, this user has no token to copy.
 	credential := `{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "` + testenv.AdminToken + `"}}`
 	kubeconfig := writeKubeconfig(t, "kind-demo", fmt.Sprintf("server: %q, certificate-authority: %q", k.URL, k.CAFile),
