@@ -1,6 +1,7 @@
 package producer_test
 
 import (
+	"log/slog"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,11 +18,14 @@ func TestEachNewLeaderOrdersGitByAncestry(t *testing.T) {
 	repo := gitserver.Init(t, r.Checkout)
 	ssh := repo.ServeSSH()
 	inGit := "git+" + ssh.URL
-	// lead starts a producer with an empty mirror, and returns what it leaves.
-	lead := func(location string) (_ messages.Bundle, refused string) {
+	open := func(location string) *source.Source {
 		from, err := source.Open(location, source.Options{Git: source.GitOptions{SSHKey: ssh.Key, KnownHosts: ssh.KnownHosts}})
 		require.NoError(t, err)
-		_, stop := r.start(producer.Config{Source: from, Sole: true})
+		return from
+	}
+	// lead starts a producer with an empty mirror, and returns what it leaves.
+	lead := func(location string) (_ messages.Bundle, refused string) {
+		_, stop := r.start(producer.Config{Source: open(location), Sole: true})
 		defer stop()
 		var status messages.Source
 		require.NoError(t, r.queue.NewMirror().Read(t.Context(), func(records *messages.Records) { status = records.Source }))
@@ -61,6 +65,8 @@ func TestEachNewLeaderOrdersGitByAncestry(t *testing.T) {
 	repo.Git("reset", "--hard", second)
 	_, refused := lead("git+file://" + repo.Dir)
 	assert.Contains(t, refused, "is older than the accepted "+third)
+	once := producer.New(producer.Config{Queue: r.queue, Source: open(inGit), Sole: true, Log: slog.New(slog.DiscardHandler)})
+	assert.ErrorContains(t, once.Once(t.Context(), nil), "--accept-older")
 
 	accepts(r.Bundle, r.Commit())
 	accepts(inGit, second)

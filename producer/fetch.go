@@ -50,6 +50,10 @@ func (l *leader) acceptLatest(ctx context.Context, allowOlder bool) (found bool,
 		// Nothing is new.
 	case older != "":
 		status = l.refuseOlder(snapshot, older)
+		if l.quiet && snapshot.ByAncestry() {
+			// It will not catch up as a lagging server does, and a single run has no status to say so.
+			err = inputError{errors.New(status.Error)}
+		}
 	default:
 		found = true
 		err = l.accept(ctx, snapshot)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"qfleet/internal/base/config"
+	"qfleet/internal/base/git"
 	"qfleet/internal/bundle/source"
 )
 
@@ -49,11 +50,14 @@ func (f *bundleFlags) open(file *config.File) (_ *source.Source, err error) {
 	if f.opened == nil {
 		f.opened, err = source.Open(location, f.options(file))
 	}
+	if errors.Is(err, git.ErrNoKey) {
+		return nil, fmt.Errorf("%w: pass --git-ssh-key", err)
+	}
 	return f.opened, err
 }
 
 // openBase opens the source of `plan --base`, which is read as the bundle's is. What is
-// neither a URL nor a path that exists is a revision of the bundle's repository.
+// neither a URL nor a path is a revision of the bundle's repository.
 func (f *bundleFlags) openBase(base string, file *config.File) (*source.Source, error) {
 	if source.IsLocation(base) {
 		return source.Open(base, f.options(file))

@@ -10,9 +10,16 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+	"github.com/go-git/go-git/v5/plumbing/transport"
 )
 
 const largestPack = 2 << 30
+
+func init() {
+	// go-git cannot store a thin pack. It would leave out multi_ack too, which Azure DevOps
+	// demands, and which changes nothing when all haves are sent at once.
+	transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack}
+}
 
 // conversation is a session whose server has listed its refs. It may download once.
 type conversation struct {
@@ -54,7 +61,6 @@ func (c *conversation) branchesAndTags() (objects []plumbing.Hash) {
 func (c *conversation) download(pack io.Writer, wants, haves []plumbing.Hash) error {
 	request := packp.NewUploadPackRequestFromCapabilities(c.refs.Capabilities)
 	request.Wants, request.Haves = wants, haves
-	request.Capabilities.Delete(capability.ThinPack) // go-git cannot store one.
 	c.heard()
 	response, err := c.session.UploadPack(c.ctx, request)
 	if err != nil {

@@ -20,6 +20,9 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
+// ErrNoKey is for an SSH remote without Access.SSHKey.
+var ErrNoKey = errors.New("a Git repository over SSH needs a private key")
+
 // sshServer is reached without go-git's client, whose handshake no context can end.
 type sshServer struct {
 	address, user, path string
@@ -52,7 +55,7 @@ func (r *Remote) useSSH(u *url.URL, access Access) error {
 
 func (s *sshServer) config() (*ssh.ClientConfig, error) {
 	if s.key == "" {
-		return nil, errors.New("a Git repository over SSH needs a private key, and none is given")
+		return nil, ErrNoKey
 	}
 	text, err := os.ReadFile(s.key)
 	if err != nil {

@@ -57,6 +57,7 @@ func TestAGitSourceFollowsItsBranch(t *testing.T) {
 func TestABadGitLocationIsRefusedAtOnce(t *testing.T) {
 	for location, want := range map[string]string{
 		"git+https://me:s3cr3t@git.example.com/a.git#main:../x": "git+https://git.example.com/a.git: the directory ../x is not in the repository",
+		"https://git.example.com/a.git#main":                    "given as git+https://HOST/PATH",
 		"git+http://git.example.com/a.git":                      "only for loopback",
 		"git+file://" + t.TempDir():                             "is not a Git repository",
 		"git@git.example.com:team/a.git":                        "git+ssh://git@HOST/PATH",
@@ -97,6 +98,10 @@ func TestARevisionIsOfTheSameDirectory(t *testing.T) {
 	assert.ErrorContains(t, err, "HEAD~1: no such branch, tag or commit (a shallow clone may lack it")
 	_, err = open(t, writeBot(t, t.TempDir(), "one"), Options{}).At("main")
 	assert.ErrorIs(t, err, ErrNoRevisions)
+
+	for text, want := range map[string]bool{"main": false, "origin/main": false, "HEAD~1": false, "git.go": true, "../gone": true, "gone.json": true, "s3://a/b": true} {
+		assert.Equal(t, want, IsLocation(text), text)
+	}
 }
 
 func TestACleanCheckoutIsItsHead(t *testing.T) {

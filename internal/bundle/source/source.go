@@ -57,6 +57,9 @@ func Open(location string, o Options) (*Source, error) {
 	case "":
 		err = s.openPath(location, o)
 	case "http://", "https://":
+		if address, _, _ := strings.Cut(location, "#"); strings.HasSuffix(address, ".git") {
+			return nil, fmt.Errorf("a Git repository is given as git+%sHOST/PATH; a bare URL is a qontract-server's", prefix)
+		}
 		s.replicated = true
 		err = s.openServer(location, o.Token)
 	case "s3://":
@@ -72,10 +75,12 @@ func Open(location string, o Options) (*Source, error) {
 	return s, nil
 }
 
-// IsLocation reports whether text is a URL, or a path that exists.
+var pathLike = regexp.MustCompile(`^[./]|\.json$`)
+
+// IsLocation reports whether text is a URL or a path, and so no revision.
 func IsLocation(text string) bool {
 	_, err := os.Lstat(text)
-	return err == nil || scheme.MatchString(text)
+	return err == nil || scheme.MatchString(text) || pathLike.MatchString(text)
 }
 
 // ErrNoRevisions is for a source that is neither Git nor a checkout in a repository.

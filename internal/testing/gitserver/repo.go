@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"qfleet/internal/testing/testenv"
 )
 
 // Author is that of every commit.
@@ -27,9 +29,7 @@ func New(t testing.TB) *Repo { return Init(t, t.TempDir()) }
 
 // Init makes a repository of a directory.
 func Init(t testing.TB, dir string) *Repo {
-	if os.Getenv("QFLEET_TEST_QUICK") != "" {
-		t.Skip("needs git")
-	}
+	testenv.Program(t, "git")
 	r := &Repo{Dir: dir, t: t}
 	r.Git("init", "--initial-branch", "main")
 	return r
