@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -15,6 +17,8 @@ import (
 	"qfleet/internal/bundle/source"
 	"qfleet/internal/operator/validate"
 )
+
+const validateGCPercent = 300
 
 type validateFlags struct {
 	bundle       bundleFlags
@@ -55,6 +59,10 @@ report). The exit code is 1 if there is an error; warnings alone give 0.`,
 }
 
 func runValidate(ctx context.Context, g *globals, f *validateFlags) error {
+	// Nearly all that it allocates is soon garbage, and the process is short-lived.
+	if os.Getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(validateGCPercent))
+	}
 	report, dir, err := f.validate(ctx)
 	if err != nil {
 		return err

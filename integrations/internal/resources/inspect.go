@@ -30,7 +30,7 @@ func (v *variant) inspect(ctx context.Context, step *integrations.Step) ([]inspe
 	if err != nil {
 		return nil, err
 	}
-	var objects []inspection.Object
+	objects := make([]inspection.Object, 0, len(fragments[0].Data.Entries))
 	var errs []error
 	for _, fragment := range fragments {
 		m := &maker{step: step, file: fragment.File, declared: &fragment.Data, set: &apply.Set{}, placeholder: true}

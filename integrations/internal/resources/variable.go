@@ -97,23 +97,57 @@ var members = map[string][]string{
 }
 
 func (m *maker) asQueried(ctx context.Context, e entry) (*py.Dict, error) {
-	set, err := ordered(e.Entry)
-	if err != nil {
-		return nil, err
+	queried := py.DictOf("provider", e.Provider)
+	for _, name := range members[e.Provider] {
+		queried.Set(name, e.member(name))
 	}
-	set.Set("version", int64(e.Version))
-	if e.Resource != nil {
+	if e.Resource != nil && queried.Has("resource") {
 		text, err := m.step.Text(ctx, e.Content)
 		if err != nil {
 			return nil, err
 		}
-		set.Set("resource", py.DictOf("content", text, "path", e.Resource.Path, "schema", queries.Nullable(e.Resource.Schema)))
-	}
-	queried := py.DictOf("provider", e.Provider)
-	for _, name := range members[e.Provider] {
-		queried.Set(name, py.At(set, name))
+		queried.Set("resource", py.DictOf("content", text, "path", e.Resource.Path, "schema", queries.Nullable(e.Resource.Schema)))
 	}
 	return queried, nil
+}
+
+// member returns one of members, or nil for one that is not set. The resource is not among them.
+func (e entry) member(name string) any {
+	switch name {
+	case "type":
+		return queries.Nullable(e.Type)
+	case "variables":
+		return queries.Nullable(e.Variables)
+	case "validate_json":
+		return queries.Nullable(e.ValidateJSON)
+	case "validate_alertmanager_config":
+		return queries.Nullable(e.ValidateAlertmanager)
+	case "alertmanager_config_key":
+		return queries.Nullable(e.AlertmanagerConfigKey)
+	case "enable_query_support":
+		return queries.Nullable(e.EnableQuerySupport)
+	case "promtool_version":
+		return queries.Nullable(e.PromtoolVersion)
+	case "path":
+		return e.Path
+	case "version":
+		return int64(e.Version)
+	case "name":
+		return queries.Nullable(e.Name)
+	case "labels":
+		return queries.Nullable(e.Labels)
+	case "annotations":
+		return queries.Nullable(e.Annotations)
+	case "vault_tls_secret_path":
+		return queries.Nullable(e.TLSSecretPath)
+	case "vault_tls_secret_version":
+		return py.FromPlain(queries.Nullable(e.TLSSecretVersion))
+	case "tests":
+		if e.Tests != nil {
+			return py.FromPlain(e.Tests)
+		}
+	}
+	return nil
 }
 
 // ordered turns a struct into a mapping with its fields in order.

@@ -6,8 +6,10 @@ import "qfleet/internal/core/diagnostic"
 
 // Object is one object that a step wants, or fails to make.
 type Object struct {
-	// Datafile is the path of the one that wants it.
+	// Datafile is the path of the one that wants it. It may be empty for a sound object with a Field.
 	Datafile string
+	// Field is the one of a datafile that the object is made from, unless it has an Entry.
+	Field string
 	// Entry is zero unless an item of openshiftResources asks for it.
 	Entry Entry
 	// Resource is the file that it is made from, "resources/a.yml"; or empty.

@@ -31,14 +31,14 @@ func (l *linter) fields(mapping *py.Dict, t, parent reflect.Type) {
 	fields := merge.FieldTypes(t)
 	for key, value := range mapping.All() {
 		name := py.Str(key)
-		if isUnknown(name) || name == "status" && len(l.at) == 0 {
-			continue // A status is not applied.
-		}
 		l.inKey(name, func() {
-			if field := fields[name]; field != nil {
-				l.value(value, field, t)
-			} else {
+			switch field := fields[name]; {
+			case isUnknown(name) || name == "status" && len(l.at) == 1:
+				l.anything(value) // A status is not applied.
+			case field == nil:
 				l.unknownField(name, t, parent)
+			default:
+				l.value(value, field, t)
 			}
 		})
 	}

@@ -99,11 +99,16 @@ var groupless = []string{
 
 var prerelease = regexp.MustCompile(`^v\d+(alpha|beta)\d+$`)
 
+// goType is nil unless the kind is built in.
+func goType(apiVersion, kind string) reflect.Type {
+	return merge.GoTypes()[schema.FromAPIVersionAndKind(apiVersion, kind)]
+}
+
 // object checks a whole manifest.
 func (l *linter) object(body *py.Dict) {
 	apiVersion, hasVersion := known(py.At(body, "apiVersion"))
 	kind, hasKind := known(py.At(body, "kind"))
-	if t := merge.GoTypes()[schema.FromAPIVersionAndKind(apiVersion, kind)]; t != nil {
+	if t := goType(apiVersion, kind); t != nil {
 		l.value(body, t, nil)
 		return
 	}

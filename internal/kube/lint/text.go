@@ -121,7 +121,6 @@ func (r *reading) identify(body *py.Dict) {
 	namePath := top.Key("metadata").Key("name")
 	r.KindLine, _ = r.locate(top.Key("kind"))
 	r.NameLine, _ = r.locate(namePath)
-	r.NamespaceLine, _ = r.locate(top.Key("metadata").Key("namespace"))
 
 	object := &manifest.Object{Body: body}
 	for _, key := range []string{"apiVersion", "kind"} {
@@ -138,6 +137,8 @@ func (r *reading) identify(body *py.Dict) {
 	r.Namespace, _ = py.At(body, "metadata", "namespace").(string)
 	if isUnknown(r.Namespace) {
 		r.Namespace = ""
+	} else if r.Namespace != "" {
+		r.NamespaceLine, _ = r.locate(top.Key("metadata").Key("namespace"))
 	}
 	mayBeNamed := r.partial || isUnknown(py.At(body, "metadata")) || r.hasFaultAt("metadata")
 	if object.Name() == "" && mayBeNamed || isUnknown(object.Name()) {
@@ -184,7 +185,8 @@ func misspelt(body *py.Dict, key string) string {
 // finish makes the checks that a worker makes before it sends an object.
 func (r *reading) finish(body *py.Dict) {
 	object, err := manifest.New(body, "")
-	if err == nil {
+	// What fits its Go type can be hashed, which takes as long as all the rest.
+	if err == nil && goType(object.APIVersion(), object.Kind()) == nil {
 		err = object.Check()
 	}
 	if err == nil && r.more != nil {

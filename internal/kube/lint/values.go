@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"reflect"
 	"regexp"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -27,11 +28,12 @@ func (l *linter) value(value any, t, parent reflect.Type) {
 	mapping, isMapping := value.(*py.Dict)
 	list, isList := value.([]any)
 	switch {
-	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()):
+	case t.Kind() == reflect.Struct && decodesItself(t):
 		l.selfDecoding(value, t)
 	case t.Kind() == reflect.Struct && isMapping:
 		l.fields(mapping, t, parent)
 	case t.Kind() == reflect.Map && isMapping:
+		l.keys(mapping)
 		for key, member := range mapping.All() {
 			l.inKey(py.Str(key), func() { l.value(member, t.Elem(), nil) })
 		}
@@ -127,6 +129,17 @@ func (l *linter) encoded(value any) {
 // quantity is Kubernetes' syntax. Its own parser would compute 1e999999999.
 var quantity = regexp.MustCompile(`^\s*[+-]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?\s*$`)
 
+var decoders sync.Map // reflect.Type -> bool
+
+func decodesItself(t reflect.Type) bool {
+	decodes, known := decoders.Load(t)
+	if !known {
+		decodes = reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]())
+		decoders.Store(t, decodes)
+	}
+	return decodes.(bool)
+}
+
 // selfDecoding is for the types that say themselves what they take.
 func (l *linter) selfDecoding(value any, t reflect.Type) {
 	text, isText := value.(string)
@@ -152,6 +165,7 @@ func (l *linter) selfDecoding(value any, t reflect.Type) {
 func (l *linter) anything(value any) {
 	switch value := value.(type) {
 	case *py.Dict:
+		l.keys(value)
 		for key, member := range value.All() {
 			l.inKey(py.Str(key), func() { l.anything(member) })
 		}
@@ -161,5 +175,22 @@ func (l *linter) anything(value any) {
 		}
 	case py.Timestamp, py.Binary:
 		l.wrongType(value, "text")
+	}
+}
+
+// keys checks that a mapping can be written as JSON, if it has a key that is not text.
+func (l *linter) keys(mapping *py.Dict) {
+	for key := range mapping.All() {
+		if _, isText := key.(string); isText {
+			continue
+		}
+		bare := py.NewDict()
+		for key := range mapping.All() {
+			bare.Set(key, nil)
+		}
+		if _, err := py.MarshalJSON(bare); err != nil {
+			l.inKey(py.Str(key), func() { l.refuse(nil, "%v", err) })
+		}
+		return
 	}
 }

@@ -127,7 +127,7 @@ func originOf(o *inspection.Object) string {
 	case o.Entry.Provider != "":
 		return "the " + o.Entry.Provider + " " + o.Entry.Path
 	}
-	return datafileName(o.Datafile)
+	return "the field " + o.Field
 }
 
 // mostAnswerBytes bounds the answers that are kept for other templates.
