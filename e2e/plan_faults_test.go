@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"qfleet/internal/operator/preview"
+	"qfleet/internal/testing/testsite"
 )
 
 func TestPlanIncludesTheDiagnosticsOfFiles(t *testing.T) {
@@ -140,4 +142,11 @@ func TestPlanShowsNoDefaultAsRemoved(t *testing.T) {
 	assert.True(t, changeOf(t, r, "Deployment/web").Recreates)
 	assert.Equal(t, []string{"replace spec.ports[name=http].port 80 81", "replace spec.sessionAffinity None Sticky"}, fieldsOf(t, r, "Service/web"))
 	assert.NotContains(t, w.planAs("text", 1).stdout, "protocol")
+}
+
+func TestPlanRefusesABaseThatIsNoRevision(t *testing.T) {
+	t.Parallel()
+	site := testsite.New(t)
+	require.NoError(t, exec.Command("git", "init", "-q", site.Checkout).Run())
+	assert.Contains(t, qfleet(t, "plan", "--bundle", site.Checkout, "--base", "mian").exits(t, 2).stderr, "no such branch")
 }

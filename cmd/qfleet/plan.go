@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"qfleet/internal/base/git"
 	"qfleet/internal/base/logging"
 	"qfleet/internal/bundle/compile"
 	"qfleet/internal/core/budget"
@@ -120,5 +122,8 @@ func (f *planFlags) loadBase(ctx context.Context, list []compile.Integration) (b
 		return base, err
 	}
 	base.Bundle, base.Failure = preview.Load(ctx, src, list, nil)
+	if errors.Is(base.Failure, git.ErrUnknownRevision) {
+		return base, base.Failure
+	}
 	return base, context.Cause(ctx)
 }

@@ -45,7 +45,7 @@ func Validate(ctx context.Context, snapshot *source.Snapshot, list []compile.Int
 	if err != nil {
 		return nil, err
 	}
-	return merged(checked, f.problems(compiled.Problems), rendered), nil
+	return merged(checked, f.problems(compiled.Problems), f.unapplied(), rendered), nil
 }
 
 // merged sorts diagnostics, and drops those that say the same of the same place.

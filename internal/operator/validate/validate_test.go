@@ -106,6 +106,8 @@ func TestSlipsInResourcesAndTemplates(t *testing.T) {
 		{"a Secret's annotation", edit{prod, "qontract.recycle:", "qontract recycle:"}, prod + ":20: error: annotations.qontract recycle: this is no key"},
 		{"a quota", edit{"data/quota/small.yml", "4Gi", "4GB"}, "data/quota/small.yml:"},
 		{"a source on another cluster", edit{prod, "/services/web/prod.yml", "/services/web/stage.yml"}, prod + ":11: error: networkPoliciesAllow: web is on another cluster"},
+		{"no managed types", edit{prod, "managedResourceTypes:", "#"}, prod + ":16: warning: no resource or template is applied"},
+		{"a template as a resource", edit{prod, "resource-template\n  type: jinja2\n  path: /pay/deploy.yml.j2\n  variables: {tag: v1}", "resource\n  path: /pay/deploy.yml.j2"}, prod + ":25: warning: " + deployment + ":13: this looks like a template"},
 		{"a retired field", edit{service, "  selector:", "  topologyKeys: []\n  selector:"}, service + ":5: warning: spec.topologyKeys is not a field in today's Kubernetes"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
