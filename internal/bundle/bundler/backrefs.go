@@ -12,25 +12,18 @@ import (
 
 // backref is a place that names a resource.
 type backref struct {
-	file *bundle.File
-	at   diagnostic.Path
+	file     *bundle.File
+	at       diagnostic.Path
+	resource string
 }
 
-// backrefList takes the backrefs of one resource, those of each file together.
-func backrefList(b *bundle.Bundle, backrefs []backref) *bundle.Value {
+// backrefList takes the backrefs of one resource, those of each file in order.
+func backrefList(backrefs []backref) *bundle.Value {
 	slices.SortStableFunc(backrefs, func(x, y backref) int { return compareAsWalked(x.file.Path, y.file.Path) })
 	list := &bundle.Value{Kind: bundle.List}
-	for len(backrefs) > 0 {
-		f, n := backrefs[0].file, 1
-		for n < len(backrefs) && backrefs[n].file == f {
-			n++
-		}
-		sortAsWritten(backrefs[:n], b.Text(f.Path))
-		for _, ref := range backrefs[:n] {
-			item := textMapping("datafileSchema", f.Schema, "jsonpath", jsonPath(ref.at), "path", f.Path)
-			list.Members = append(list.Members, bundle.Member{Value: item})
-		}
-		backrefs = backrefs[n:]
+	for _, ref := range backrefs {
+		item := textMapping("datafileSchema", ref.file.Schema, "jsonpath", jsonPath(ref.at), "path", ref.file.Path)
+		list.Members = append(list.Members, bundle.Member{Value: item})
 	}
 	return list
 }
@@ -55,7 +48,7 @@ func compareAsWalked(x, y string) int {
 
 // sortAsWritten orders one file's backrefs by the order of its keys, which only its text still has.
 func sortAsWritten(backrefs []backref, text []byte) {
-	if text == nil || !partAtKeys(backrefs) {
+	if text == nil || !namesOneTwice(backrefs) {
 		return
 	}
 	text, err := py.DecodeFile(text)
@@ -69,18 +62,12 @@ func sortAsWritten(backrefs []backref, text []byte) {
 	slices.SortStableFunc(backrefs, func(x, y backref) int { return slices.Compare(positions(content, x.at), positions(content, y.at)) })
 }
 
-// partAtKeys reports whether two paths, of some that are sorted, first differ in a key and not in an index.
-func partAtKeys(backrefs []backref) bool {
-	for i := 1; i < len(backrefs); i++ {
-		x, y := backrefs[i-1].at, backrefs[i].at
-		for len(x) > 0 && len(y) > 0 && x[0] == y[0] {
-			x, y = x[1:], y[1:]
-		}
-		if len(x) > 0 && !x[0].InList {
-			return true
-		}
+func namesOneTwice(backrefs []backref) bool {
+	resources := map[string]bool{}
+	for _, ref := range backrefs {
+		resources[ref.resource] = true
 	}
-	return false
+	return len(resources) < len(backrefs)
 }
 
 // positions returns, for each step of a path, how many members are written before it.

@@ -24,7 +24,7 @@ type Input struct {
 // Write writes the bundle.json. It writes nothing if it fails for another reason than w.
 // A file that is left out of Files would read as deleted: ask Refusals first.
 func Write(w io.Writer, in Input) error {
-	graphQL, err := graphQLOf(in.Files)
+	graphQL, err := bundle.Decode([]byte(in.Files.Schema.JSON())) // To be spelt as Python does.
 	if err != nil {
 		return err
 	}
@@ -60,19 +60,10 @@ func Write(w io.Writer, in Input) error {
 	putFiles(&in.Files.Datafiles, datafile)
 	put(`},"git_commit":`, appendString(nil, in.Commit))
 	put(`,"git_commit_timestamp":`, appendString(nil, strconv.FormatInt(in.Time.Unix(), 10)))
-	put(`,"graphql":`, graphQL)
+	put(`,"graphql":`, appendJSON(nil, graphQL))
 	put(`,"resources":{`, nil)
 	putFiles(&in.Files.Resources, resource)
 	put(`},"schemas":`, appendJSON(nil, schemas))
 	put("}\n", nil)
 	return out.Flush()
-}
-
-// graphQLOf respells the GraphQL schema, whose keys are sorted already unless it is the built-in one.
-func graphQLOf(b *bundle.Bundle) ([]byte, error) {
-	confs, err := bundle.Decode([]byte(b.Schema.JSON()))
-	if err != nil {
-		return nil, err
-	}
-	return appendJSON(nil, confs), nil
 }

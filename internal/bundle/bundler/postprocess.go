@@ -42,9 +42,10 @@ func postprocess(files *bundle.Bundle, schemas *bundle.Value, walker *walk.Walke
 
 func (a *additions) examine(f *bundle.File) {
 	top, isChanged := decode(f.Raw), false
+	var backrefs []backref
 	a.walker.Datafile(top, f.Schema, func(n *walk.Node) {
 		if n.Schema.NamesResource() && n.Value.Kind == bundle.String {
-			a.backrefs[n.Value.Text] = append(a.backrefs[n.Value.Text], backref{f, n.Path()})
+			backrefs = append(backrefs, backref{f, n.Path(), n.Value.Text})
 		}
 		if ref := n.Value.Get("$ref"); n.Step.InList && ref.Is(bundle.String) {
 			a.noteListed(a.files.Datafiles.Get(ref.Text))
@@ -58,6 +59,10 @@ func (a *additions) examine(f *bundle.File) {
 			isChanged = true
 		}
 	})
+	sortAsWritten(backrefs, a.files.Text(f.Path))
+	for _, ref := range backrefs {
+		a.backrefs[ref.resource] = append(a.backrefs[ref.resource], ref)
+	}
 	if isChanged {
 		a.identified[f] = appendJSON(nil, top)
 	}
@@ -120,6 +125,6 @@ func (a *additions) resource(f *bundle.File) []byte {
 	if known := top.Get("backrefs"); known != nil && len(known.Members) > 0 {
 		return f.Raw // It is from a bundle.json, and their order could not be found again.
 	}
-	set(top, "backrefs", backrefList(a.files, a.backrefs[f.Path]))
+	set(top, "backrefs", backrefList(a.backrefs[f.Path]))
 	return appendJSON(nil, top)
 }

@@ -90,7 +90,7 @@ func allowedAt(s *jsonschema.Schema, key string) []string {
 	if values != nil {
 		return values
 	}
-	for _, inner := range s.OneOf {
+	for _, inner := range oneOf(s) {
 		values = append(values, valuesOf(dereference(inner).Properties[key])...)
 	}
 	return values

@@ -1,7 +1,6 @@
 package validator
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +14,9 @@ import (
 	"qfleet/internal/base/words"
 	"qfleet/internal/core/diagnostic"
 )
+
+// mostFaults ends the search in one list or mapping. Far fewer are shown.
+const mostFaults = 10 * diagnostic.MostPerFile
 
 // fault is a diagnostic, with what it takes to merge it with others.
 type fault struct {
@@ -54,6 +56,16 @@ func (e explainer) explain(failure *jsonschema.ValidationError) []fault {
 	return faults
 }
 
+// misspelling ends the message about a missing key, if a mapping that may have any keys has one near it.
+func misspelling(missing string, value any, s *jsonschema.Schema) string {
+	mapping, _ := value.(map[string]any)
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(mapping)), func(key string) bool { return s.Properties[key] != nil })
+	if near := words.Nearest(missing, others); near != "" && s.Properties[missing] != nil {
+		return "; is " + words.Quote(near) + " a slip for it?"
+	}
+	return ""
+}
+
 // dependencyAt returns the key whose presence brings in the schema at a location, or "".
 func dependencyAt(location string) string {
 	parsed, err := url.Parse(location)
@@ -79,7 +91,9 @@ func (e explainer) explainKeyword(failure *jsonschema.ValidationError) []fault {
 	switch k := failure.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
 		for _, cause := range failure.Causes {
-			faults = append(faults, e.explain(cause)...)
+			if len(faults) < mostFaults {
+				faults = append(faults, e.explain(cause)...)
+			}
 		}
 	case *kind.AnyOf:
 		faults = e.explainBranches(s.AnyOf, failure.Causes, value, at)
@@ -96,14 +110,15 @@ func (e explainer) explainKeyword(failure *jsonschema.ValidationError) []fault {
 		return []fault{unknownValue(at, value, valuesOf(s))}
 	case *kind.AdditionalProperties:
 		valid := keysOf(s)
-		for _, key := range k.Properties {
+		slices.Sort(k.Properties)
+		for _, key := range k.Properties[:min(len(k.Properties), mostFaults)] {
 			faults = append(faults, unknownField(at, key, valid))
 		}
 	case *kind.PropertyNames:
 		return []fault{unknownField(at, k.Property, valuesOf(s))}
 	case *kind.Required:
 		for _, key := range k.Missing {
-			faults = append(faults, missingField(at, key, ""))
+			faults = append(faults, missingField(at, key, misspelling(key, value, s)))
 		}
 	case *kind.Dependency:
 		for _, key := range k.Missing {
@@ -121,88 +136,4 @@ func (e explainer) explainKeyword(failure *jsonschema.ValidationError) []fault {
 		keyword += " " + strings.Join(valuesOf(s.Contains), " ") // A list may lack several items.
 	}
 	return []fault{{Diagnostic: faultAt(at, diagnostic.Schema, keyword, describe(failure.ErrorKind, s))}}
-}
-
-// distinct sorts faults, and drops those that only repeat or follow from another. A value
-// is often checked twice: by the properties beside a oneOf, and by those of its branch.
-func distinct(faults []fault) []fault {
-	slices.SortStableFunc(faults, func(a, b fault) int {
-		// Of two that are the same, the one with fewer choices comes from the narrower schema.
-		return cmp.Or(comparePaths(a.At, b.At), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Subject, b.Subject),
-			cmp.Compare(len(a.valid), len(b.valid)), cmp.Compare(a.Message, b.Message))
-	})
-	faults = slices.CompactFunc(faults, func(a, b fault) bool {
-		return a.Code == b.Code && a.Subject == b.Subject && slices.Equal(a.At, b.At)
-	})
-	misspelt, mistyped, ofWrongFields := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	for _, f := range faults {
-		switch f.Code {
-		case diagnostic.UnknownField:
-			mapping := f.At[:len(f.At)-1]
-			ofWrongFields[mapping.String()] = true
-			for _, key := range f.Meant {
-				misspelt[mapping.Key(key).String()] = true
-			}
-		case diagnostic.MissingField:
-			ofWrongFields[f.At.String()] = true
-		case diagnostic.WrongType:
-			mistyped[f.At.String()] = true
-		}
-	}
-	return slices.DeleteFunc(faults, func(f fault) bool {
-		switch f.Code {
-		case diagnostic.MissingField:
-			return slices.ContainsFunc(strings.Split(f.Subject, ", "), func(key string) bool { return misspelt[f.At.Key(key).String()] })
-		case diagnostic.UnknownValue, diagnostic.Schema:
-			return mistyped[f.At.String()] || (f.isAmbiguity && ofWrongFields[f.At.String()])
-		}
-		return false
-	})
-}
-
-func comparePaths(a, b diagnostic.Path) int {
-	return slices.CompareFunc(a, b, func(a, b diagnostic.Step) int {
-		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Index, b.Index))
-	})
-}
-
-// longestRefChain ends a chain of $refs that is a circle.
-const longestRefChain = 32
-
-// dereference never returns nil.
-func dereference(s *jsonschema.Schema) *jsonschema.Schema {
-	if s == nil {
-		return &jsonschema.Schema{}
-	}
-	for i := 0; s.Ref != nil && i < longestRefChain; i++ {
-		s = s.Ref
-	}
-	return s
-}
-
-// keysOf returns the properties that people write, sorted.
-func keysOf(s *jsonschema.Schema) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Properties)), isBundlers)
-}
-
-// valuesOf returns those of an enum or a const, or nil.
-func valuesOf(s *jsonschema.Schema) []string {
-	s = dereference(s)
-	if s.Const != nil {
-		return []string{spell(*s.Const)}
-	}
-	var values []string
-	if s.Enum != nil {
-		for _, value := range s.Enum.Values {
-			values = append(values, spell(value))
-		}
-	}
-	return values
-}
-
-func typesOf(s *jsonschema.Schema) []string {
-	if s.Types == nil {
-		return nil
-	}
-	return s.Types.ToStrings()
 }

@@ -134,7 +134,8 @@ func newInline(source *bundle.Value) (*library, *jsonschema.Schema, error) {
 	return l, s, err
 }
 
-// index takes a schema, or any of the forms in which the library holds several.
+// index finishes what has just been compiled. It takes a schema, or any of the forms in
+// which the library holds several.
 func (l *library) index(v any) {
 	switch v := v.(type) {
 	case []*jsonschema.Schema:
@@ -153,6 +154,9 @@ func (l *library) index(v any) {
 		}
 		for _, inner := range []any{v.Ref, v.Not, v.AllOf, v.AnyOf, v.OneOf, v.PropertyNames, v.AdditionalProperties, v.Contains, v.Items, v.AdditionalItems} {
 			l.index(inner)
+		}
+		if all := speedUp(v); all != nil {
+			l.byLocation[all.Location] = all
 		}
 	}
 }

@@ -3,13 +3,8 @@ package validator
 import (
 	"encoding/json"
 	"fmt"
-	"math/big"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"qfleet/internal/base/words"
 	"qfleet/internal/compat/py"
@@ -64,9 +59,10 @@ func show(value any) string {
 	return words.Shorten(spell(value), longestValue)
 }
 
-func listed(names []string) string {
-	return words.Printable(words.Shorten(strings.Join(names, ", "), longestList))
-}
+func listed(names []string) string { return bounded(strings.Join(names, ", ")) }
+
+// bounded is for text from a schema.
+func bounded(text string) string { return words.Printable(words.Shorten(text, longestList)) }
 
 var typeWords = map[string]string{
 	"null": "null", "boolean": "true or false", "number": "a number", "integer": "a whole number",
@@ -158,75 +154,4 @@ func nearest(word string, candidates []string) []string {
 		return []string{found}
 	}
 	return nil
-}
-
-// describe puts a failed keyword of s into words.
-func describe(failed jsonschema.ErrorKind, s *jsonschema.Schema) string {
-	switch k := failed.(type) {
-	case *kind.Pattern:
-		if p, ok := s.Pattern.(*pattern); ok && p.givesUpOn(k.Got) {
-			return fmt.Sprintf("%s takes too long to match against the pattern %s", words.Quote(k.Got), listed([]string{k.Want}))
-		}
-		return fmt.Sprintf("%s does not match the pattern %s", words.Quote(k.Got), listed([]string{k.Want}))
-	case *kind.MinLength:
-		return fmt.Sprintf("must have at least %s, but has %d", words.Count(k.Want, "character"), k.Got)
-	case *kind.MaxLength:
-		return fmt.Sprintf("must have at most %s, but has %d", words.Count(k.Want, "character"), k.Got)
-	case *kind.MinItems:
-		return fmt.Sprintf("must have at least %s, but has %d", words.Count(k.Want, "item"), k.Got)
-	case *kind.MaxItems:
-		return fmt.Sprintf("must have at most %s, but has %d", words.Count(k.Want, "item"), k.Got)
-	case *kind.MinProperties:
-		return fmt.Sprintf("must have at least %s, but has %d", words.Count(k.Want, "field"), k.Got)
-	case *kind.MaxProperties:
-		return fmt.Sprintf("must have at most %s, but has %d", words.Count(k.Want, "field"), k.Got)
-	case *kind.AdditionalItems:
-		return fmt.Sprintf("has %s too many", words.Count(k.Count, "item"))
-	case *kind.Minimum:
-		return "must be at least " + decimal(k.Want)
-	case *kind.Maximum:
-		return "must be at most " + decimal(k.Want)
-	case *kind.ExclusiveMinimum:
-		return "must be more than " + decimal(k.Want)
-	case *kind.ExclusiveMaximum:
-		return "must be less than " + decimal(k.Want)
-	case *kind.MultipleOf:
-		return "must be a multiple of " + decimal(k.Want)
-	case *kind.Contains:
-		if values := valuesOf(s.Contains); len(values) > 0 {
-			return "must have the item " + strings.Join(values, " or ")
-		}
-		return "lacks an item that the schema asks for"
-	case *kind.Not:
-		return describeNot(s)
-	case *kind.FalseSchema:
-		return "is not allowed here"
-	case *kind.Format:
-		return "is not a valid regular expression: " + words.Shorten(k.Err.Error(), longestList)
-	case *kind.RefCycle:
-		return "cannot be checked: its schema refers to itself without end"
-	}
-	return "does not satisfy " + strings.Join(failed.KeywordPath(), ".") + " of its schema"
-}
-
-func describeNot(s *jsonschema.Schema) string {
-	if s.Title == gapTitle {
-		return "cannot be checked: " + s.Description
-	}
-	forbidden := dereference(s.Not)
-	switch keys := slices.Concat(forbidden.Required, keysOf(forbidden)); {
-	case len(keys) > 0:
-		slices.Sort(keys)
-		return "the schema forbids this use of " + listed(slices.Compact(keys))
-	case forbidden.Pattern != nil:
-		return "must not match the pattern " + listed([]string{forbidden.Pattern.String()})
-	case len(valuesOf(forbidden)) > 0:
-		return "must not be one of " + listed(valuesOf(forbidden))
-	}
-	return "is not allowed here"
-}
-
-func decimal(n *big.Rat) string {
-	f, _ := n.Float64()
-	return strconv.FormatFloat(f, 'f', -1, 64)
 }

@@ -110,7 +110,7 @@ func (x *examination) misfit(schemaRef *bundle.Value, path, actual string) strin
 }
 
 func otherSchema(actual string, wanted []string) string {
-	return fmt.Sprintf("has the $schema %s, but must have %s", words.Quote(actual), listed([]string{strings.Join(wanted, " or ")}))
+	return fmt.Sprintf("has the $schema %s, but must have %s", words.Quote(actual), bounded(strings.Join(wanted, " or ")))
 }
 
 // content returns another datafile as it is written, or nil.

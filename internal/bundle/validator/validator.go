@@ -126,7 +126,7 @@ func (v *Validator) checkDocument(document any) []diagnostic.Diagnostic {
 		return []diagnostic.Diagnostic{v.unknownSchema(at, name)}
 	case err != nil:
 		firstLine, _, _ := strings.Cut(err.Error(), "\n")
-		problem := "cannot be checked: " + listed([]string{firstLine})
+		problem := "cannot be checked: " + bounded(firstLine)
 		return []diagnostic.Diagnostic{faultAt(at, diagnostic.Schema, name, problem)}
 	}
 	return v.library.validate(s, document)

@@ -101,6 +101,19 @@ func TestASchemaThatRefersToItselfEnds(t *testing.T) {
 	requireStarts(t, []string{day + ":5 schema phone: cannot be checked: its schema refers to itself"}, check(t, site(t, dir)))
 }
 
+func TestAValueThatTwoBranchesListMustFitJustOne(t *testing.T) {
+	shared := edit{"schemas/zoo/fixture-1.yml", "{enum: [poster]}", "{enum: [poster, sign]}"}
+	assert.Empty(t, check(t, site(t, zoo(t, shared))))
+	requireStarts(t, []string{otters + ":14 schema fixtures[0]: fits more than one of the forms"},
+		check(t, site(t, zoo(t, shared, edit{otters, ", type: wood", ""}))))
+}
+
+func TestAMissingFieldNamesANearOneThatTheSchemaLetsPass(t *testing.T) {
+	dir := zoo(t, edit{"schemas/zoo/pen-1.yml", "notes: {type: object}", "notes: {required: [author], properties: {author: true}}"},
+		edit{otters, "{10: ten, 9: nine}", "{autor: day}"})
+	requireStarts(t, []string{otters + `:4 missing-field notes: the field "author" is missing; is "autor" a slip for it?`}, check(t, site(t, dir)))
+}
+
 func TestAMatchThatBacktracksWithoutEndIsAFault(t *testing.T) {
 	dir := zoo(t,
 		edit{"schemas/zoo/keeper-1.yml", "phone: {type: string}", `phone: {pattern: '^(?=1)(1|11|1\d)*(?<!x)$'}`},
@@ -117,6 +130,13 @@ func TestLongTextIsShortened(t *testing.T) {
 	for _, d := range found {
 		assert.Less(t, len(d.Message), 500)
 	}
+}
+
+func TestAFloodOfFaultsIsCutShort(t *testing.T) {
+	flood := strings.Repeat("- {provider: pond, litres: 100, depth: 1}\n", 5000)
+	found := check(t, site(t, zoo(t, edit{otters, "fixtures:\n", "fixtures:\n" + flood})))
+	require.Len(t, found, diagnostic.MostPerFile)
+	assert.Contains(t, found[0].Message, `fixtures[0]: unknown field "depth"`)
 }
 
 func TestWithoutTheSitesTypesBranchesAreToldByTheirEnums(t *testing.T) {
