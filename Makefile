@@ -10,7 +10,7 @@ TEST_TOOLS := $(CLUSTER_TOOLS) moto_server vault kubectl helm helm3 prometheus c
 
 # What make test-quick runs: the packages whose rules need no server, and the pins that need none.
 QUICK_PKGS := ./internal/base/... ./internal/core/... ./internal/engine/... ./internal/plan ./internal/compat/... \
-	./internal/kube/manifest ./internal/kube/merge ./integrations/all ./internal/bundle/check/...
+	./internal/kube/manifest ./internal/kube/merge ./integrations/all ./internal/bundle/check/... ./internal/bundle/validator ./internal/bundle/bundler
 
 # The end-to-end tests that make race runs. Between them they use every integration, a resync, a fleet and a failing cluster.
 RACE_E2E := TestAnUpgradeFromEachReleaseWritesNothing|TestThreeWorkersConvergeTwoClustersFromAWebhook|TestAHangingClusterDelaysOnlyItself
