@@ -203,6 +203,25 @@ func TestAServerMustProveWhoItIs(t *testing.T) {
 	}
 }
 
+func TestCredentialsMayBeSavedOnWindows(t *testing.T) {
+	repo := gitserver.New(t)
+	commit := repo.Commit("First")
+	https, ssh := repo.ServeHTTPS(token), repo.ServeSSH()
+	resave := func(file, mark string) {
+		text := strings.ReplaceAll(string(must(os.ReadFile(file))), "\n", "\r\n")
+		require.NoError(t, os.WriteFile(file, []byte(mark+text), 0o600))
+	}
+	resave(https.CAFile, "\ufeff")
+	resave(ssh.Key, "\ufeff")
+	resave(ssh.KnownHosts, "")
+	assert.Equal(t, commit, must(overHTTPS(https).Resolve(t.Context(), Head)))
+	remote := overSSH(ssh)
+	assert.Equal(t, commit, must(remote.Resolve(t.Context(), Head)))
+	resave(ssh.KnownHosts, "\ufeff")
+	_, err := remote.Resolve(t.Context(), Head)
+	assert.ErrorContains(t, err, "has a byte order mark")
+}
+
 func TestBadRemotesAreRefusedWithoutTheNetwork(t *testing.T) {
 	for location, want := range map[string]string{
 		"http://git.example.com/a.git":               "only for loopback",

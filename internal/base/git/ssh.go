@@ -65,7 +65,7 @@ func (s *sshServer) config() (*ssh.ClientConfig, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a private key without a passphrase: %w", s.key, err)
 	}
-	known, err := knownhosts.NewDB(s.knownHosts)
+	known, err := readKnownHosts(s.knownHosts)
 	if err != nil {
 		return nil, fmt.Errorf("known hosts: %w", err)
 	}
@@ -85,6 +85,18 @@ func (s *sshServer) config() (*ssh.ClientConfig, error) {
 		HostKeyCallback:   check,
 		HostKeyAlgorithms: known.HostKeyAlgorithms(s.address),
 	}, nil
+}
+
+func readKnownHosts(file string) (*knownhosts.HostKeyDB, error) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	// Like OpenSSH, the library would take the mark for a part of the first host's name.
+	if len(withoutMark(text)) < len(text) || bytes.ContainsRune(text, 0) {
+		return nil, fmt.Errorf("%s has a byte order mark, or is UTF-16; save it as plain UTF-8", file)
+	}
+	return knownhosts.NewDB(file)
 }
 
 func withoutMark(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
