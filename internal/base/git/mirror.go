@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-billy/v5/memfs"
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-billy/v5/util"
@@ -37,7 +36,7 @@ type Mirror struct {
 // NewMirror keeps its packs in dir, where it may find earlier ones, or in memory if dir is
 // empty. A download then passes through a temporary file that has no name.
 func NewMirror(dir string) (*Mirror, error) {
-	var files billy.Filesystem = memfs.New()
+	files := memfs.New()
 	if dir != "" {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err

@@ -36,8 +36,8 @@ func overSSH(server *gitserver.SSH) *Remote {
 	return must(NewRemote(server.URL, Access{SSHKey: server.Key, KnownHosts: server.KnownHosts}))
 }
 
-func read(r *Repository, commit, name string) string {
-	return string(must(must(r.Tree(commit)).ReadFile(name, 1<<20)))
+func readA(r *Repository, commit string) string {
+	return string(must(must(r.Tree(commit)).ReadFile("a", 1<<20)))
 }
 
 func TestAMirrorFollowsItsRemote(t *testing.T) {
@@ -66,7 +66,7 @@ func TestAMirrorFollowsItsRemote(t *testing.T) {
 			repo.Git("tag", "main", first)
 			assert.Equal(t, second, fetch("main"), "a tag does not take a branch's place")
 			assert.Equal(t, first, fetch("HEAD~1"))
-			assert.Equal(t, "2", read(mirror.Repository, second, "a"))
+			assert.Equal(t, "2", readA(mirror.Repository, second))
 
 			repo.Git("tag", "--delete", "main")
 			repo.Git("reset", "--hard", first)
@@ -139,15 +139,15 @@ func TestPacksDoNotPileUp(t *testing.T) {
 		commits = append(commits, repo.Commit("Change"))
 		must(onDisk.Fetch(t.Context(), remote, ""))
 		must(inMemory.Fetch(t.Context(), remote, ""))
-		require.Equal(t, fmt.Sprint(large, i), read(reader.Repository, commits[i], "a"), "another process reads on")
+		require.Equal(t, fmt.Sprint(large, i), readA(reader.Repository, commits[i]), "another process reads on")
 	}
 	count, size := packsIn(dir)
 	assert.Less(t, count, mostSmallPacks)
 	assert.Less(t, len(inMemory.own.packs), mostSmallPacks)
 	assert.Less(t, size, int64(10*len(large)), "versions are kept as deltas")
 	for i, commit := range commits {
-		require.Equal(t, fmt.Sprint(large, i), read(onDisk.Repository, commit, "a"))
-		require.Equal(t, fmt.Sprint(large, i), read(inMemory.Repository, commit, "a"))
+		require.Equal(t, fmt.Sprint(large, i), readA(onDisk.Repository, commit))
+		require.Equal(t, fmt.Sprint(large, i), readA(inMemory.Repository, commit))
 	}
 }
 

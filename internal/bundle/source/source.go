@@ -123,11 +123,12 @@ func (s *Source) openPath(path string, o Options) error {
 		return errors.New("no bundle is given")
 	}
 	info, err := os.Stat(path)
-	if errors.Is(err, os.ErrNotExist) && strings.HasPrefix(path, "git@") {
+	switch {
+	case errors.Is(err, os.ErrNotExist) && strings.HasPrefix(path, "git@"):
 		return errors.New("a Git repository over SSH is given as git+ssh://git@HOST/PATH")
-	} else if errors.Is(err, os.ErrNotExist) {
+	case errors.Is(err, os.ErrNotExist):
 		return fmt.Errorf("bundle %s: %w", path, os.ErrNotExist)
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	if info.IsDir() {
