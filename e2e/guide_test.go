@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -62,7 +63,7 @@ func runGuide(t *testing.T, steps []guideStep, env ...string) (outputs []string)
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "bash", "-c", script+"wait\n")
-	shell.Dir, shell.Env = t.TempDir(), append(env, instrumentation...)
+	shell.Dir, shell.Env = t.TempDir(), slices.Concat(env, instrumentation)
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	require.NoError(t, shell.Start())
 	err := shell.Wait()
