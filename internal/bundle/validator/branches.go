@@ -134,13 +134,13 @@ func closest(outcomes [][]fault, value any, at diagnostic.Path) []fault {
 		}
 	}
 	if missing = sortedSet(missing); len(missing) > 1 && isOnly(outcomes[0], diagnostic.MissingField, at) {
-		return []fault{missingOneOf(at, missing)}
+		return []fault{missingOneOf(at, missing, value)}
 	}
 	return outcomes[0]
 }
 
-func missingOneOf(at diagnostic.Path, keys []string) fault {
-	problem := "one of these fields is needed: " + listed(keys)
+func missingOneOf(at diagnostic.Path, keys []string, value any) fault {
+	problem := "one of these fields is needed: " + listed(keys) + misspelling(keys, value, nil)
 	return fault{Diagnostic: faultAt(at, diagnostic.MissingField, strings.Join(keys, ", "), problem)}
 }
 

@@ -56,12 +56,15 @@ func (e explainer) explain(failure *jsonschema.ValidationError) []fault {
 	return faults
 }
 
-// misspelling ends the message about a missing key, if a mapping that may have any keys has one near it.
-func misspelling(missing string, value any, s *jsonschema.Schema) string {
+// misspelling ends the message about missing keys, if the mapping has another that is near
+// one of them. A schema that takes any key says nothing of that one.
+func misspelling(missing []string, value any, known map[string]*jsonschema.Schema) string {
 	mapping, _ := value.(map[string]any)
-	others := slices.DeleteFunc(slices.Sorted(maps.Keys(mapping)), func(key string) bool { return s.Properties[key] != nil })
-	if near := words.Nearest(missing, others); near != "" && s.Properties[missing] != nil {
-		return "; is " + words.Quote(near) + " a slip for it?"
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(mapping)), func(key string) bool { return known[key] != nil })
+	for _, key := range missing {
+		if near := words.Nearest(key, others); near != "" {
+			return "; is " + words.Quote(near) + " a slip for " + words.Quote(key) + "?"
+		}
 	}
 	return ""
 }
@@ -118,7 +121,7 @@ func (e explainer) explainKeyword(failure *jsonschema.ValidationError) []fault {
 		return []fault{unknownField(at, k.Property, valuesOf(s))}
 	case *kind.Required:
 		for _, key := range k.Missing {
-			faults = append(faults, missingField(at, key, misspelling(key, value, s)))
+			faults = append(faults, missingField(at, key, misspelling([]string{key}, value, s.Properties)))
 		}
 	case *kind.Dependency:
 		for _, key := range k.Missing {

@@ -27,10 +27,10 @@ type examination struct {
 }
 
 func (x *examination) visit(n *walk.Node) {
-	switch {
-	case n.Value.Kind == bundle.List:
+	switch n.Value.Kind {
+	case bundle.List:
 		x.checkRepeats(n)
-	case n.Value.Kind == bundle.Object:
+	case bundle.Object:
 		x.noteItem(n)
 	default:
 		x.noteName(n)

@@ -16,8 +16,8 @@ var zooSlips = []slip{
 	{name: "a misspelt field", edits: []edit{{otters, "fixtures:", "fixture:"}}, want: []string{
 		otters + `:13 unknown-field unknown field "fixture"; did you mean "fixtures"? The valid ones are: $schema, diets, fixtures, head, keepers, map, name, neighbours, notes, shifts`,
 	}},
-	{name: "a misspelt required field is one fault", edits: []edit{{day, "name:", "nmae:"}}, want: []string{
-		day + `:2 unknown-field unknown field "nmae"; did you mean "name"?`,
+	{name: "a misspelt required field is one fault", edits: []edit{{day, "name:", "namw:"}}, want: []string{
+		day + `:2 unknown-field unknown field "namw"; did you mean "name"?`,
 	}},
 	{name: "a missing field", edits: []edit{{day, "name: day\n", ""}}, want: []string{day + `:1 missing-field the field "name" is missing`}},
 	{name: "one of several fields missing", edits: []edit{{day, "phone: \"1\"\n", ""}}, want: []string{

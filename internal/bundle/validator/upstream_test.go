@@ -156,7 +156,7 @@ var estateSlips = []slip{
 		differs: "it blames the files that name it too"},
 	{name: "2: a misspelt field", edits: []edit{{web, "openshiftResources:", "openshiftResource:"}}},
 	{name: "2: text for a boolean", edits: []edit{{web, "managedRoles: true", "managedRoles: 'true'"}}},
-	{name: "2: a misspelt provider", edits: []edit{{web, "provider: resource,", "provider: resourse,"}}},
+	{name: "2: a misspelt provider", edits: []edit{{web, "provider: resource,", "provider: resourcw,"}}},
 	{name: "2: a pattern that looks ahead", edits: []edit{{"data/app/app.yml", "sopsUrl: https://", "sopsUrl: https://docs.google.com/"}}},
 	{name: "2: a format", edits: []edit{{web, "description:", "grafanaUrl: not a URL\ndescription:"}}},
 	{name: "3: a missing resource", edits: []edit{{web, "/web/config.yml", "/web/confg.yml"}}},

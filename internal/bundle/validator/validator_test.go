@@ -109,9 +109,13 @@ func TestAValueThatTwoBranchesListMustFitJustOne(t *testing.T) {
 }
 
 func TestAMissingFieldNamesANearOneThatTheSchemaLetsPass(t *testing.T) {
-	dir := zoo(t, edit{"schemas/zoo/pen-1.yml", "notes: {type: object}", "notes: {required: [author], properties: {author: true}}"},
-		edit{otters, "{10: ten, 9: nine}", "{autor: day}"})
-	requireStarts(t, []string{otters + `:4 missing-field notes: the field "author" is missing; is "autor" a slip for it?`}, check(t, site(t, dir)))
+	for notes, want := range map[string]string{
+		"{required: [author]}":                                  `the field "author" is missing`,
+		"{oneOf: [{required: [author]}, {required: [source]}]}": "one of these fields is needed: author, source",
+	} {
+		dir := zoo(t, edit{"schemas/zoo/pen-1.yml", "notes: {type: object}", "notes: " + notes}, edit{otters, "{10: ten, 9: nine}", "{authr: day}"})
+		requireStarts(t, []string{otters + ":4 missing-field notes: " + want + `; is "authr" a slip for "author"?`}, check(t, site(t, dir)))
+	}
 }
 
 func TestAMatchThatBacktracksWithoutEndIsAFault(t *testing.T) {
