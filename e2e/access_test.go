@@ -47,7 +47,7 @@ func TestRoleBindings(t *testing.T) {
 	recreated := len(w.east.deletions())
 	w.Remove("data/users/y.yml")
 	w.Edit("data/users/x-y.yml", "github_username", "misspelt")
-	assert.Contains(t, failures(w.once(1)), "/users/x-y.yml: github_username")
+	assert.Contains(t, failures(w.once(1)), `/users/x-y.yml:1:1: the field "github_username" is missing`)
 	assert.Len(t, w.east.deletions(), recreated)
 
 	w.Remove("data/users/x-y.yml")

@@ -83,5 +83,5 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	resave(t, s.Bundle, wide)
 	assert.Contains(t, render(s, s.Bundle).exits(t, 2).stderr, "bundle.json:1:1: the text is UTF-16")
 	resave(t, filepath.Join(s.Checkout, "resources"), wide)
-	assert.Contains(t, render(s, s.Checkout).exits(t, 2).stderr, "équipe web/a map.yml:1:1: a resource must be UTF-8 text")
+	assert.Contains(t, render(s, s.Checkout).exits(t, 1).stderr, "équipe web/a map.yml is skipped: a resource must be UTF-8 text")
 }

@@ -302,7 +302,8 @@ func failsAlone(t *testing.T, r *rig) {
 func brokenSettings(t *testing.T, r *rig) {
 	tr := r.trial(t, namespace(t, "shop", kms("a")))
 	tr.site.Write("data/second.yml", "$schema: /external-resources/settings-1.yml")
-	src, err := source.Open(tr.site.Checkout, source.Options{})
+	tr.site.Commit()
+	src, err := source.Open(tr.site.Bundle, source.Options{})
 	require.NoError(t, err)
 	snapshot, err := src.Latest(t.Context())
 	require.NoError(t, err)

@@ -249,7 +249,8 @@ func (tr *trial) pass() (all steptest.Outcome) {
 func (tr *trial) dryRun(suffix string) *preview.Report {
 	selected, err := tr.Env.Integrations.Select(nil, []string{name + "." + optionDryRun + "=" + suffix})
 	require.NoError(tr.t, err)
-	src, err := source.Open(tr.site.Checkout, source.Options{})
+	tr.site.Commit()
+	src, err := source.Open(tr.site.Bundle, source.Options{})
 	require.NoError(tr.t, err)
 	bundle, err := preview.Load(tr.t.Context(), src, selected, nil)
 	require.NoError(tr.t, err)

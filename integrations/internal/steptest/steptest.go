@@ -64,10 +64,11 @@ func (r *Runner) Configure() {
 	r.Env.Secrets = secrets.NewStores(file)
 }
 
-// Load reads the checkout again.
+// Load reads the site again, as a bundle.json: an integration must itself refuse what the checks of a checkout would.
 func (r *Runner) Load() {
 	r.t.Helper()
-	src, err := source.Open(r.site.Checkout, source.Options{})
+	r.site.Commit()
+	src, err := source.Open(r.site.Bundle, source.Options{})
 	require.NoError(r.t, err)
 	snapshot, err := src.Latest(r.t.Context())
 	require.NoError(r.t, err)

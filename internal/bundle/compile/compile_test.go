@@ -133,7 +133,7 @@ func TestOnlyAnUnknownKindSuggestsTheSitesSchema(t *testing.T) {
 	site.Namespace("east", "words", "cluster: {$ref: /is not a known kind of.yml}")
 	problems := mustCompile(t, site, nil).Problems
 	require.Len(t, problems, 2)
-	assert.Contains(t, problems[0].Error, `"future" is not a known kind of NamespaceOpenshiftResource_v1 (if your site's schema has it`)
+	assert.Regexp(t, `unknown value "future".* \(if your site's schema has it`, problems[0].Error)
 	assert.NotContains(t, problems[1].Error, "--schema")
 }
 

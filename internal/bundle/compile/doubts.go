@@ -29,6 +29,8 @@ type reach struct {
 type doubts struct {
 	// broken has those whose last good fragments stand in.
 	broken map[string]bool
+	// standIns has the invalid files whose last good versions are read.
+	standIns map[string]bool
 	// unproven has those that only keep the doubts that they have caused. See lastgood.Unrecorded.
 	unproven map[string]bool
 	byRoot   map[*Root]*reachIndex
@@ -43,8 +45,13 @@ type reachIndex struct {
 
 // gatherDoubts follows the reading of the files.
 func (p *pass) gatherDoubts(integrations []Integration, previous map[spec.Target]*spec.Spec) *doubts {
-	d := &doubts{broken: map[string]bool{}, unproven: map[string]bool{}, byRoot: map[*Root]*reachIndex{}}
+	d := &doubts{broken: map[string]bool{}, standIns: map[string]bool{}, unproven: map[string]bool{}, byRoot: map[*Root]*reachIndex{}}
 	p.memberTargets = p.targetsOfMembers(integrations, previous)
+	for _, invalid := range p.files.Invalid {
+		if invalid.StandsIn {
+			d.standIns[invalid.Path] = true
+		}
+	}
 	suspects := map[string]bool{}
 	for _, s := range p.files.Suspects() {
 		if s.Unproven && !p.upgrading {
@@ -98,16 +105,18 @@ func (index *reachIndex) reaching(target spec.Target) []string {
 	return paths
 }
 
-// of lists the files that turn a part's pruning off. Its own broken files always do: their
-// last good fragments may ask for a deletion that has since been taken back. Others do not
+// of lists the files that turn a part's pruning off. Its own broken and invalid files do:
+// their last good wants may ask for a deletion that has since been taken back. Others do not
 // while the part is as a sound bundle left it. Old is the part in the last bundle, and may be nil.
 func (d *doubts) of(target spec.Target, part, old *spec.Part, integration Integration) []string {
-	if len(d.broken)+len(d.unproven)+len(d.byRoot) == 0 {
+	if len(d.broken)+len(d.standIns)+len(d.unproven)+len(d.byRoot) == 0 {
 		return nil
 	}
 	var paths []string
+	// Access is many people's, and one's slip must not keep another from being off-boarded.
+	isAccess := integration.readsRoot(Roles)
 	for _, path := range part.Files() {
-		if d.broken[path] {
+		if d.broken[path] || d.standIns[path] && !isAccess {
 			paths = append(paths, path)
 		}
 	}

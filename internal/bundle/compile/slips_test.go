@@ -200,8 +200,11 @@ func TestAMendedFileTakesEffect(t *testing.T) {
 	s.commit()
 	s.Edit(webFile, "openshiftResources: [{provider: resource, path: /a.yml}]", "openshiftResource: []")
 	s.commit()
+	assert.NotEmpty(t, s.doubts(web, "openshift-resources"))
+	assert.Empty(t, s.doubts(pay, "openshift-network-policies"))
 	s.Edit(webFile, "openshiftResource:", "openshiftResources:")
 	assert.Equal(t, []string{"east/web openshift-resources"}, s.commit())
+	assert.Empty(t, s.doubts(web, "openshift-resources"))
 	assert.Empty(t, s.problems())
 }
 

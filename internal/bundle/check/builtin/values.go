@@ -68,12 +68,15 @@ func usually(values ...string) textRule {
 
 func always(string) bool { return true }
 
-func (w *walk) unknownValue(text string, valid *vocabulary) {
+func (w *walk) unknownValue(text string, valid *vocabulary) { w.unknownValueOr(text, valid, "") }
+
+// unknownValueOr gives the advice if the value is near none that is valid.
+func (w *walk) unknownValueOr(text string, valid *vocabulary, advice string) {
 	if w.isFull() {
 		return
 	}
 	d := diagnostic.Diagnostic{Code: diagnostic.UnknownValue, Subject: text, Meant: valid.near(text, always)}
-	d.Message = fmt.Sprintf("unknown value %s; the valid ones are: %s", words.Quote(text), valid)
+	d.Message = fmt.Sprintf("unknown value %s; the valid ones are: %s%s", words.Quote(text), valid, advice)
 	if d.Meant != nil {
 		d.Message = fmt.Sprintf("unknown value %s; did you mean %s? The valid ones are: %s", words.Quote(text), quoted(d.Meant), valid)
 	}

@@ -147,7 +147,7 @@ func (w *walk) memberOf(v *bundle.Value, family *shape) *shape {
 	}
 	member, known := family.members[kind.Text]
 	if !known {
-		w.unknownValue(kind.Text, family.kinds)
+		w.unknownValueOr(kind.Text, family.kinds, " (if your site's schema has it, pass that with --schema)")
 	}
 	return member
 }
