@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 
+	"qfleet/internal/compat/py"
 	"qfleet/internal/core/fault"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/kube"
@@ -35,11 +36,11 @@ func (s *Step) connect(ctx context.Context, cluster *spec.Cluster, admin bool) (
 	if s.run.env.Clusters == nil {
 		return nil, ErrOffline
 	}
-	token, err := s.token(ctx, cluster, admin)
+	endpoint, err := s.endpoint(ctx, cluster, admin)
 	if err != nil {
 		return nil, err
 	}
-	view, err := s.view(kube.Endpoint{Cluster: cluster.Name, URL: cluster.ServerURL, Token: token, Insecure: cluster.InsecureSkipTLSVerify})
+	view, err := s.view(endpoint)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", cluster.File, err)
 	}
@@ -67,32 +68,41 @@ func (s *Step) view(endpoint kube.Endpoint) (*kube.View, error) {
 	return s.run.views[endpoint], nil
 }
 
-func (s *Step) token(ctx context.Context, cluster *spec.Cluster, admin bool) (string, error) {
+func (s *Step) endpoint(ctx context.Context, cluster *spec.Cluster, admin bool) (none kube.Endpoint, _ error) {
 	ref, field := cluster.Token, "automationToken"
 	if admin {
 		ref, field = cluster.AdminToken, "clusterAdminAutomationToken"
 	}
 	switch {
 	case cluster.ServerURL == "":
-		return "", fault.Permanentf("%s: cluster %s has no serverUrl", cluster.File, cluster.Name)
+		return none, fault.Permanentf("%s: cluster %s has no serverUrl", cluster.File, cluster.Name)
 	case ref == nil:
-		return "", fault.Permanentf("%s: cluster %s has no %s", cluster.File, cluster.Name, field)
+		return none, fault.Permanentf("%s: cluster %s has no %s", cluster.File, cluster.Name, field)
 	}
 	// Only the token is masked: the secret also holds the server's public address.
 	fields, err := s.run.env.Secrets.For(s.run.spec.Settings).Read(ctx, ref.Path, ref.Version)
 	if err != nil {
-		return "", fmt.Errorf("%s: %s: %w", cluster.File, field, err)
+		return none, fmt.Errorf("%s: %s: %w", cluster.File, field, err)
 	}
 	// This is what keeps an edited serverUrl from being sent the token.
 	if server, _ := fields.Get("server"); server != cluster.ServerURL {
-		return "", fmt.Errorf("%s: %s: the field server of secret %s is not the cluster's serverUrl, %s", cluster.File, field, ref.Path, cluster.ServerURL)
+		return none, fmt.Errorf("%s: %s: the field server of secret %s is not the cluster's serverUrl, %s", cluster.File, field, ref.Path, cluster.ServerURL)
 	}
-	value, _ := fields.Get(ref.Field)
-	token, _ := value.(string)
-	token = strings.TrimSpace(token)
+	token := textField(fields, ref.Field)
 	if token == "" {
-		return "", fmt.Errorf("%s: %s: secret %s has no text in its field %s", cluster.File, field, ref.Path, ref.Field)
+		return none, fmt.Errorf("%s: %s: secret %s has no text in its field %s", cluster.File, field, ref.Path, ref.Field)
 	}
 	s.run.mask.Add(token)
-	return token, nil
+	endpoint := kube.Endpoint{Cluster: cluster.Name, URL: cluster.ServerURL, Token: token, Insecure: cluster.InsecureSkipTLSVerify}
+	endpoint.ServerName = textField(fields, "tls_server_name")
+	if !endpoint.Insecure {
+		endpoint.CA = textField(fields, "certificate_authority")
+	}
+	return endpoint, nil
+}
+
+func textField(fields *py.Dict, name string) string {
+	value, _ := fields.Get(name)
+	text, _ := value.(string)
+	return strings.TrimSpace(text)
 }

@@ -8,7 +8,6 @@ import (
 	"qfleet/internal/bundle/compile"
 	"qfleet/internal/bundle/queries"
 	"qfleet/internal/clients/gitlabapi"
-	"qfleet/internal/clients/gitrepo"
 	"qfleet/internal/core/fault"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/secrets"
@@ -50,7 +49,12 @@ func GitLab(ctx context.Context, site Site) (*gitlabapi.Instance, error) {
 	if len(reply.Items) == 0 {
 		return nil, fault.Permanentf("there is no GitLab instance ($schema: /dependencies/gitlab-instance-1.yml)")
 	}
-	file := reply.Items[0]
+	return connectGitLab(ctx, site, reply, 0)
+}
+
+// connectGitLab returns a client of the i-th instance.
+func connectGitLab(ctx context.Context, site Site, instances *queries.GitLabInstancesResponse, i int) (*gitlabapi.Instance, error) {
+	file := instances.Items[i]
 	token, err := site.SecretField(ctx, *compile.SecretRef(&file.Token))
 	if err != nil {
 		return nil, fmt.Errorf("the GitLab instance: %w", err)
@@ -60,30 +64,4 @@ func GitLab(ctx context.Context, site Site) (*gitlabapi.Instance, error) {
 		Token:         token,
 		SkipTLSVerify: file.SslVerify != nil && !*file.SslVerify,
 	})
-}
-
-// Repository opens a repository on GitHub or on the GitLab instance, without contacting
-// either. On GitHub, a nil token means that of the default org.
-func Repository(ctx context.Context, site Site, sources *gitrepo.Sources, url string, token *spec.SecretRef) (*gitrepo.Repository, error) {
-	address, err := gitrepo.ParseAddress(url)
-	if err != nil {
-		return nil, err
-	}
-	if !address.IsOnGitHub() {
-		api, err := GitLab(ctx, site)
-		if err != nil {
-			return nil, err
-		}
-		return sources.OnGitLab(api, address)
-	}
-	var secret string
-	if token == nil {
-		secret, err = GitHubToken(ctx, site)
-	} else {
-		secret, err = site.SecretField(ctx, *token)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return sources.OnGitHub(ctx, secret, address)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"qfleet/internal/bundle/compile"
 	"qfleet/internal/bundle/queries"
 	"qfleet/internal/clients/gitlabapi"
 	"qfleet/internal/clients/gitrepo"
@@ -28,11 +27,15 @@ func OpenRepository(ctx context.Context, site GitSite, sources *gitrepo.Sources,
 		return nil, err
 	}
 	if address.IsOnGitHub() {
-		return Repository(ctx, site, sources, url, token)
+		secret, err := gitHubTokenOf(ctx, site, token)
+		if err != nil {
+			return nil, err
+		}
+		return sources.OnGitHub(ctx, secret, address)
 	}
 	instance, err := gitLabOf(ctx, site, address)
 	if err != nil {
-		return nil, fmt.Errorf("the GitLab instance: %w", err)
+		return nil, err
 	}
 	if instance != nil {
 		return sources.OnGitLab(instance, address)
@@ -44,21 +47,23 @@ func OpenRepository(ctx context.Context, site GitSite, sources *gitrepo.Sources,
 	return sources.OverGit(login, address)
 }
 
+func gitHubTokenOf(ctx context.Context, site Site, token *spec.SecretRef) (string, error) {
+	if token == nil {
+		return GitHubToken(ctx, site)
+	}
+	return site.SecretField(ctx, *token)
+}
+
 // gitLabOf returns nil if the repository is on none of the bundle's instances.
 func gitLabOf(ctx context.Context, site Site, address gitrepo.Address) (*gitlabapi.Instance, error) {
 	reply, err := queries.GitLabInstances(ctx, site.GraphQL())
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the GitLab instance: %w", err)
 	}
-	for _, file := range reply.Items {
-		if !address.IsBelow(file.Url) {
-			continue
+	for i, file := range reply.Items {
+		if address.IsBelow(file.Url) {
+			return connectGitLab(ctx, site, reply, i)
 		}
-		token, err := site.SecretField(ctx, *compile.SecretRef(&file.Token))
-		if err != nil {
-			return nil, err
-		}
-		return gitlabapi.New(gitlabapi.Config{URL: file.Url, Token: token, SkipTLSVerify: file.SslVerify != nil && !*file.SslVerify})
 	}
 	return nil, nil
 }
