@@ -25,7 +25,7 @@ func TestValidateNeedsNothingButTheFiles(t *testing.T) {
 	require.Len(t, warnings, 1)
 	assert.Equal(t, "resources/stolen.yml", warnings[0].File)
 
-	site.Edit("resources/east/web/0.yml", "data:", "dta:")
+	site.Edit("resources/east/web/0.yml", " data:", " dta:")
 	require.NoError(t, exec.Command("git", "init", "-q", filepath.Dir(site.Checkout)).Run())
 	assert.Contains(t, qfleet(t, "validate", site.Checkout).exits(t, 1).stdout, "resources/east/web/0.yml:1:56: error: unknown field dta")
 	assert.Contains(t, qfleet(t, "validate", "-o", "github", site.Checkout).exits(t, 1).stdout, "::error file=app-interface/resources/east/web/0.yml,line=1,")
