@@ -44,9 +44,13 @@ func TestBadInputGetsOneLineAndNoWrite(t *testing.T) {
 			return append([]string{"up"}, w.serving()...)
 		}, 2, []string{"bundle.json:1:"}},
 		"broken YAML": {func(w *world) []string {
-			w.Write("data/bad.yml", "a: 1", "b: [")
+			w.Write("data"+testsite.NamespaceFile("east", w.ns), "a: 1", "b: [")
 			return once(w)
-		}, 2, []string{"data/bad.yml:"}},
+		}, 1, []string{"data/namespaces/east/", ".yml:3:"}},
+		"broken settings": {func(w *world) []string {
+			w.Write("data/settings.yml", "a: 1", "b: [")
+			return once(w)
+		}, 2, []string{"no settings file", "data/settings.yml:3:"}},
 		"no settings": {func(w *world) []string {
 			w.Remove("data/settings.yml")
 			return once(w)

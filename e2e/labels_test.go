@@ -203,5 +203,6 @@ func TestLabelsThatAreLeftAlone(t *testing.T) {
 	l.quiet(0)
 	l.want("{a: b}")
 	l.Write("data/twin.yml", l.Read("data"+testsite.NamespaceFile("east", l.ns)))
-	l.quiet(0)
+	l.Commit() // In a checkout the twins would be invalid, and reach no step.
+	l.quiet(0, "--bundle", l.Bundle)
 }

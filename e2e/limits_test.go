@@ -134,17 +134,17 @@ func TestInputPastALimitIsRefusedWithinTheCaps(t *testing.T) {
 		"file": {func(w *world) []string {
 			w.hollow("resources/dump.sql", 64<<20+1)
 			return w.rendering()
-		}, 2, `resources/dump.sql: the file is too large: the limit is 64 MiB`},
+		}, 0, `resources/dump.sql:1: .*skipped: the file is too large: the limit is 64 MiB`},
 		"nested bundle.json": {func(w *world) []string {
 			w.Publish([]byte(`{"schemas": ` + strings.Repeat("[", 1_000_000)))
 			return []string{"render", "--bundle", w.Bundle}
 		}, 2, `bundle.json:1:\d+: the JSON is nested more than 1000 deep`},
 
-		"YAML document":       {asDatafile("x.yml", "a: ["+strings.Repeat("1,", 8<<20)+"]"), 2, `data/x.yml:1:1: the YAML document is larger than 16 MiB`},
-		"nested YAML":         {asDatafile("x.yml", "a: "+nested("[", "", "]", 1002)), 2, `data/x.yml:1:\d+: the data is nested too deeply`},
-		"far too nested YAML": {asDatafile("x.yml", strings.Repeat("- ", 1_000_000)), 2, `data/x.yml:1:\d+: exceeded max depth`},
-		"nested JSON":         {asDatafile("x.json", strings.Repeat("[", 1_000_000)), 2, `data/x.json:1:\d+: the data is nested too deeply`},
-		"datafile's aliases":  {asDatafile("x.yml", laughs), 2, `data/x.yml:\d+:\d+: aliases expand to too much data: the limit is 64 MiB`},
+		"YAML document":       {asDatafile("x.yml", "a: ["+strings.Repeat("1,", 8<<20)+"]"), 1, `data/x.yml:1:1: the YAML document is larger than 16 MiB`},
+		"nested YAML":         {asDatafile("x.yml", "a: "+nested("[", "", "]", 1002)), 1, `data/x.yml:1:\d+: the data is nested too deeply`},
+		"far too nested YAML": {asDatafile("x.yml", strings.Repeat("- ", 1_000_000)), 1, `data/x.yml:1:\d+: exceeded max depth`},
+		"nested JSON":         {asDatafile("x.json", strings.Repeat("[", 1_000_000)), 1, `data/x.json:1:\d+: the data is nested too deeply`},
+		"datafile's aliases":  {asDatafile("x.yml", laughs), 1, `data/x.yml:\d+:\d+: aliases expand to too much data: the limit is 64 MiB`},
 		"resource's aliases":  {asResource(laughs), 1, `resources/east/web/0.yml.*aliases expand to too much data`},
 
 		"template's tokens":    {asTemplate(strings.Repeat("{{1}}", 400_000)), 1, `web.j2:6: the template has more than 1000000 tokens`},

@@ -31,7 +31,8 @@ func TestNamespaces(t *testing.T) {
 	w.addCluster("off", w.east.Kube, "disable: {integrations: [openshift-namespaces]}")
 	w.Namespace("off", w.ns+"off")
 
-	summary := w.once(1)
+	w.Commit() // In a checkout the twins would be invalid, and reach no step.
+	summary := w.once(1, "--bundle", w.Bundle)
 	assert.ElementsMatch(t, []string{"create Namespace/" + w.ns + "new", "delete Namespace/" + w.ns + "doomed"}, actions(summary))
 	require.Len(t, summary.Failed, 1)
 	assert.Contains(t, summary.Failed[0].Text, "multiple definitions")
