@@ -28,8 +28,8 @@ func TestNamespaces(t *testing.T) {
 	w.Namespace("east", w.ns+"theirs", "managedByExternal: true")
 	w.Namespace("east", w.ns+"twice", "delete: true")
 	w.Write("data/twin.yml", w.Read("data"+testsite.NamespaceFile("east", w.ns+"twice")))
-	w.addCluster("off", w.east.Kube, "disable: {integrations: [openshift-namespaces]}")
-	w.Namespace("off", w.ns+"off")
+	w.addCluster("west", w.east.Kube, "disable: {integrations: [openshift-namespaces]}")
+	w.Namespace("west", w.ns+"off")
 
 	w.Commit() // In a checkout the twins would be invalid, and reach no step.
 	summary := w.once(1, "--bundle", w.Bundle)

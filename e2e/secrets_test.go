@@ -184,6 +184,7 @@ func TestNothingIsDeletedWhileAnyClusterReadFails(t *testing.T) {
 		for _, r := range w.east.proxy.Requests()[before:] {
 			reads[r.Path] = true
 		}
+		delete(reads, "/apis/rbac.authorization.k8s.io/v1/clusterroles/view") // Only a preview asks whether a bound role exists.
 		require.GreaterOrEqual(t, len(reads), 3, "discovery and a list")
 		for path := range reads {
 			for _, code := range []int{http.StatusForbidden, http.StatusOK} {

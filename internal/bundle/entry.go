@@ -64,6 +64,9 @@ func UseOf(name string) Use {
 	return Ignored
 }
 
+// Stem is the name of a datafile, misnamed or not, without its extension.
+func Stem(name string) string { return nearExtension.ReplaceAllString(name, "") }
+
 func isResourceName(name string) bool { return strings.HasPrefix(name, ResourcesDir+"/") }
 
 // NewEntry converts a file. If that fails the entry is left out of the bundle, which says why.

@@ -254,7 +254,7 @@ func (tr *trial) dryRun(suffix string) *preview.Report {
 	require.NoError(tr.t, err)
 	bundle, err := preview.Load(tr.t.Context(), src, selected, nil)
 	require.NoError(tr.t, err)
-	report, err := bundle.Plan(tr.t.Context(), tr.Env, nil, spec.Filter{})
+	report, err := bundle.Plan(tr.t.Context(), tr.Env, preview.Base{}, spec.Filter{})
 	require.NoError(tr.t, err)
 	return report
 }

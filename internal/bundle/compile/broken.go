@@ -42,7 +42,7 @@ func (p *pass) canReadCluster(name string) bool {
 // on if no query needs its faulty fields, as all of its namespaces would have to wait.
 func (p *pass) markSuspects() {
 	for _, s := range p.files.Suspects() {
-		isReadableCluster := !s.LeftOut && p.schemaOf(s) == Clusters.schema
+		isReadableCluster := !s.LeftOut && !s.RepeatsName && p.schemaOf(s) == Clusters.schema
 		if !s.Unproven && !isReadableCluster {
 			p.markBroken(s.Path, brokenFile{err: errSuspect})
 		}

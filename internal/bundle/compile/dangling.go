@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"qfleet/internal/bundle"
@@ -39,6 +40,8 @@ var refFields = []refField{
 // danglingRef is the first in its file.
 type danglingRef struct {
 	schema, field string
+	// count tells a further one from those that are tolerated.
+	count int
 	// names are those of a user or bot.
 	names []string
 }
@@ -91,7 +94,7 @@ func (p *pass) searchField(field refField, paths []string, found map[string]dang
 	if err != nil {
 		return err
 	}
-	items = slices.DeleteFunc(items, func(item fieldValue) bool { return !dangles(field, item.Value) })
+	items = slices.DeleteFunc(items, func(item fieldValue) bool { return countDangling(field, item.Value) == 0 })
 	names := map[string][]string{}
 	if len(items) > 0 && field.names != "" {
 		if names, err = p.memberNames(field, filter); err != nil {
@@ -100,7 +103,7 @@ func (p *pass) searchField(field refField, paths []string, found map[string]dang
 	}
 	for _, item := range items {
 		if _, known := found[item.Path]; !known {
-			found[item.Path] = danglingRef{schema: field.schema, field: field.name, names: names[item.Path]}
+			found[item.Path] = danglingRef{schema: field.schema, field: field.name, count: countDangling(field, item.Value), names: names[item.Path]}
 		}
 	}
 	return nil
@@ -138,21 +141,26 @@ func askAbout[T any](p *pass, field refField, selection string, filter map[strin
 	return data.Items, err
 }
 
-// dangles judges the answer for a field that its file has.
-func dangles(field refField, value json.RawMessage) bool {
+// countDangling judges the answer for a field that its file has. A list of $refs is null as a whole.
+func countDangling(field refField, value json.RawMessage) (count int) {
 	if field.name != "access" {
-		return string(value) == "null"
+		if string(value) == "null" {
+			return 1
+		}
+		return 0
 	}
-	type accessItem struct {
+	var items []struct {
 		Role, ClusterRole, Group string
 		Namespace, Cluster       *struct{}
 	}
-	var items []accessItem
 	_ = json.Unmarshal(value, &items) // Anything else fails the roles' own query.
-	return slices.ContainsFunc(items, func(item accessItem) bool {
+	for _, item := range items {
 		grants := item.Role+item.ClusterRole+item.Group != ""
-		return grants && item.Namespace == nil && item.Cluster == nil
-	})
+		if grants && item.Namespace == nil && item.Cluster == nil {
+			count++
+		}
+	}
+	return count
 }
 
 func diagnosticsOf(dangling map[string]danglingRef) (list []diagnostic.Diagnostic) {
@@ -160,7 +168,7 @@ func diagnosticsOf(dangling map[string]danglingRef) (list []diagnostic.Diagnosti
 		field := dangling[path].field
 		list = append(list, diagnostic.Diagnostic{
 			File: bundle.DataDir + path, Severity: diagnostic.Error, Code: diagnostic.DanglingRef,
-			At: diagnostic.Path{}.Key(field), Message: field + ": a $ref leads to no file",
+			At: diagnostic.Path{}.Key(field), Subject: strconv.Itoa(dangling[path].count), Message: field + ": a $ref leads to no file",
 		})
 	}
 	return list

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"qfleet/internal/bundle/lastgood"
 	"qfleet/internal/core/spec"
 )
 
@@ -12,8 +13,12 @@ import (
 // to. It is also off for any changed step that the file might contribute to. For example, a
 // broken role file stops the pruning of RoleBindings in the namespaces that it names.
 
-// A part names no more than this many of the files that reach far. One is enough to stop its pruning.
-const mostFarReaching = 10
+// A part names only so many of the files that reach it, as one is enough to stop its pruning.
+// It names more of those whose reach later passes learn from the part itself.
+const (
+	mostDoubts           = 10
+	mostRememberedDoubts = 1000
+)
 
 // reach is the targets that a file might contribute to.
 type reach struct {
@@ -31,6 +36,8 @@ type doubts struct {
 	broken map[string]bool
 	// standIns has the invalid files whose last good versions are read.
 	standIns map[string]bool
+	// byNewPath has one of those for each path that they name, and their stand-ins do not.
+	byNewPath map[string]string
 	// unproven has those that only keep the doubts that they have caused. See lastgood.Unrecorded.
 	unproven map[string]bool
 	byRoot   map[*Root]*reachIndex
@@ -45,11 +52,17 @@ type reachIndex struct {
 
 // gatherDoubts follows the reading of the files.
 func (p *pass) gatherDoubts(integrations []Integration, previous map[spec.Target]*spec.Spec) *doubts {
-	d := &doubts{broken: map[string]bool{}, standIns: map[string]bool{}, unproven: map[string]bool{}, byRoot: map[*Root]*reachIndex{}}
+	d := &doubts{
+		broken: map[string]bool{}, standIns: map[string]bool{}, unproven: map[string]bool{},
+		byNewPath: map[string]string{}, byRoot: map[*Root]*reachIndex{},
+	}
 	p.memberTargets = p.targetsOfMembers(integrations, previous)
 	for _, invalid := range p.files.Invalid {
 		if invalid.StandsIn {
 			d.standIns[invalid.Path] = true
+		}
+		for _, path := range invalid.NewPaths {
+			d.byNewPath[path] = invalid.Path
 		}
 	}
 	suspects := map[string]bool{}
@@ -59,8 +72,12 @@ func (p *pass) gatherDoubts(integrations []Integration, previous map[spec.Target
 			continue
 		}
 		suspects[s.Path] = true
+		most := mostDoubts
+		if s.Unproven || p.memberTargets[s.Path] != nil {
+			most = mostRememberedDoubts
+		}
 		for root, r := range p.reachOfSuspect(s) {
-			d.add(s.Path, root, r)
+			d.add(s.Path, root, r, most)
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(p.broken)) {
@@ -72,29 +89,60 @@ func (p *pass) gatherDoubts(integrations []Integration, previous map[spec.Target
 		if file.reach == nil {
 			file.reach = new(file.root.reach(p.ctx, p.client, path))
 		}
-		d.add(path, file.root, *file.reach)
+		d.add(path, file.root, *file.reach, mostDoubts)
 	}
 	return d
 }
 
-func (d *doubts) add(path string, root *Root, r reach) {
+func (d *doubts) add(path string, root *Root, r reach, most int) {
 	index := d.byRoot[root]
 	if index == nil {
 		index = &reachIndex{byNamespace: map[string][]string{}, byTarget: map[spec.Target][]string{}}
 		d.byRoot[root] = index
 	}
-	if r.anywhere && len(index.anywhere) < mostFarReaching {
-		index.anywhere = append(index.anywhere, path)
+	with := func(paths []string) []string {
+		if len(paths) >= most {
+			return paths
+		}
+		return append(paths, path)
 	}
-	if r.across && len(index.across) < mostFarReaching {
-		index.across = append(index.across, path)
+	if r.anywhere {
+		index.anywhere = with(index.anywhere)
+	}
+	if r.across {
+		index.across = with(index.across)
 	}
 	for _, name := range r.namespaces {
-		index.byNamespace[name] = append(index.byNamespace[name], path)
+		index.byNamespace[name] = with(index.byNamespace[name])
 	}
 	for _, target := range r.targets {
-		index.byTarget[target] = append(index.byTarget[target], path)
+		index.byTarget[target] = with(index.byTarget[target])
 	}
+}
+
+// movedTo returns the invalid files that name a path which the part has just lost: one half
+// of a move must not land without the other.
+func (d *doubts) movedTo(part, old *spec.Part) (files []string) {
+	if len(d.byNewPath) == 0 || slices.EqualFunc(old.Pieces, part.Pieces, sameFragment) {
+		return nil
+	}
+	lost := map[string]bool{}
+	for _, fragment := range old.Pieces {
+		for _, path := range lastgood.PathsIn(fragment.Data) {
+			lost[path] = true
+		}
+	}
+	for _, fragment := range part.Pieces {
+		for _, path := range lastgood.PathsIn(fragment.Data) {
+			delete(lost, path)
+		}
+	}
+	for path := range lost {
+		if file, named := d.byNewPath[path]; named {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 func (index *reachIndex) reaching(target spec.Target) []string {
@@ -122,10 +170,13 @@ func (d *doubts) of(target spec.Target, part, old *spec.Part, integration Integr
 	}
 	if old != nil {
 		for _, path := range old.Doubts {
-			if d.unproven[path] {
+			if d.unproven[path] || d.standIns[path] && !isAccess {
 				paths = append(paths, path)
 			}
 		}
+	}
+	if old != nil && !isAccess {
+		paths = append(paths, d.movedTo(part, old)...)
 	}
 	wasSound := len(paths) == 0 && old != nil && len(old.Doubts) == 0
 	asLeftBySoundBundle := wasSound && slices.EqualFunc(old.Pieces, part.Pieces, sameFragment)

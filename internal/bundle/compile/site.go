@@ -43,6 +43,9 @@ var clusterQuery = NewQuery(Clusters, queries.Clusters, (*queries.ClustersRespon
 func (p *pass) readClusters() (map[string]cluster, error) {
 	clusters := map[string]cluster{}
 	err := Read(clusterQuery, func(_ *File, c *queries.Cluster) error {
+		if p.isSkipped(c.Path) {
+			return nil
+		}
 		if twin, ok := clusters[c.Name]; ok {
 			p.markBroken(twin.File, brokenFile{root: Clusters, err: fmt.Errorf("%s: the cluster %s is also defined by %s", twin.File, c.Name, c.Path)})
 			return fmt.Errorf("the cluster %s is also defined by %s", c.Name, twin.File)

@@ -157,6 +157,12 @@ var slips = []struct {
 	{"a syntax error", func(s *teams) { s.Edit(webFile, "[ConfigMap]", "[ConfigMap") }, webFile + ":"},
 	{"an emptied file", func(s *teams) { s.Write(webFile) }, "is empty"},
 	{"an extension in upper case", func(s *teams) { s.move("data/users/web1.yml", "data/users/web1.YML") }, "data/users/web1.YML is skipped"},
+	{"a misspelt extension", func(s *teams) { s.move("data/users/web1.yml", "data/users/web1.ymll") }, "data/users/web1.ymll is skipped"},
+	{"a copied cluster", func(s *teams) { s.Write("data/clusters/copy.yml", s.Read("data/clusters/east.yml")) }, "data/clusters/copy.yml:2:"},
+	{"access to a new file that does not parse", func(s *teams) {
+		s.Write("data/new.yml", "$schema: /openshift/namespace-1.yml", "name: new", "x: [")
+		s.Edit("data/roles/web.yml", "access: [", "access: [{namespace: {$ref: /new.yml}, role: view}, ")
+	}, "data/roles/web.yml: it refers to /new.yml"},
 	{"a removed quota", func(s *teams) { s.Remove("data/quota.yml") }, "/quota.yml"},
 	{"a renamed cluster file", func(s *teams) { s.move("data/clusters/east.yml", "data/clusters/moved.yml") }, "/clusters/east.yml"},
 	{"a removed role", func(s *teams) { s.Remove("data/roles/web.yml") }, "[access is kept: the role web-dev (edit in east/web)]"},
@@ -248,6 +254,39 @@ func TestOthersReadTheSoundFieldsOfAFileThatWasNeverGood(t *testing.T) {
 	require.Len(t, s.last.Problems, 1)
 	assert.Nil(t, s.last.Specs[web])
 	assert.Empty(t, s.doubts(pay, "openshift-network-policies"))
+}
+
+func TestAMoveIntoAnInvalidFileDeletesNothing(t *testing.T) {
+	s := newTeams(t, "checkout")
+	s.Write("resources/b.yml", testsite.ConfigMap("b", 1))
+	s.Write("data/shared.yml", "$schema: /openshift/shared-resources-1.yml", "name: shared", "openshiftResources: []")
+	for _, name := range []string{"web", "pay"} {
+		s.Namespace("east", name, "managedResourceTypes: [ConfigMap]", "sharedResources: [{$ref: /shared.yml}]",
+			"openshiftResources: [{provider: resource, path: /a.yml}, {provider: resource, path: /b.yml}]")
+	}
+	s.commit()
+	s.Edit("data/shared.yml", "[]", "[{provider: resource, pth: /a.yml}]")
+	s.Edit(webFile, "{provider: resource, path: /a.yml}, ", "")
+	s.Edit("data/namespaces/east/pay.yml", ", {provider: resource, path: /b.yml}", "")
+	for range 2 {
+		s.commit()
+		assert.Equal(t, []string{"/shared.yml"}, s.doubts(web, "openshift-resources"))
+		assert.Empty(t, s.doubts(pay, "openshift-resources"), "what it has dropped is not in the invalid file")
+		s.restart()
+	}
+	s.Edit("data/shared.yml", "pth", "path")
+	s.commit()
+	assert.Empty(t, s.doubts(web, "openshift-resources"))
+}
+
+func TestAFaultInAClusterThatComesWithAnUpgradeDeletesNothing(t *testing.T) {
+	s := newTeams(t, "checkout")
+	s.Cluster("east", "https://127.0.0.1:1", "disable: {integrations: ["+bindings+"]}")
+	s.acceptUnchecked()
+	s.Edit("data/clusters/east.yml", "disable", "disabel")
+	s.commit()
+	assert.Equal(t, []string{"/clusters/east.yml"}, s.doubts(web, bindings))
+	assert.Empty(t, s.doubts(web, "openshift-resources"))
 }
 
 func TestARepeatedNameIsTheNewcomersFault(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 var (
 	schemaInText = regexp.MustCompile(`\$schema["']?\s*:\s*["']?([^\s"',}]+-\d+\.ya?ml)`)
 	nameInText   = regexp.MustCompile(`\bname["']?\s*:\s*["']?([\w.-]+)`)
-	pathInText   = regexp.MustCompile(`/[^"'\n{}\[\],]*?\.(?:ya?ml|json)\b`)
+	refInText    = regexp.MustCompile(`/[^"'\n{}\[\],]*?\.(?:ya?ml|json)\b`)
 )
 
 // reachOfSuspect says, for each root whose queries might have read the file, what it might reach.
@@ -25,7 +25,12 @@ func (p *pass) reachOfSuspect(s lastgood.Suspect) map[*Root]reach {
 	for _, r := range p.reads {
 		_, done := reaches[r.root]
 		mightRead := schema == "" || r.root.schema == schema || r.referrers[schema]
-		if mightRead && !done {
+		// Any file may read an unproven one of these kinds, and would not fail on its fault.
+		isShared := s.Unproven && schema != Namespaces.schema && schema != Roles.schema && !r.referrers[schema]
+		switch {
+		case isShared && r.met[schema]:
+			reaches[r.root] = reach{anywhere: true}
+		case mightRead && !done:
 			reaches[r.root] = p.reachThrough(r.root, s, schema)
 		}
 	}
@@ -91,7 +96,7 @@ func (p *pass) reachOfMentions(s lastgood.Suspect) reach {
 		text = f.Raw
 	}
 	var r reach
-	for _, path := range pathInText.FindAll(schemaInText.ReplaceAll(text, nil), -1) {
+	for _, path := range refInText.FindAll(schemaInText.ReplaceAll(text, nil), -1) {
 		mentioned := p.reachOfMentioned(datafiles.Get(string(path)))
 		r.anywhere = r.anywhere || mentioned.anywhere
 		r.targets = append(r.targets, mentioned.targets...)

@@ -15,7 +15,7 @@ import (
 type Files struct {
 	// Bundle has them. It is nil for a qontract-server, which gives no files.
 	Bundle *bundle.Bundle
-	// Invalid has the datafiles that are not taken as they are, in order of path.
+	// Invalid has the datafiles that are not taken as they are.
 	Invalid []Invalid
 	// Warnings has the faults that make no datafile invalid.
 	Warnings []diagnostic.Diagnostic
@@ -34,6 +34,8 @@ type Invalid struct {
 	Errors []diagnostic.Diagnostic
 	// StandsIn says that its last good version is in force.
 	StandsIn bool
+	// NewPaths has the paths, as of resources and secrets, that the file names and that version does not.
+	NewPaths []string
 	// KeptAccess describes what that version grants, and the file as written does not.
 	KeptAccess []string
 }
@@ -56,6 +58,7 @@ func Admit(b *bundle.Bundle, diagnostics []diagnostic.Diagnostic, last *Files) *
 	if b == nil {
 		return a.next
 	}
+	a.rejectDependents()
 	a.keepReferred()
 	a.amendment.Unlisted = a.next.removed
 	a.next.Bundle = b.Amend(a.amendment)
@@ -97,6 +100,7 @@ func (a *admission) reject(path string, errs []diagnostic.Diagnostic) {
 	case a.last.version(path) != nil:
 		invalid.StandsIn = true
 		a.standIn(path)
+		invalid.NewPaths = a.newPaths(path)
 	case !onlyLacksResources(errs):
 		a.suspect(path, errs)
 	}

@@ -1,11 +1,11 @@
 package lastgood
 
 import (
-	"fmt"
-	"strings"
+	"bytes"
+	"regexp"
+	"slices"
 
 	"qfleet/internal/bundle"
-	"qfleet/internal/core/diagnostic"
 )
 
 const roleSchema = "/access/role-1.yml"
@@ -70,32 +70,28 @@ func appendRefs(refs []string, v *bundle.Value) []string {
 	return refs
 }
 
-// hiddenFiles returns an error for each good datafile that has gone because its name, or its
-// directory, is now one that is skipped. Commenting a file out is meant; that is a slip.
-func (a *admission) hiddenFiles(diagnostics []diagnostic.Diagnostic) (errs []diagnostic.Diagnostic) {
-	skipped := map[string]diagnostic.Diagnostic{}
-	for _, d := range diagnostics {
-		path, isDatafile := PathOf(d)
-		if isDatafile && d.Code == diagnostic.Skipped && a.bundle.Text(path) == nil {
-			skipped[strings.ToLower(path)] = d
-		}
+// pathInText finds the paths of resources and secrets, also in a file that does not parse.
+var pathInText = regexp.MustCompile(`[^\s"',:\[\]{}\\]*/[^\s"',:\[\]{}\\]+`)
+
+// PathsIn returns the words of a text that look like paths.
+func PathsIn(text []byte) []string {
+	paths := pathInText.FindAllString(string(text), -1)
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// newPaths returns the paths that an invalid file names, and its stand-in does not.
+func (a *admission) newPaths(path string) []string {
+	old, text := a.next.standIns[path].file.Raw, a.bundle.Text(path)
+	if written := a.written(path); written != nil {
+		text = written.Raw
 	}
-	if len(skipped) == 0 {
+	if bytes.Equal(old, text) {
 		return nil
 	}
-	for _, old := range a.last.versions() {
-		if a.written(old.Path) != nil || a.bundle.Text(old.Path) != nil {
-			continue
-		}
-		for name := strings.ToLower(old.Path); strings.Contains(name, "/"); name = name[:strings.LastIndex(name, "/")] {
-			if why, found := skipped[name]; found {
-				errs = append(errs, diagnostic.Diagnostic{
-					File: bundle.DataDir + old.Path, Severity: diagnostic.Error, Code: diagnostic.Unreadable,
-					Message: fmt.Sprintf("it has gone, as %s is %s", why.File, why.Message),
-				})
-				break
-			}
-		}
-	}
-	return errs
+	had := PathsIn(old)
+	return slices.DeleteFunc(PathsIn(text), func(path string) bool {
+		_, found := slices.BinarySearch(had, path)
+		return found
+	})
 }

@@ -22,12 +22,14 @@ type Suspect struct {
 	Text []byte
 	// BadRefs says that some file that it refers to is not the one that is meant.
 	BadRefs bool
+	// RepeatsName says that another file has its unique name.
+	RepeatsName bool
 	// Unproven says that it is taken as it is. See Unrecorded.
 	Unproven bool
 }
 
 func (s Suspect) equal(other Suspect) bool {
-	sameFlags := s.LeftOut == other.LeftOut && s.BadRefs == other.BadRefs
+	sameFlags := s.LeftOut == other.LeftOut && s.BadRefs == other.BadRefs && s.RepeatsName == other.RepeatsName
 	return sameFlags && slices.Equal(s.Keys, other.Keys) && bytes.Equal(s.Text, other.Text)
 }
 
@@ -44,7 +46,11 @@ func (f *Files) Suspects() []Suspect {
 }
 
 func (a *admission) suspect(path string, errs []diagnostic.Diagnostic) {
-	s := Suspect{Path: path, BadRefs: hasCode(errs, diagnostic.DanglingRef, diagnostic.WrongRef)}
+	s := Suspect{
+		Path:        path,
+		BadRefs:     hasCode(errs, diagnostic.DanglingRef, diagnostic.WrongRef),
+		RepeatsName: hasCode(errs, diagnostic.DuplicateName),
+	}
 	switch written := a.written(path); {
 	case a.bundle == nil:
 	case written == nil || hasCode(errs, diagnostic.UnknownSchema):

@@ -82,7 +82,8 @@ func (a *admission) isUnchanged(path string) bool {
 // hadName reports whether the file had its name first, so that the fault is the newcomer's.
 // A namespace's name is unique only on its cluster.
 func hadName(old, written *bundle.File, name diagnostic.Path) bool {
-	if old == nil || written == nil {
+	isInList := slices.ContainsFunc(name, func(step diagnostic.Step) bool { return step.InList })
+	if old == nil || written == nil || isInList { // An item repeats one of its own file.
 		return false
 	}
 	before, after := old.Value(), written.Value()
@@ -91,11 +92,7 @@ func hadName(old, written *bundle.File, name diagnostic.Path) bool {
 
 func valueAt(v *bundle.Value, at diagnostic.Path) *bundle.Value {
 	for _, step := range at {
-		if step.InList && v.Is(bundle.List) && step.Index < len(v.Members) {
-			v = v.Members[step.Index].Value
-		} else {
-			v = v.Get(step.Key)
-		}
+		v = v.Get(step.Key)
 	}
 	return v
 }

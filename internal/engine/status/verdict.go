@@ -152,10 +152,13 @@ func (v View) judge(verdict *Verdict, history, bundles History) {
 	if last.Number == v.Bundle.Number {
 		verdict.MoreProblems = v.Bundle.MoreProblems
 		verdict.FileWarnings = v.Bundle.Warnings
+	} else if v.Bundle.MoreProblems > 0 {
+		// Its others may be among those that are not listed.
+		verdict.MoreProblems = max(0, len(last.Problems)-len(verdict.Problems))
 	}
 	verdict.Unreadable = Describe(v.UnreadableSpecs())
 
-	change := change{first: bundles[0].Number, last: last.Number, mended: history.mended(last)}
+	change := v.changeOf(history, bundles)
 	p := v.progressOf(change, last.Accepted)
 	verdict.Targets, verdict.Done = p.targets, p.done
 	// A part that has changed often since takes it that every old bundle changed it, so
@@ -164,7 +167,8 @@ func (v View) judge(verdict *Verdict, history, bundles History) {
 	if wholeAndAlone && len(p.behind) == 0 {
 		verdict.Targets, verdict.Done = last.Changed, last.Changed
 	}
-	verdict.Outcome = outcomeOf(p.behind, last.Stored, len(verdict.Problems)+len(verdict.Unreadable) > 0)
+	stored := last.Stored && !change.awaits(v.Bundle)
+	verdict.Outcome = outcomeOf(p.behind, stored, len(verdict.Problems)+verdict.MoreProblems+len(verdict.Unreadable) > 0)
 	if verdict.Outcome == Applied {
 		verdict.Applied = p.appliedAt
 	}

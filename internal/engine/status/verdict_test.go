@@ -164,3 +164,30 @@ func TestWhatAnApprovalCovers(t *testing.T) {
 		assert.Equal(t, want.deletions, held.Deletions, given)
 	}
 }
+
+func TestACommitWaitsForTheMendOfItsInvalidFile(t *testing.T) {
+	retrying := messages.Step{Phase: messages.Retrying}
+	for name, c := range map[string]struct {
+		later func(View)
+		want  Outcome
+	}{
+		"the mend has landed":      {func(v View) { addTarget(v, messages.Step{Phase: messages.Done, Applied: 2}) }, Applied},
+		"the mend is being stored": {func(v View) { v.Bundle.Stored = false }, Applying},
+		"the mend is under way":    {func(v View) { addTarget(v, retrying) }, Applying},
+		"too many are invalid now": {func(v View) { v.Bundle.MoreProblems = 1 }, Failed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := viewOf("aaaa1111", "bbbb2222")
+			slipped := v.Past["aaaa1111"]
+			slipped.Problems = []spec.Problem{{File: "/users/a.yml"}}
+			v.Past["aaaa1111"] = slipped
+			delete(v.Past, "bbbb2222")
+			c.later(v)
+
+			verdict, err := v.Verdict("aaaa1111", time.Time{})
+
+			require.NoError(t, err)
+			assert.Equal(t, c.want, verdict.Outcome)
+		})
+	}
+}
