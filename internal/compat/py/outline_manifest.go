@@ -10,7 +10,7 @@ import (
 // are written twice. The outline is not nil if the value is not.
 func OutlineManifest(text []byte) (value any, outline *Outline, repeats []Repeat, err error) {
 	b := builder{dialect: kubernetes}
-	if value, err = b.parseSimpleFirst(text); err != nil {
+	if value, err = b.parse(text); err != nil {
 		value, err = ParseManifest(text)
 		if err == nil {
 			b.root, b.overwrote = firstContent(text), true

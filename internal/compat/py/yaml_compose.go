@@ -18,6 +18,9 @@ import (
 // compose returns the root node of the only document, or nil if there is none.
 func compose(text []byte, d dialect) (*yaml.Node, error) {
 	text = bytes.TrimPrefix(text, byteOrderMark)
+	if root := composeSimple(text); root != nil {
+		return root, nil
+	}
 	if err := checkCharacters(text); err != nil {
 		return nil, err
 	}

@@ -27,24 +27,6 @@ type simpleReader struct {
 	pending []*yaml.Node
 }
 
-// ParseVariables is ParseYAML for the many short texts that are nearly always simple.
-func ParseVariables(text []byte) (any, error) {
-	return (&builder{dialect: purePython}).parseSimpleFirst(text)
-}
-
-func (b *builder) parseSimpleFirst(text []byte) (any, error) {
-	if len(text) <= maxYAML {
-		b.root = composeSimple(text)
-	}
-	if b.root == nil {
-		return b.parse(text)
-	}
-	if err := b.check(b.root, false); err != nil {
-		return nil, err
-	}
-	return b.value(b.root, 0)
-}
-
 // composeSimple returns nil unless the text is one simple mapping or list.
 func composeSimple(text []byte) *yaml.Node {
 	for _, c := range text {

@@ -100,7 +100,7 @@ func (s *rendering) readVariables() error {
 	if s.template.Variables == "" {
 		return nil
 	}
-	v, err := py.ParseVariables([]byte(s.template.Variables))
+	v, err := py.ParseYAML([]byte(s.template.Variables))
 	if err != nil {
 		return fmt.Errorf("the variables cannot be read: %w", err)
 	}
