@@ -2,13 +2,13 @@ package integrations
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"strconv"
 	"sync"
 	"time"
 
+	"qfleet/internal/base/fastjson"
 	"qfleet/internal/clients/remote"
 	"qfleet/internal/core/spec"
 	"qfleet/internal/secrets"
@@ -35,7 +35,7 @@ func Pieces[T any](s *Step) ([]Piece[T], error) {
 	fragments := make([]Piece[T], len(s.part.Pieces))
 	for i, fragment := range s.part.Pieces {
 		fragments[i].File = fragment.File
-		if err := json.Unmarshal(fragment.Data, &fragments[i].Data); err != nil {
+		if err := fastjson.Unmarshal(fragment.Data, &fragments[i].Data); err != nil {
 			return nil, fmt.Errorf("the spec from %s: %w", fragment.File, err)
 		}
 	}

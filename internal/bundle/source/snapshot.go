@@ -11,6 +11,7 @@ import (
 
 	"github.com/Khan/genqlient/graphql"
 
+	"qfleet/internal/base/fastjson"
 	"qfleet/internal/base/git"
 	"qfleet/internal/bundle"
 	"qfleet/internal/bundle/executor"
@@ -143,7 +144,7 @@ func (c client) MakeRequest(ctx context.Context, request *graphql.Request, into 
 	if c.snapshot.server != nil && !hasData(response.Data) {
 		return fmt.Errorf("%s: the answer to %s has neither data nor errors", c.snapshot.server.base, request.OpName)
 	}
-	return json.Unmarshal(response.Data, into.Data)
+	return fastjson.Unmarshal(response.Data, into.Data)
 }
 
 // SchemasMet lists the $schemas of the files that an answer of Client came from.
