@@ -39,7 +39,8 @@ func (s *Step) leftovers(ctx context.Context, stamp string) (p plan.Plan) {
 			}
 		}
 	}
-	if len(left) > 0 {
+	// In doubt, the entry may be missing only by a slip.
+	if len(left) > 0 && !s.InDoubt() {
 		p.Notef("left behind, as %s has no entry for this integration any more; delete by hand: %s", fragment.File, strings.Join(left, ", "))
 	}
 	return p

@@ -97,7 +97,7 @@ func (p *pass) specOf(target spec.Target, integrations []Integration, previous *
 			if old != nil {
 				part.Answers = old.Answers
 			}
-			part.Doubts = p.doubts.of(target, &part, old, integration)
+			part.Doubts = p.doubts.of(s, &part, old, integration)
 			s.Parts = append(s.Parts, part)
 		}
 	}

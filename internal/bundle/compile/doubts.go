@@ -14,10 +14,10 @@ import (
 // broken role file stops the pruning of RoleBindings in the namespaces that it names.
 
 // A part names only so many of the files that reach it, as one is enough to stop its pruning.
-// It names more of those whose reach later passes learn from the part itself.
+// It names more unproven ones, as a fault that no part names is taken for old.
 const (
-	mostDoubts           = 10
-	mostRememberedDoubts = 1000
+	mostDoubts   = 10
+	mostUnproven = 1000
 )
 
 // reach is the targets that a file might contribute to.
@@ -36,6 +36,8 @@ type doubts struct {
 	broken map[string]bool
 	// standIns has the invalid files whose last good versions are read.
 	standIns map[string]bool
+	// mayDisable has those that may have been meant to disable an integration.
+	mayDisable map[string]bool
 	// byNewPath has one of those for each path that they name, and their stand-ins do not.
 	byNewPath map[string]string
 	// unproven has those that only keep the doubts that they have caused. See lastgood.Unrecorded.
@@ -54,12 +56,15 @@ type reachIndex struct {
 func (p *pass) gatherDoubts(integrations []Integration, previous map[spec.Target]*spec.Spec) *doubts {
 	d := &doubts{
 		broken: map[string]bool{}, standIns: map[string]bool{}, unproven: map[string]bool{},
-		byNewPath: map[string]string{}, byRoot: map[*Root]*reachIndex{},
+		mayDisable: map[string]bool{}, byNewPath: map[string]string{}, byRoot: map[*Root]*reachIndex{},
 	}
 	p.memberTargets = p.targetsOfMembers(integrations, previous)
 	for _, invalid := range p.files.Invalid {
 		if invalid.StandsIn {
 			d.standIns[invalid.Path] = true
+		}
+		if slices.Contains(invalid.Keys, "disable") {
+			d.mayDisable[invalid.Path] = true
 		}
 		for _, path := range invalid.NewPaths {
 			d.byNewPath[path] = invalid.Path
@@ -73,8 +78,8 @@ func (p *pass) gatherDoubts(integrations []Integration, previous map[spec.Target
 		}
 		suspects[s.Path] = true
 		most := mostDoubts
-		if s.Unproven || p.memberTargets[s.Path] != nil {
-			most = mostRememberedDoubts
+		if s.Unproven {
+			most = mostUnproven
 		}
 		for root, r := range p.reachOfSuspect(s) {
 			d.add(s.Path, root, r, most)
@@ -156,7 +161,7 @@ func (index *reachIndex) reaching(target spec.Target) []string {
 // of lists the files that turn a part's pruning off. Its own broken and invalid files do:
 // their last good wants may ask for a deletion that has since been taken back. Others do not
 // while the part is as a sound bundle left it. Old is the part in the last bundle, and may be nil.
-func (d *doubts) of(target spec.Target, part, old *spec.Part, integration Integration) []string {
+func (d *doubts) of(s *spec.Spec, part, old *spec.Part, integration Integration) []string {
 	if len(d.broken)+len(d.standIns)+len(d.unproven)+len(d.byRoot) == 0 {
 		return nil
 	}
@@ -175,6 +180,9 @@ func (d *doubts) of(target spec.Target, part, old *spec.Part, integration Integr
 			}
 		}
 	}
+	if s.Cluster != nil && d.mayDisable[s.Cluster.File] {
+		paths = append(paths, s.Cluster.File)
+	}
 	if old != nil && !isAccess {
 		paths = append(paths, d.movedTo(part, old)...)
 	}
@@ -182,7 +190,7 @@ func (d *doubts) of(target spec.Target, part, old *spec.Part, integration Integr
 	asLeftBySoundBundle := wasSound && slices.EqualFunc(old.Pieces, part.Pieces, sameFragment)
 	for root, index := range d.byRoot {
 		if !asLeftBySoundBundle && integration.readsRoot(root) {
-			paths = append(paths, index.reaching(target)...)
+			paths = append(paths, index.reaching(s.Target)...)
 		}
 	}
 	slices.Sort(paths)

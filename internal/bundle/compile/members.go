@@ -5,21 +5,46 @@ import (
 	"maps"
 	"slices"
 
+	"qfleet/internal/bundle"
+	"qfleet/internal/bundle/lastgood"
 	"qfleet/internal/core/spec"
 )
 
-// targetsOfMembers returns, for each user or bot with a dangling role, where it has had access.
-// A server keeps no last good version, so that is read from the last specs. Without any, it is unknown.
+// namesOfMember returns those that can be read of a suspect user or bot; nil for any other file.
+func (p *pass) namesOfMember(s lastgood.Suspect) (names []string) {
+	if p.snapshot.Bundle() == nil {
+		return p.dangling[s.Path].names
+	}
+	f := p.snapshot.Bundle().Datafiles.Get(s.Path)
+	if f == nil || f.Schema != userSchema && f.Schema != botSchema {
+		return nil
+	}
+	for _, key := range []string{"org_username", "github_username", "openshift_serviceaccount"} {
+		if name := f.Value().Get(key); name.Is(bundle.String) {
+			names = append(names, name.Text)
+		}
+	}
+	return names
+}
+
+// targetsOfMembers returns, for each suspect user or bot, where it has had access, as its file
+// can keep no other. That is read from the last specs. Without any, it is unknown.
 func (p *pass) targetsOfMembers(integrations []Integration, previous map[spec.Target]*spec.Spec) map[string][]spec.Target {
 	targets := map[string][]spec.Target{}
 	byName := map[string][]string{}
-	for path, ref := range p.dangling {
-		if len(ref.names) == 0 || len(previous) == 0 {
+	var first []string
+	for _, s := range p.files.Suspects() {
+		names := p.namesOfMember(s)
+		isSettled := s.Unproven && !p.upgrading
+		if len(names) == 0 || len(previous) == 0 || isSettled {
 			continue
 		}
-		targets[path] = []spec.Target{}
-		for _, name := range ref.names {
-			byName[name] = append(byName[name], path)
+		targets[s.Path] = []spec.Target{}
+		for _, name := range names {
+			byName[name] = append(byName[name], s.Path)
+		}
+		if len(first) < mostDoubts {
+			first = append(first, s.Path)
 		}
 	}
 	if len(targets) == 0 {
@@ -33,8 +58,12 @@ func (p *pass) targetsOfMembers(integrations []Integration, previous map[spec.Ta
 	for _, target := range slices.SortedFunc(maps.Keys(previous), spec.Target.Compare) {
 		var members []string
 		for _, part := range previous[target].Parts {
-			if readsRoles[part.Integration] {
-				members = append(members, membersOf(part, byName)...)
+			if !readsRoles[part.Integration] {
+				continue
+			}
+			members = append(members, membersOf(part, byName)...)
+			if len(part.Doubts) >= mostDoubts {
+				members = append(members, first...) // It had no room to name all.
 			}
 		}
 		slices.Sort(members)

@@ -219,14 +219,15 @@ func TestWithoutALastGoodVersionNothingThatAFileMightWantIsDeleted(t *testing.T)
 		lines    []string
 		web, pay bool
 	}{
-		"a user with a misspelt key":       {[]string{"$schema: /access/user-1.yml", "org_username: a", "github_username: a", "role: [{$ref: /roles/web.yml}]"}, true, false},
-		"a user who does not parse":        {[]string{"$schema: /access/user-1.yml", "roles: [{$ref: /roles/web.yml}"}, true, false},
-		"a user with a misspelt $schema":   {[]string{"$schema: /access/usr-1.yml", "roles: [{$ref: /roles/pay.yml}]"}, false, true},
-		"a user with a dangling role":      {[]string{"$schema: /access/user-1.yml", "org_username: a", "github_username: a", "roles: [{$ref: /roles/gone.yml}]"}, true, true},
-		"a role that does not parse":       {[]string{"$schema: /access/role-1.yml", "access: [{namespace: {$ref: /namespaces/east/pay.yml}"}, false, true},
-		"a namespace that does not parse":  {[]string{"$schema: /openshift/namespace-1.yml", "name: web", "x: ["}, true, false},
-		"a file of no kind that is read":   {[]string{"$schema: /aws/policy-1.yml", "x: ["}, false, false},
-		"a file of which nothing is known": {[]string{"["}, true, true},
+		"a moved user with a misspelt key":  {[]string{"$schema: /access/user-1.yml", "org_username: web2", "github_username: web2", "role: [{$ref: /roles/web.yml}]"}, true, false},
+		"a moved user with a dangling role": {[]string{"$schema: /access/user-1.yml", "org_username: pay2", "github_username: pay2", "roles: [{$ref: /roles/gone.yml}]"}, false, true},
+		"a user who does not parse":         {[]string{"$schema: /access/user-1.yml", "roles: [{$ref: /roles/web.yml}"}, true, false},
+		"a user with a misspelt $schema":    {[]string{"$schema: /access/usr-1.yml", "roles: [{$ref: /roles/pay.yml}]"}, false, true},
+		"a new user with a dangling role":   {[]string{"$schema: /access/user-1.yml", "org_username: a", "github_username: a", "roles: [{$ref: /roles/gone.yml}]"}, false, false},
+		"a role that does not parse":        {[]string{"$schema: /access/role-1.yml", "access: [{namespace: {$ref: /namespaces/east/pay.yml}"}, false, true},
+		"a namespace that does not parse":   {[]string{"$schema: /openshift/namespace-1.yml", "name: web", "x: ["}, true, false},
+		"a file of no kind that is read":    {[]string{"$schema: /aws/policy-1.yml", "x: ["}, false, false},
+		"a file of which nothing is known":  {[]string{"["}, true, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newTeams(t, "checkout")
@@ -287,6 +288,38 @@ func TestAFaultInAClusterThatComesWithAnUpgradeDeletesNothing(t *testing.T) {
 	s.commit()
 	assert.Equal(t, []string{"/clusters/east.yml"}, s.doubts(web, bindings))
 	assert.Empty(t, s.doubts(web, "openshift-resources"))
+}
+
+func TestAtTheFirstBundleADanglingRoleMayReachAnywhere(t *testing.T) {
+	s := newTeams(t, "checkout")
+	var files []string
+	for i := range 25 {
+		s.user(fmt.Sprint("lost", i), "/roles/gone.yml")
+		files = append(files, fmt.Sprintf("data/users/lost%d.yml", i))
+	}
+	slices.Sort(files)
+	for _, file := range files {
+		s.commit()
+		assert.NotEmpty(t, s.doubts(pay, bindings), "while %s is there", file)
+		assert.LessOrEqual(t, len(s.doubts(pay, bindings)), 10)
+		s.Remove(file)
+	}
+	s.commit()
+	assert.Empty(t, s.doubts(pay, bindings))
+}
+
+func TestAMisspeltDisableDeletesNothingOnItsCluster(t *testing.T) {
+	s := newTeams(t, "checkout")
+	s.commit()
+	s.Cluster("east", "https://127.0.0.1:1", "disable: {integrations: [openshift-resource]}")
+	s.commit()
+	assert.Equal(t, []string{"/clusters/east.yml"}, s.doubts(web, "openshift-resources"))
+
+	s.Cluster("east", "https://127.0.0.1:1")
+	s.commit()
+	s.Cluster("east", "https://127.0.0.1:1", "interanl: true")
+	s.commit()
+	assert.Empty(t, s.doubts(web, "openshift-resources"), "any other slip delays no namespace")
 }
 
 func TestARepeatedNameIsTheNewcomersFault(t *testing.T) {

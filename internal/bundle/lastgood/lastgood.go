@@ -34,6 +34,8 @@ type Invalid struct {
 	Errors []diagnostic.Diagnostic
 	// StandsIn says that its last good version is in force.
 	StandsIn bool
+	// Keys are the top-level keys that the errors spoil, if it has a stand-in and parses.
+	Keys []string
 	// NewPaths has the paths, as of resources and secrets, that the file names and that version does not.
 	NewPaths []string
 	// KeptAccess describes what that version grants, and the file as written does not.
@@ -101,6 +103,9 @@ func (a *admission) reject(path string, errs []diagnostic.Diagnostic) {
 		invalid.StandsIn = true
 		a.standIn(path)
 		invalid.NewPaths = a.newPaths(path)
+		if written := a.written(path); written != nil {
+			invalid.Keys = a.faultyKeys(written, errs)
+		}
 	case !onlyLacksResources(errs):
 		a.suspect(path, errs)
 	}

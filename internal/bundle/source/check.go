@@ -86,7 +86,7 @@ func newSchemaChecker(scope Scope, confs *schema.Schema, jsonSchemas []byte) *sc
 			c.err = fmt.Errorf("schemas: %w", err)
 			return c
 		}
-		c.engine, c.faults = check.NewEngine(builtin.Beside(rules, confs)), rules.Schemas()
+		c.engine, c.faults = check.NewEngine(builtin.Beside(rules, confs, jsonSchemas)), rules.Schemas()
 	}
 	return c
 }

@@ -45,7 +45,9 @@ func TestJSONSchemasReplaceTheBuiltInRulesForAsLongAsTheyAreGiven(t *testing.T) 
 	}
 	const twice = "duplicate-key data/bot.yml:3:1"
 	checker := NewChecker(Everything)
-	assert.Equal(t, []string{twice, "wrong-type data/bot.yml:5:1"}, checked(t, checker, latest(t, open(t, dir, schemas("{colour: {type: integer}}")))))
-	assert.Equal(t, []string{twice}, checked(t, checker, latest(t, open(t, dir, schemas("{colour: {type: string}}")))))
-	assert.Equal(t, []string{twice, "unknown-field data/bot.yml:4:1"}, checked(t, checker, latest(t, open(t, dir, Options{}))))
+	assert.Equal(t, []string{twice, "wrong-type data/bot.yml:5:1"}, checked(t, checker, latest(t, open(t, dir, schemas("{role: {}, colour: {type: integer}}")))))
+	assert.Equal(t, []string{twice}, checked(t, checker, latest(t, open(t, dir, schemas("{role: {}, colour: {type: string}}")))))
+	nearMiss := []string{twice, "unknown-field data/bot.yml:4:1"}
+	assert.Equal(t, nearMiss, checked(t, checker, latest(t, open(t, dir, schemas("{colour: {type: string}}")))), "the schema does not have the key")
+	assert.Equal(t, nearMiss, checked(t, checker, latest(t, open(t, dir, Options{}))))
 }

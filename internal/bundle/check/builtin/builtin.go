@@ -3,8 +3,6 @@
 package builtin
 
 import (
-	"slices"
-
 	"qfleet/internal/bundle"
 	"qfleet/internal/bundle/check"
 	"qfleet/internal/bundle/schema"
@@ -40,29 +38,3 @@ func (r *Rules) Datafile(f *bundle.File, others check.Others) check.Report {
 
 // Resource implements check.Rules. What a resource must be depends on who uses it.
 func (*Rules) Resource(*bundle.File) []diagnostic.Diagnostic { return nil }
-
-// Beside adds to the rules of JSON Schemas the unique names that those cannot state.
-func Beside(rules check.Rules, site *schema.Schema) check.Rules {
-	return beside{rules, newModel(site)}
-}
-
-type beside struct {
-	check.Rules
-	model *model
-}
-
-func (b beside) Datafile(f *bundle.File, others check.Others) check.Report {
-	s := b.model.files[f.Schema]
-	if s == nil {
-		return b.Rules.Datafile(f, others)
-	}
-	content := f.Value() // Held from here on, so that it is decoded once.
-	report := b.Rules.Datafile(f, others)
-	theirs := report.Names
-	for _, name := range namesOf(content, s) {
-		if !slices.ContainsFunc(theirs, func(n check.Name) bool { return slices.Equal(n.At, name.At) }) {
-			report.Names = append(report.Names, name)
-		}
-	}
-	return report
-}

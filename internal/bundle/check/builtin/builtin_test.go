@@ -152,11 +152,13 @@ func (namesOnly) Datafile(f *bundle.File, _ check.Others) (r check.Report) {
 	return r
 }
 
-func TestBesideJSONSchemasOnlyNamesAreAddedAndNoneTwice(t *testing.T) {
-	e := validEstate(t).edited(t, "user2.json", "dev2", "dev1").edited(t, "shop/db.yml", "name: db", "name: web\nquotas: 1")
-	found := check.NewEngine(Beside(namesOnly{New(schema.Builtin())}, schema.Builtin())).Check(e.bundle(t, schema.Builtin()))
+func TestBesideJSONSchemasOnlyNamesAndUndeclaredNearMissesAreAdded(t *testing.T) {
+	e := validEstate(t).edited(t, "user2.json", "dev2", "dev1").edited(t, "shop/db.yml", "name: db", "name: web\nquotas: 1\nlimitRange: 1\nclusterAdmin: 7x")
+	documents := []byte(`{"/openshift/namespace-1.yml":{"properties":{"quotas":{}}}}`)
+	found := check.NewEngine(Beside(namesOnly{New(schema.Builtin())}, schema.Builtin(), documents)).Check(e.bundle(t, schema.Builtin()))
 	assert.Equal(t, []string{
-		"duplicate-name data/shop/db.yml:2", "duplicate-name data/shop/web.yml:2", "duplicate-name data/user.yml:2", "duplicate-name data/user2.json:3",
+		"duplicate-name data/shop/db.yml:2", "unknown-field data/shop/db.yml:4",
+		"duplicate-name data/shop/web.yml:2", "duplicate-name data/user.yml:2", "duplicate-name data/user2.json:3",
 	}, summary(found))
 }
 

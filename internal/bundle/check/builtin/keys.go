@@ -13,7 +13,7 @@ import (
 )
 
 // checkKey examines a key that qfleet does not read, and returns those that it may stand for.
-func (w *walk) checkKey(key string, in *level) (meant []string) {
+func (w *walk) checkKey(key string, value *bundle.Value, in *level) (meant []string) {
 	if w.isFull() || in.shape.accepts(key) {
 		return nil
 	}
@@ -29,12 +29,33 @@ func (w *walk) checkKey(key string, in *level) (meant []string) {
 		w.unknownKey(key, meant, fmt.Sprintf("did you mean %s? qfleet reads these here: %s", quoted(meant), in.shape.keys))
 		return meant
 	}
+	if field := fieldFor(value, in); field != "" {
+		w.unknownKey(key, []string{field}, fmt.Sprintf("its items are those of %q, which is absent", field))
+		return []string{field}
+	}
 	if strings.ContainsFunc(key, isInvisible) {
 		w.unknownKey(key, nil, "it has a no-break space or another invisible character")
 	} else if hint, spoilt := misplaced(key, in); hint != "" {
 		w.unknownKey(key, spoilt, hint)
 	}
 	return nil
+}
+
+// fieldFor returns the absent field that a list is of, going by the provider of its first item; or "".
+func fieldFor(list *bundle.Value, in *level) string {
+	if !list.Is(bundle.List) || len(list.Members) == 0 {
+		return ""
+	}
+	for _, name := range in.shape.keys.names {
+		family := in.shape.fields[name].shape
+		if family == nil || !slices.Contains(closedFamilies, family.name) || !in.lacks(name) {
+			continue
+		}
+		if kind := list.Members[0].Value.Get(family.by); kind != nil && family.members[kind.Text] != nil {
+			return name
+		}
+	}
+	return ""
 }
 
 func (w *walk) unknownKey(key string, meant []string, hint string) {

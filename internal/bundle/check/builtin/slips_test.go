@@ -25,6 +25,7 @@ var slips = map[diagnostic.Code][]slip{
 		{web, "openshiftResources:", "openshift_resources:", 16, `"openshiftResources"?`},
 		{web, "openshiftResources:", "OpenShiftResources:", 16, `"openshiftResources"?`},
 		{web, "openshiftResources:", "resources:", 16, `"openshiftResources"?`},
+		{web, "openshiftResources:", "kubernetesObjects:", 16, `its items are those of "openshiftResources"`},
 		{web, "sharedResources:", "shared-resources:", 14, `"sharedResources"?`},
 		{web, "sharedResources:", "sharedResoruces:", 14, `"sharedResources"?`},
 		{web, "sharedResources:", "sharedRes\u043eurces:", 14, `"sharedResources"?`},

@@ -112,7 +112,7 @@ func (w *walk) mapping(v *bundle.Value, s *shape, outer *level) {
 		case m.Key == refKey:
 			w.freeRef(m.Value)
 		default:
-			meant = append(meant, w.checkKey(m.Key, here)...)
+			meant = append(meant, w.checkKey(m.Key, m.Value, here)...)
 			w.freeForm(m.Value)
 		}
 		w.leave()
