@@ -8,16 +8,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"qfleet/internal/base/git"
 	"qfleet/internal/base/panics"
+	"qfleet/internal/base/parallel"
 	"qfleet/internal/bundle/schema"
 )
 
@@ -113,8 +111,7 @@ func (c *Checkout) readOnce(ctx context.Context) ([]*listed, error) {
 		return nil, err
 	}
 	var total atomic.Int64
-	group, loading := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	var unread []*listed
 	for i, e := range entries {
 		if e.entry != nil {
 			continue
@@ -124,18 +121,20 @@ func (c *Checkout) readOnce(ctx context.Context) ([]*listed, error) {
 			total.Add(int64(old.entry.Size()))
 			continue
 		}
-		group.Go(func() error {
-			err := panics.Catch(func() error { return c.load(loading, e) })
-			if panics.Is(err) {
-				return fmt.Errorf("%s: %w", filepath.Join(c.dir, e.name), err)
-			}
-			if err != nil {
-				return err
-			}
-			return c.checkTotal(total.Add(int64(e.entry.Size())))
-		})
+		unread = append(unread, e)
 	}
-	if err := cmp.Or(group.Wait(), c.checkTotal(total.Load())); err != nil {
+	err = parallel.Compute(ctx, len(unread), func(i int) error {
+		e := unread[i]
+		err := panics.Catch(func() error { return c.load(e) })
+		if panics.Is(err) {
+			return fmt.Errorf("%s: %w", filepath.Join(c.dir, e.name), err)
+		}
+		if err != nil {
+			return err
+		}
+		return c.checkTotal(total.Add(int64(e.entry.Size())))
+	})
+	if err := cmp.Or(err, c.checkTotal(total.Load())); err != nil {
 		return nil, err
 	}
 
@@ -181,10 +180,7 @@ func (c *Checkout) checkStill(entries []*listed, at position) error {
 	return nil
 }
 
-func (c *Checkout) load(ctx context.Context, e *listed) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
+func (c *Checkout) load(e *listed) error {
 	text, err := c.readFile(filepath.Join(c.dir, e.name))
 	if err != nil {
 		return err

@@ -2,12 +2,12 @@ package bundle
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
 	"regexp"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
 
 	"qfleet/internal/compat/py"
@@ -85,11 +85,11 @@ func compact(v any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var out bytes.Buffer
-	if json.Compact(&out, text) != nil { // Python writes NaN, which no server can load
+	value := jsontext.Value(text)
+	if value.Compact() != nil { // Python writes NaN, which no server can load
 		return nil, errors.New("JSON has no NaN or infinity")
 	}
-	return out.Bytes(), nil
+	return value, nil
 }
 
 // locateUnwritable adds a place to the error of a datafile that parses but has

@@ -1,8 +1,10 @@
-// Package parallel hides round trips by making many calls at once.
+// Package parallel makes many calls at once.
 package parallel
 
 import (
 	"context"
+	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,6 +22,29 @@ func Each[T any](ctx context.Context, items []T, do func(context.Context, T) err
 				return context.Cause(ctx)
 			}
 			return panics.Catch(func() error { return do(ctx, item) })
+		})
+	}
+	return group.Wait()
+}
+
+// Compute is Each for work that waits for nothing. It calls do with each index below count,
+// on one goroutine for each CPU, as a new one would have to grow its stack again.
+func Compute(ctx context.Context, count int, do func(i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for range min(count, runtime.GOMAXPROCS(0)) {
+		group.Go(func() (err error) {
+			defer panics.Recover(&err)
+			for ctx.Err() == nil {
+				i := int(taken.Add(1)) - 1
+				if i >= count {
+					return nil
+				}
+				if err := do(i); err != nil {
+					return err
+				}
+			}
+			return context.Cause(ctx)
 		})
 	}
 	return group.Wait()

@@ -1,13 +1,12 @@
 package check
 
 import (
-	"runtime"
+	"context"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"qfleet/internal/base/panics"
+	"qfleet/internal/base/parallel"
 	"qfleet/internal/base/words"
 	"qfleet/internal/bundle"
 	"qfleet/internal/core/diagnostic"
@@ -118,14 +117,11 @@ func clonePath(at diagnostic.Path) diagnostic.Path {
 }
 
 func inParallel(count int, do func(i int)) {
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for range min(count, runtime.GOMAXPROCS(0)) {
-		group.Go(func() {
-			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-				do(i)
-			}
-		})
+	err := parallel.Compute(context.Background(), count, func(i int) error {
+		do(i)
+		return nil
+	})
+	if err != nil {
+		panic(err) // It is one, from another goroutine. No file may pass unexamined.
 	}
-	group.Wait()
 }

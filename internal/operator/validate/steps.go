@@ -3,15 +3,11 @@ package validate
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"qfleet/integrations"
-	"qfleet/internal/base/panics"
+	"qfleet/internal/base/parallel"
 	"qfleet/internal/bundle/compile"
 	"qfleet/internal/bundle/source"
 	"qfleet/internal/core/diagnostic"
@@ -53,18 +49,11 @@ func (s Steps) inspect(ctx context.Context, f *files, specs []*spec.Spec) ([]dia
 		Blob: func(_ context.Context, sum string) (string, error) { return s.Result.Blobs[sum], nil },
 	}
 	results := make([]inspected, len(specs))
-	var group errgroup.Group
-	var taken atomic.Int64
-	for range runtime.GOMAXPROCS(0) {
-		group.Go(func() (err error) {
-			defer panics.Recover(&err)
-			for i := int(taken.Add(1)) - 1; i < len(specs) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
-				results[i] = inspectTarget(ctx, env, specs[i])
-			}
-			return context.Cause(ctx)
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := parallel.Compute(ctx, len(specs), func(i int) error {
+		results[i] = inspectTarget(ctx, env, specs[i])
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	var found []diagnostic.Diagnostic
