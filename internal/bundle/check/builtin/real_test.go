@@ -210,9 +210,9 @@ type jsonSchemas map[string]object
 
 func realJSONSchemas(t *testing.T) jsonSchemas {
 	t.Helper()
-	dir := os.Getenv("QFLEET_TEST_SCHEMAS")
+	dir := os.Getenv("QFLEET_TEST_QONTRACT_SCHEMAS")
 	if dir == "" {
-		t.Skipf("%s cannot run: set QFLEET_TEST_SCHEMAS to a checkout of qontract-schemas", t.Name())
+		t.Skipf("%s cannot run: set QFLEET_TEST_QONTRACT_SCHEMAS to a checkout of qontract-schemas", t.Name())
 	}
 	dir = filepath.Join(dir, "schemas")
 	all := jsonSchemas{}
