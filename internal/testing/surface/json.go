@@ -85,7 +85,7 @@ func roleOf(p *packages.Package, f *ast.FuncDecl, known map[types.Object]string)
 		used, isFunction := p.TypesInfo.Uses[id].(*types.Func)
 		switch {
 		case !isFunction || used.Pkg() == nil:
-		case used.Pkg().Path() == "encoding/json":
+		case used.Pkg().Path() == "encoding/json", used.Pkg().Path() == "qfleet/internal/base/fastjson":
 			role = cmp.Or(role, jsonRoles[p.Name])
 		default:
 			role = cmp.Or(role, known[used.Origin()])
