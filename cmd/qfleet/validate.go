@@ -52,7 +52,7 @@ report). The exit code is 1 if there is an error; warnings alone give 0.`,
 	}
 	cmd.Flags().StringVar(&f.bundle.location, "bundle", ".", "`source`: a checkout or a bundle.json")
 	cmd.Flags().StringVar(&f.bundle.schema, "schema", "", "for a checkout: qontract-schemas' schema.yml `file` (default: a built-in subset)")
-	cmd.Flags().StringVar(&f.bundle.schemas, "schemas", "", "for a checkout: qontract-schemas' `directory` of JSON Schemas, to validate against")
+	cmd.Flags().StringVar(&f.bundle.schemas, "schemas", "", "qontract-schemas' `directory` of JSON Schemas, to validate against")
 	f.integrations.register(cmd)
 	cmd.Flags().DurationVar(&f.timeout, "timeout", 10*time.Minute, "give up after this `duration`; 0 for never")
 	return cmd

@@ -51,3 +51,13 @@ func TestJSONSchemasReplaceTheBuiltInRulesForAsLongAsTheyAreGiven(t *testing.T) 
 	assert.Equal(t, nearMiss, checked(t, checker, latest(t, open(t, dir, schemas("{colour: {type: string}}")))), "the schema does not have the key")
 	assert.Equal(t, nearMiss, checked(t, checker, latest(t, open(t, dir, Options{}))))
 }
+
+func TestJSONSchemasThatAreGivenAlsoCheckABundleJSON(t *testing.T) {
+	file := writeFile(t, filepath.Join(t.TempDir(), "bundle.json"), string(encodeBot(t, "a")))
+	schemas := t.TempDir()
+	writeFile(t, filepath.Join(schemas, "access/bot-1.yml"), "$schema: http://json-schema.org/draft-06/schema#\nrequired: [colour]")
+	assert.Contains(t, checked(t, NewChecker(Everything), latest(t, open(t, file, Options{Schemas: schemas}))), "missing-field data/bot.yml")
+
+	_, err := Open(file, Options{Schemas: filepath.Join(schemas, "absent")})
+	assert.ErrorContains(t, err, "schemas: ")
+}

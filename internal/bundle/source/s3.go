@@ -23,10 +23,14 @@ type object struct {
 	client      *s3.Client // made on first use: finding credentials may need the network
 }
 
-func (s *Source) openS3(location string) error {
+func (s *Source) openS3(location string, options Options) error {
 	bucket, key, _ := strings.Cut(location, "/")
 	if bucket == "" || key == "" || strings.ContainsAny(bucket, ":@") {
 		return errors.New("a bundle in S3 is given as s3://bucket/key")
+	}
+	jsonSchemas, _, err := options.readJSONSchemas()
+	if err != nil {
+		return err
 	}
 	o := &object{bucket: bucket, key: key}
 	var etag *string // of the object that the last snapshot was made of
@@ -41,7 +45,7 @@ func (s *Source) openS3(location string) error {
 		if err != nil {
 			return nil, err
 		}
-		latest, err := s.snapshotOf(b, last)
+		latest, err := s.snapshotOf(b, jsonSchemas, last)
 		if err == nil {
 			etag = tag
 		}

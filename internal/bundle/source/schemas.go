@@ -13,14 +13,11 @@ import (
 
 // readSchemas returns the GraphQL schema and the JSON Schemas of files that come with neither.
 func (o Options) readSchemas() (confs *schema.Schema, jsonSchemas []byte, err error) {
-	graphQLFile := o.Schema
-	if o.Schemas != "" {
-		dir, besideDir := layoutOf(o.Schemas)
-		if jsonSchemas, err = validator.ReadDir(dir, o.Confined); err != nil {
-			return nil, nil, fmt.Errorf("schemas: %w", err)
-		}
-		graphQLFile = cmp.Or(graphQLFile, besideDir)
+	jsonSchemas, beside, err := o.readJSONSchemas()
+	if err != nil {
+		return nil, nil, err
 	}
+	graphQLFile := cmp.Or(o.Schema, beside)
 	if graphQLFile == "" {
 		return schema.Builtin(), jsonSchemas, nil
 	}
@@ -28,6 +25,18 @@ func (o Options) readSchemas() (confs *schema.Schema, jsonSchemas []byte, err er
 		return nil, nil, fmt.Errorf("schema: %w", err)
 	}
 	return confs, jsonSchemas, nil
+}
+
+// readJSONSchemas returns those of o.Schemas, if any, and the GraphQL file that goes with them.
+func (o Options) readJSONSchemas() (jsonSchemas []byte, graphQLFile string, err error) {
+	if o.Schemas == "" {
+		return nil, "", nil
+	}
+	dir, graphQLFile := layoutOf(o.Schemas)
+	if jsonSchemas, err = validator.ReadDir(dir, o.Confined); err != nil {
+		return nil, "", fmt.Errorf("schemas: %w", err)
+	}
+	return jsonSchemas, graphQLFile, nil
 }
 
 // layoutOf takes qontract-schemas' directory "schemas", or the top of that repository. It

@@ -20,7 +20,8 @@ type Options struct {
 	// Schema is the path of qontract-schemas' schema.yml, for a checkout or Git. The
 	// default is the built-in subset.
 	Schema string
-	// Schemas is the path of qontract-schemas' directory of JSON Schemas, for a checkout or Git; empty for none.
+	// Schemas is the path of qontract-schemas' directory of JSON Schemas; empty for none.
+	// They replace those that a bundle.json carries.
 	Schemas string
 	// Confined is for a checkout that is not trusted: a link that leads out of it is not followed.
 	Confined bool
@@ -63,7 +64,7 @@ func Open(location string, o Options) (*Source, error) {
 		s.replicated = true
 		err = s.openServer(location, o.Token)
 	case "s3://":
-		err = s.openS3(location[len(prefix):])
+		err = s.openS3(location[len(prefix):], o)
 	case "git+https://", "git+http://", "git+ssh://", "git+file://":
 		err = s.openGit(location[len(gitPrefix):], o)
 	default:
@@ -134,19 +135,23 @@ func (s *Source) openPath(path string, o Options) error {
 	if info.IsDir() {
 		return s.openCheckout(path, o)
 	}
+	jsonSchemas, _, err := o.readJSONSchemas()
+	if err != nil {
+		return err
+	}
 	file := bundle.NewJSONFile(path)
 	s.fetch = func(_ context.Context, last *Snapshot) (*Snapshot, error) {
 		b, err := file.Read()
 		if err != nil {
 			return nil, err
 		}
-		return s.snapshotOf(b, last)
+		return s.snapshotOf(b, jsonSchemas, last)
 	}
 	return nil
 }
 
-// snapshotOf wraps a bundle.json, unless last already does.
-func (s *Source) snapshotOf(b *bundle.Bundle, last *Snapshot) (*Snapshot, error) {
+// snapshotOf wraps a bundle.json, unless last already does. With nil for jsonSchemas it keeps its own.
+func (s *Source) snapshotOf(b *bundle.Bundle, jsonSchemas []byte, last *Snapshot) (*Snapshot, error) {
 	if last != nil && last.SHA == b.SHA {
 		return last, nil
 	}
@@ -154,5 +159,8 @@ func (s *Source) snapshotOf(b *bundle.Bundle, last *Snapshot) (*Snapshot, error)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s, err)
 	}
-	return &Snapshot{SHA: b.SHA, Commit: b.Commit, Time: committed, bundle: b, jsonSchemas: &b.JSONSchemas}, nil
+	if jsonSchemas == nil {
+		jsonSchemas = b.JSONSchemas
+	}
+	return &Snapshot{SHA: b.SHA, Commit: b.Commit, Time: committed, bundle: b, jsonSchemas: &jsonSchemas}, nil
 }
