@@ -331,6 +331,12 @@ func TestANameFromASecretReachesNeitherSlackNorTheCheckpoint(t *testing.T) {
 		assert.Contains(t, text, "ConfigMap for-")
 		assert.NotContains(t, text, secret)
 	}
+
+	s.push(configMap("plain", 1))
+	s.done()
+	messages := fmt.Sprint(slack.Messages())
+	assert.Regexp(t, `ConfigMap for-\S+ deleted`, messages)
+	assert.NotContains(t, messages, secret, "nor when the object is pruned")
 }
 
 func TestSlackTextStaysText(t *testing.T) {
