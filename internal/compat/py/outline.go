@@ -20,7 +20,8 @@ func (s Syntax) Parse(text []byte) (value any, repeats []Repeat, err error) {
 		}
 		return value, repeats, err
 	}
-	b := builder{dialect: libyaml}
+	b := builder{dialect: libyaml, nodes: borrowNodes()}
+	defer b.nodes.release()
 	if value, err = b.parse(text); err == nil && b.overwrote {
 		repeats = repeatsIn(b.root)
 	}
@@ -37,6 +38,7 @@ type Outline struct {
 	root *yaml.Node
 	// members has the mappings that were looked into.
 	members map[*yaml.Node]map[string]pair
+	nodes   *nodeBuffer
 }
 
 type pair struct{ key, value *yaml.Node }
@@ -49,7 +51,7 @@ func (s Syntax) Outline(text []byte) *Outline {
 			root = outlineJSON(text)
 		}
 	} else if len(text) <= maxYAML {
-		root, _ = compose(text, libyaml)
+		root, _ = compose(text, libyaml, nil)
 	}
 	if root == nil {
 		return nil

@@ -1,8 +1,11 @@
 package py
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -23,4 +26,23 @@ func FuzzOutline(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAnOutlineOutlivesTheReadingOfOtherTexts(t *testing.T) {
+	for _, keys := range []int{1, 400, 3000} {
+		var text strings.Builder
+		for i := range keys {
+			fmt.Fprintf(&text, "key%d: [a]\n", i)
+		}
+		last := fmt.Sprint("key", keys-1)
+		value, outline, _, err := OutlineManifest([]byte(text.String()))
+		require.NoError(t, err)
+
+		_, _, err = YAML.Parse([]byte("other:\n  - b: c\n"))
+		require.NoError(t, err)
+		assert.Equal(t, Position{keys, len(last) + 4}, outline.Find([]any{last, 0}))
+
+		outline.Release()
+		assert.Equal(t, []any{"a"}, At(value, last), "the value needs no outline")
+	}
 }

@@ -32,7 +32,7 @@ func (b *builder) parse(text []byte) (any, error) {
 	if len(text) > maxYAML {
 		return nil, &SyntaxError{Line: 1, Column: 1, Problem: fmt.Sprintf("the YAML document is larger than %d MiB", maxYAML>>20)}
 	}
-	root, err := compose(text, b.dialect)
+	root, err := compose(text, b.dialect, b.nodes)
 	if root == nil || err != nil {
 		return nil, err
 	}
@@ -60,7 +60,9 @@ type builder struct {
 	aliases  int // how many aliases the current node is reached through
 	expanded int
 
-	root *yaml.Node
+	// nodes, if set, holds the tree.
+	nodes *nodeBuffer
+	root  *yaml.Node
 	// overwrote is set once a key has replaced another, be that a merged one.
 	overwrote bool
 }

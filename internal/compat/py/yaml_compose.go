@@ -16,9 +16,9 @@ import (
 // a text differently, this file gets its answer by parsing an altered text.
 
 // compose returns the root node of the only document, or nil if there is none.
-func compose(text []byte, d dialect) (*yaml.Node, error) {
+func compose(text []byte, d dialect, nodes *nodeBuffer) (*yaml.Node, error) {
 	text = bytes.TrimPrefix(text, byteOrderMark)
-	if root := composeSimple(text); root != nil {
+	if root := composeSimple(text, nodes); root != nil {
 		return root, nil
 	}
 	if err := checkCharacters(text); err != nil {

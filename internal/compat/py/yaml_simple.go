@@ -22,19 +22,20 @@ type simpleReader struct {
 	// pos is in the line that starts at lineStart.
 	pos, line, lineStart int
 	depth                int
+	nodes                *nodeBuffer
 	spare                []yaml.Node
 	// pending has the children of the collections that are open.
 	pending []*yaml.Node
 }
 
 // composeSimple returns nil unless the text is one simple mapping or list.
-func composeSimple(text []byte) *yaml.Node {
+func composeSimple(text []byte, nodes *nodeBuffer) *yaml.Node {
 	for _, c := range text {
 		if c > '~' || c < ' ' && c != '\n' {
 			return nil
 		}
 	}
-	r := &simpleReader{text: string(text), line: 1, pending: make([]*yaml.Node, 0, 32)}
+	r := &simpleReader{text: string(text), line: 1, nodes: nodes, pending: make([]*yaml.Node, 0, 32)}
 	r.skipBlankLines()
 	if r.column() == 0 && strings.HasPrefix(r.text[r.pos:], "---\n") {
 		r.pos += len("---")
@@ -107,7 +108,7 @@ func (r *simpleReader) endLine() bool {
 // node starts one at the present position.
 func (r *simpleReader) node(kind yaml.Kind, style yaml.Style) *yaml.Node {
 	if len(r.spare) == 0 {
-		r.spare = make([]yaml.Node, min(4+(len(r.text)-r.pos)/8, 32))
+		r.spare = r.nodes.take(min(4+(len(r.text)-r.pos)/8, 32))
 	}
 	n := &r.spare[0]
 	r.spare = r.spare[1:]

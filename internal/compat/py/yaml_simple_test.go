@@ -28,7 +28,9 @@ func spellNodes(n *yaml.Node) string {
 
 // requireAsParsed reports whether the simple reader has taken the text.
 func requireAsParsed(t *testing.T, text string) bool {
-	simple := composeSimple([]byte(text))
+	nodes := borrowNodes()
+	defer nodes.release()
+	simple := composeSimple([]byte(text), nodes)
 	if simple == nil {
 		return false
 	}

@@ -52,6 +52,7 @@ func Text(text string, o Options) *Manifest {
 		r.unparsed(err)
 		return r.Manifest
 	}
+	defer outline.Release()
 	r.outline = outline
 	r.add(Body(body)...)
 	r.identify(body)
