@@ -31,13 +31,12 @@ func (m *maker) templateOf(ctx context.Context, index int, source, text string) 
 	if err != nil {
 		return t, fault.Permanentf("%s: the entry for %s: %w", m.file, e.Resource.Path, err)
 	}
-	if m.variables == nil {
-		if m.variables, err = m.resourceVariables(ctx); err != nil {
-			return t, err
-		}
+	if problem := m.declared.Context.ClusterError; problem != "" {
+		return t, fault.Permanentf("%s, and templates need it", problem)
 	}
 	return templates.Template{
-		Path: source, Text: text, ExtraCurly: curly, Variables: queries.Value(e.Variables), Resource: m.variables[index], Now: m.step.Now(),
+		Path: source, Text: text, ExtraCurly: curly, Variables: queries.Value(e.Variables), Now: m.step.Now(),
+		Resource: func() (*py.Dict, error) { return m.resourceVariable(ctx, index) },
 	}, nil
 }
 

@@ -7,16 +7,23 @@ import (
 
 	"qfleet/internal/bundle/queries"
 	"qfleet/internal/compat/py"
-	"qfleet/internal/core/fault"
 )
+
+func (m *maker) resourceVariable(ctx context.Context, index int) (*py.Dict, error) {
+	if m.variables == nil {
+		variables, err := m.resourceVariables(ctx)
+		if err != nil {
+			return nil, err
+		}
+		m.variables = variables
+	}
+	return m.variables[index], nil
+}
 
 // resourceVariables rebuilds, for each entry, what upstream's query gives a
 // template as "resource": the same members in the same order.
 func (m *maker) resourceVariables(ctx context.Context) ([]*py.Dict, error) {
 	d, c := m.declared, m.declared.Context
-	if c.ClusterError != "" {
-		return nil, fault.Permanentf("%s, and templates need it", c.ClusterError)
-	}
 	namespace, err := ordered(struct {
 		Name         string                   `json:"name"`
 		Path         string                   `json:"path"`

@@ -48,10 +48,10 @@ func TestConformanceTemplates(t *testing.T) {
 			outside.exchanges = c.GraphQL
 			template := Template{
 				Path: path, Text: c.Template, ExtraCurly: strings.HasSuffix(kind, "extracurlyjinja2"), Variables: variables, Now: file.Now,
-				Resource: py.DictOf(
+				Resource: given(py.DictOf(
 					"provider", "resource-template", "resource", py.DictOf("content", c.Template, "path", path, "schema", nil),
 					"type", orNone(c.Type), "variables", orNone(c.Variables), "validate_alertmanager_config", nil,
-					"alertmanager_config_key", nil, "enable_query_support", nil, "namespace", namespace),
+					"alertmanager_config_key", nil, "enable_query_support", nil, "namespace", namespace)),
 			}
 			result, err := Render(t.Context(), template, &outside)
 			if c.Error != nil {

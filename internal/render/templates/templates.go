@@ -19,8 +19,10 @@ type Template struct {
 	ExtraCurly bool
 	Variables  string   // the server's JSON text, read as YAML 1.1; may be empty
 	Values     *py.Dict // variables in place of those; errors may quote them
-	Resource   *py.Dict // the resource variable; may be cyclic, and is never changed
 	Now        time.Time
+	// Resource makes the resource variable, which few templates read. It returns the same
+	// mapping each time, which may be cyclic and is never changed.
+	Resource func() (*py.Dict, error)
 }
 
 // Lookups is the world outside a template.
@@ -124,7 +126,11 @@ func (s *rendering) variable(r *jinja.Run, name string) (any, bool) {
 		return fn, true
 	}
 	if name == "resource" && s.template.Resource != nil {
-		return r.Import(s.template.Resource), true
+		resource, err := s.template.Resource()
+		if err != nil {
+			jinja.Abort(err, "resource: "+err.Error())
+		}
+		return r.Import(resource), true
 	}
 	if s.values == nil {
 		s.values = r.Import(s.variables).(*jinja.Dict)

@@ -171,6 +171,23 @@ func TestEveryMockGivesTheLastValue(t *testing.T) {
 	assert.Equal(t, Result{Text: "x x"}, got)
 }
 
+func given(resource *py.Dict) func() (*py.Dict, error) {
+	return func() (*py.Dict, error) { return resource, nil }
+}
+
+func TestTheResourceIsMadeOnlyIfItIsRead(t *testing.T) {
+	outage := errors.New("the store is away")
+	failing := func() (*py.Dict, error) { return nil, outage }
+
+	got, err := Render(t.Context(), Template{Resource: failing, Text: "a: 1"}, nil)
+	require.NoError(t, err)
+	assert.Equal(t, "a: 1", got.Text)
+
+	_, err = Render(t.Context(), Template{Resource: failing, Text: "{{ resource.type | default('none') }}"}, nil)
+	require.ErrorIs(t, err, outage)
+	assert.True(t, fault.Is(err, fault.Retryable))
+}
+
 func cyclicResource() *py.Dict {
 	resource := py.DictOf("provider", "resource-template")
 	resource.Set("namespace", py.DictOf("name", "web", "openshiftResources", []any{resource}))
@@ -183,7 +200,7 @@ func TestResourceIsCyclicAndStaysAsItIs(t *testing.T) {
 	var wg sync.WaitGroup
 	for range 4 {
 		wg.Go(func() {
-			got, err := Render(t.Context(), Template{Resource: resource, Text: `{% set all = resource.namespace.openshiftResources %}
+			got, err := Render(t.Context(), Template{Resource: given(resource), Text: `{% set all = resource.namespace.openshiftResources %}
 				{{- resource.update(provider='x') or all.append(1) or resource }} {{ all[0].provider }}`}, nil)
 			assert.NoError(t, err)
 			assert.Equal(t, "{'provider': 'x', 'namespace': {'name': 'web', 'openshiftResources': [{...}, 1]}} x", got.Text)
@@ -196,7 +213,7 @@ func TestResourceIsCyclicAndStaysAsItIs(t *testing.T) {
 		"{{ resource | tojson }}":                      "contains itself",
 		"{{ resource | extract_jsonpath('$..name') }}": "too deep",
 	} {
-		_, err := Render(t.Context(), Template{Resource: resource, Text: text}, nil)
+		_, err := Render(t.Context(), Template{Resource: given(resource), Text: text}, nil)
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -217,7 +234,7 @@ func TestCacheKeepsWhatIsUsed(t *testing.T) {
 }
 
 func BenchmarkRender(b *testing.B) {
-	t := Template{Resource: cyclicResource(), Variables: `{"env":{"a":1,"b":"x"},"name":"web"}`, Text: `apiVersion: v1
+	t := Template{Resource: given(cyclicResource()), Variables: `{"env":{"a":1,"b":"x"},"name":"web"}`, Text: `apiVersion: v1
 kind: ConfigMap
 metadata:
   name: {{ name }}-{{ resource.namespace.name }}
