@@ -18,7 +18,7 @@ import (
 	"qfleet/internal/operator/validate"
 )
 
-const validateGCPercent = 300
+const validateGCPercent = 150
 
 type validateFlags struct {
 	bundle       bundleFlags

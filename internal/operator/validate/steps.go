@@ -57,14 +57,14 @@ func (s Steps) inspect(ctx context.Context, f *files, specs []*spec.Spec) ([]dia
 		return nil, err
 	}
 	var found []diagnostic.Diagnostic
-	var objects []inspection.Object
-	for _, result := range results {
-		objects = append(objects, result.objects...)
+	objects := make([][]inspection.Object, len(results))
+	for i, result := range results {
+		objects[i] = result.objects
 		for _, failed := range result.errs {
 			found = append(found, f.refused(failed.err.Error(), failed.datafile)...)
 		}
 	}
-	return append(found, f.blame(objects)...), nil
+	return append(found, f.blame(slices.Concat(objects...))...), nil
 }
 
 func inspectTarget(ctx context.Context, env *integrations.Env, s *spec.Spec) (result inspected) {
