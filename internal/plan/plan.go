@@ -32,6 +32,8 @@ type Plan struct {
 	Afresh bool
 	// Notes are warnings for people. They fail nothing.
 	Notes []string
+	// Unserved has the kind of each note that says that the cluster lacks one.
+	Unserved map[string]string
 	// Again, if set, is when the step must run again though nothing changed.
 	Again time.Time
 	// Wakes are steps of other targets to enqueue. That is done before the state is stored,
@@ -103,6 +105,15 @@ func (p *Plan) Notef(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(p.Notes, note) {
 		p.Notes = append(p.Notes, note)
 	}
+}
+
+// NoteUnserved notes that the cluster lacks a kind.
+func (p *Plan) NoteUnserved(kind, note string) {
+	if p.Unserved == nil {
+		p.Unserved = map[string]string{}
+	}
+	p.Unserved[note] = kind
+	p.Notef("%s", note)
 }
 
 // AgainBy makes Again no later than a time, unless that is zero.

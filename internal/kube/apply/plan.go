@@ -170,7 +170,7 @@ func (p *planner) readType(ctx context.Context, t *Type) error {
 	case errors.Is(err, kube.ErrNotServed):
 		p.read[t] = &liveType{}
 		if p.set.Declared && !slices.ContainsFunc(p.set.Types, func(other Type) bool { return other.Kind != t.Kind && sameKind(other, kind) }) {
-			p.plan.Notef("%v", err)
+			p.plan.NoteUnserved(kind.Name, err.Error())
 		}
 		return nil
 	case err != nil:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"qfleet/integrations"
 	"qfleet/internal/core/fault"
@@ -64,7 +63,7 @@ func (v *visit) plan(ctx context.Context) {
 			p.Notef("%v", p.Ends)
 		}
 		for _, note := range append(v.run.Findings(part).Texts(), p.Notes...) {
-			if !slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return saysUnserved(note, a.Kind) }) {
+			if !repeatsAPreview(&p, note) {
 				v.notes = append(v.notes, v.remark(part, note))
 			}
 		}
@@ -89,9 +88,10 @@ func (v *visit) plan(ctx context.Context) {
 	}
 }
 
-// saysUnserved spots a note that the preview of an object of the kind says better.
-func saysUnserved(note, kind string) bool {
-	return strings.Contains(note+".", kube.ErrNotServed.Error()+" "+kind+".")
+// repeatsAPreview is true of a note on an unserved kind if an object of it will say so better.
+func repeatsAPreview(p *plan.Plan, note string) bool {
+	kind, unserved := p.Unserved[note]
+	return unserved && slices.ContainsFunc(p.Actions, func(a plan.Action) bool { return a.Kind == kind })
 }
 
 func (v *visit) remark(part *spec.Part, text string) Remark {
